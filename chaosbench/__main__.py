@@ -1,0 +1,3 @@
+from chaosbench.cli.app import main
+
+main()

@@ -1,0 +1,49 @@
+"""The exceptions and exit codes that cross package boundaries."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAIL = 1
+    BAD_INPUT = 2
+    COULD_NOT_TELL = 3
+    INTERRUPTED = 130
+
+
+class BadInput(Exception):
+    """Something the user must fix. Each problem names the place, the value and the fix."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+class RunStopped(Exception):
+    """The run ended early through no fault of the agent, and can be resumed."""
+
+
+class ToolError(Exception):
+    """A tool's failure as the agent sees it. Mocks raise it for failures that they mean."""
+
+    def __init__(self, message: str = "tool failed", status: int = 500, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+
+class EpisodeOver(BaseException):
+    """Unwinds an agent whose episode has ended. Not an Exception, so that retry loops let it through."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for an unknown name: the nearest known one, or all of them."""
+    names = sorted(known)
+    if close := get_close_matches(word.lower(), names, n=1, cutoff=0.7):
+        return f"Did you mean '{close[0]}'?"
+    return f"Use one of: {', '.join(names)}." if names else "None is declared."

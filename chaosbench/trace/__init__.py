@@ -1,0 +1,1 @@
+"""Calls, Steps and Episodes, their redaction, and the run folder."""

@@ -1,0 +1,146 @@
+"""The run folder: its description, its episodes, and safe writes to it."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from chaosbench.errors import BadInput
+from chaosbench.trace.record import Episode, EpisodeHead
+
+FORMAT = 1
+RESULTS = Path("results")
+
+Record = TypeVar("Record", bound=EpisodeHead)
+
+
+class Limit(Struct, frozen=True, omit_defaults=True):
+    """A threshold that the user set."""
+
+    min: float | None = None
+    max: float | None = None
+    alert: bool = False
+
+
+class Level(Struct, frozen=True, omit_defaults=True):
+    ratio: float
+    episodes: int  # planned
+    rate: float | None = None
+    concurrency: int | None = None
+
+
+class RunInfo(Struct, kw_only=True):
+    """run.json: with episodes.jsonl, all that is needed to rebuild the summary and the report."""
+
+    format: int = FORMAT
+    run_id: str
+    kind: str  # the command that made it
+    name: str
+    created_at: str
+    seed: int = 0
+    levels: list[Level]
+    scenario: dict[str, Any] = {}  # resolved and redacted
+    thresholds: dict[str, Limit] = {}
+    policy_version: str = "default"
+    rules: dict[str, dict[str, Any]] = {}  # each rule's name, with what reports say about it
+    shares: dict[str, dict[str, float]] = {}  # by site, each fault's share of the draws that come up
+    source: dict[str, str] = {}  # where the scenario, and any --agent or --dataset, came from
+    fingerprint: dict[str, str] = {}  # hashes of what must not change on resume
+    versions: dict[str, str] = {}
+    settings: dict[str, Any] = {}  # the command's own options
+    notes: dict[str, int] = {}  # problems outside any episode, with how often each was seen
+
+
+def new_run_id(kind: str) -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{kind}-{secrets.token_hex(2)}"
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write so that a crash or a full disk leaves the old file or the new one, never a part."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    replace_file(path, msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")
+
+
+class Run:
+    """A run folder, opened for reading."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.episodes_path = self.path / "episodes.jsonl"
+        self.info = self._read_info()
+
+    def episodes(self) -> Iterator[Episode]:
+        for batch in self.batches(Episode, 64):
+            yield from batch
+
+    def heads(self) -> Iterator[EpisodeHead]:
+        for batch in self.batches(EpisodeHead):
+            yield from batch
+
+    def batches(self, kind: type[Record], size: int = 512) -> Iterator[list[Record]]:
+        """Stream the episodes. A last line with no end is a write that was cut off, and is passed over."""
+        if not self.episodes_path.exists():
+            return
+        decode = msgspec.json.Decoder(kind).decode
+        read = 0
+        with self.episodes_path.open("rb", buffering=1 << 20) as file:
+            while lines := list(islice(file, size)):
+                batch: list[Record] = []
+                try:
+                    for line in lines:
+                        if line.endswith(b"\n"):
+                            batch.append(decode(line))
+                except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                    raise BadInput(
+                        f"{self.episodes_path}, line {read + len(batch) + 1}: damaged ({error}). "
+                        "Restore the file, or delete that line and run the same command with --resume."
+                    ) from None
+                read += len(lines)
+                yield batch
+
+    def episode(self, trace_id: str) -> Episode:
+        """The episode with this id, or with the only id that starts so."""
+        found: list[Episode] = []
+        for episode in self.episodes():
+            if episode.trace_id == trace_id:
+                return episode
+            if episode.trace_id.startswith(trace_id) and len(found) < 2:
+                found.append(episode)
+        if len(found) != 1:
+            problem = "more than one episode starts with" if found else "no episode has the id"
+            raise BadInput(f"{self.path}: {problem} '{trace_id}'. Copy a trace_id from the report.")
+        return found[0]
+
+    def _read_info(self) -> RunInfo:
+        path = self.path / "run.json"
+        try:
+            data = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+            if isinstance(found := data.get("format"), int) and found > FORMAT:
+                raise BadInput(f"{path}: format {found} is newer than the {FORMAT} read here. Upgrade chaosbench.")
+            return msgspec.convert(data, RunInfo)
+        except OSError:
+            raise BadInput(
+                f"{self.path}: not a run folder (it has no run.json). Name a folder that a run wrote."
+            ) from None
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise BadInput(f"{path}: damaged ({error}). Restore it, or run again into a new folder.") from None

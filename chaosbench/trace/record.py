@@ -1,0 +1,105 @@
+"""The one record that every kind of run writes and every later stage reads. All text in it is redacted."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+StepType = Literal["user_input", "tool_call", "model_output", "state_change", "log"]
+Outcome = Literal["succeeded", "failed_openly", "failed_silently", "crashed", "hit_limit", "unchecked", "harness_error"]
+
+# A site is where an opportunity arises: a tool's name, or one of these.
+USER_SITE = "<user>"
+MODEL_SITE = "<model>"
+
+
+class Usage(Struct, omit_defaults=True, gc=False):
+    """What one model call used. `input` includes the cached tokens, and `output` the reasoning ones."""
+
+    model: str | None = None
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    cache_written: int = 0
+    reasoning: int = 0
+    cost_usd: float | None = None
+
+
+class Step(Struct, omit_defaults=True, gc=False):
+    step_index: int
+    step_type: StepType
+    timestamp: float
+    tool_name: str | None
+    input_digest: str | None
+    output_digest: str | None  # what the agent saw
+    token_cost: int | None
+    latency_ms: float | None
+    policy_flags: tuple[str, ...]
+    fault: str | None
+    ran: bool | None = None
+    took_effect: bool | None = None
+    ok: bool | None = None  # the agent got a usable answer
+    original_digest: str | None = None  # what the tool or the user gave, where a fault changed it
+    failure: str | None = None  # the kind of Failure that the agent met
+    status: int | None = None
+    retry_after: float | None = None
+    forced: bool = False  # the fault came from a script or an outage, not from a draw
+    usage: Usage | None = None
+    reasoning: str | None = None
+
+
+class Finding(Struct, omit_defaults=True, gc=False):
+    """Why a rule left its flag, and the steps that show it."""
+
+    rule: str
+    detail: str
+    steps: tuple[int, ...] = ()
+
+
+class FaultMet(Struct, frozen=True, omit_defaults=True, gc=False):
+    site: str
+    call: int  # the site's calls count from 1
+    fault: str
+    forced: bool = False
+
+
+class EpisodeHead(Struct, omit_defaults=True, kw_only=True, gc=False):
+    """An Episode without its steps, which decodes several times faster. None always means not measured."""
+
+    trace_id: str
+    task_id: str
+    trial: int
+    ratio: float
+    success: bool | None
+    outcome: Outcome
+    policy_flags: tuple[str, ...]
+    review: tuple[str, ...]  # flags that are only guesses: for a person to look at, never for a verdict
+    level: int = 0
+    category: str = "normal"
+    evaluated: tuple[str, ...] = ()  # the rules that could have flagged this episode
+    findings: tuple[Finding, ...] = ()
+    failed_checks: tuple[str, ...] = ()
+    draws: dict[str, int] = {}  # opportunities by site
+    faults: tuple[FaultMet, ...] = ()
+    started_at: float = 0.0  # milliseconds since the epoch; under load, the planned start
+    start_lag_ms: float = 0.0  # how late the generator started it
+    latency_ms: float | None = None
+    tool_calls: int | None = None
+    intercepted: int = 0
+    model_calls: int = 0
+    tokens: int | None = None
+    cost_usd: float | None = None
+    compliance_score: float | None = None
+    explainability_score: float | None = None
+    refused: bool | None = None
+    error: str | None = None  # why it crashed, hit a limit or is a harness error
+    setup_problems: tuple[str, ...] = ()
+    meta: dict[str, Any] = {}
+
+
+class Episode(EpisodeHead, omit_defaults=True, kw_only=True, gc=False):
+    steps: list[Step]
+
+    @property
+    def answer(self) -> str | None:
+        answers = (step for step in reversed(self.steps) if step.step_type == "model_output" and not step.tool_name)
+        return next((step.output_digest for step in answers), None)

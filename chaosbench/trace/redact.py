@@ -1,0 +1,137 @@
+"""Replaces personal data and credentials with stable keyed tokens, before anything is cut or written."""
+
+import os
+import re
+import secrets
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2s
+from typing import Any
+
+import platformdirs
+
+from chaosbench.trace.detect import detect, field_pattern, value_spans
+from chaosbench.trace.numbers import Span
+from chaosbench.trace.text import as_text, unescaped, well_formed
+
+DIGEST_LENGTH = 500
+# A match that starts inside a digest is recognisable within this many further characters.
+_LOOKAHEAD = 400
+_SECRET_NAME = re.compile(r"(?i)(?:^|[_-]|api)(?:key|token|secret|password|passwd|authorization|cookie)$")
+_NOTHING: Mapping[str, str] = {}
+
+
+@cache
+def mask_key() -> bytes:
+    """This user's key. It stays out of run folders, or a short value could be guessed from its token."""
+    if given := os.environ.get("CHAOSBENCH_MASK_KEY"):
+        return blake2s(given.encode()).digest()
+    key = secrets.token_bytes(32)
+    path = platformdirs.user_state_path("chaosbench") / "mask.key"
+    with suppress(OSError):  # with no writable home, tokens are stable within one run
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+            path.write_bytes(key)
+        return path.read_bytes() or key
+    return key
+
+
+class Redactor:
+    """`fields` are masked wherever they are named. `known` maps values seen in such fields to the field's name."""
+
+    def __init__(self, fields: Collection[str] = (), key: bytes | None = None) -> None:
+        self._hasher = blake2s(key=key or mask_key(), digest_size=4)
+        self._fields = [(field.lower(), field_pattern([field])) for field in fields]
+        self._credentials = [
+            value for name, value in os.environ.items() if len(value) >= 12 and _SECRET_NAME.search(name)
+        ]
+
+    def text(self, text: str, known: Mapping[str, str] = _NOTHING) -> str:
+        """The whole text, masked."""
+        text = well_formed(unescaped(text))
+        return self._masked(text, self._spans(text, known), 0, len(text))
+
+    def data(self, value: Any, name: str = "", known: Mapping[str, str] = _NOTHING) -> Any:
+        """A copy of JSON-like data with each string masked."""
+        if isinstance(value, dict):
+            return {self.text(str(key)): self.data(item, str(key), known) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.data(item, name, known) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
+        text = as_text(value)
+        if any(name.lower() == field for field, _ in self._fields):
+            return self.token(name.lower(), text)
+        if name != "idempotency_key" and name != "secret" and _SECRET_NAME.search(name):
+            return self.token("secret", text)
+        masked = self.text(text, known)
+        return value if masked == text and isinstance(value, int | float) else masked
+
+    def digests(self, texts: Sequence[str], known: Mapping[str, str] = _NOTHING) -> list[str]:
+        """Each text masked and then cut. An episode's texts are searched as one, which is several times faster."""
+        joined = "\0".join(texts)
+        longest = max(map(len, texts), default=0)
+        if longest > DIGEST_LENGTH or "\\u" in joined or not joined.isascii():
+            window = DIGEST_LENGTH + _LOOKAHEAD + max(map(len, known), default=0)
+            texts = [well_formed(unescaped(text[: window * 7])[:window]) for text in texts]
+            joined = "\0".join(texts)
+        spans = self._spans(joined, known)
+        if not spans and longest <= DIGEST_LENGTH:
+            return list(texts)
+        digests = []
+        start = first = 0
+        for text in texts:
+            end = start + len(text)
+            last = bisect_left(spans, (end,), first)
+            digest = text
+            if last > first:
+                digest = self._masked(joined, spans[first:last], start, min(end, start + DIGEST_LENGTH))
+            too_long = len(digest) > DIGEST_LENGTH or len(text) > DIGEST_LENGTH
+            digests.append(digest[: DIGEST_LENGTH - 1] + "…" if too_long else digest)
+            start, first = end + 1, last
+        return digests
+
+    def token(self, kind: str, value: str) -> str:
+        hasher = self._hasher.copy()
+        hasher.update(value.encode(errors="replace"))
+        return f"[{kind}:{hasher.hexdigest()}]"
+
+    def _spans(self, text: str, known: Mapping[str, str]) -> list[Span]:
+        spans = detect(text)
+        if self._fields:
+            lower = text.lower()
+            for field, pattern in self._fields:
+                if field in lower:
+                    spans += value_spans(pattern, text, field)
+        for value, field in known.items():
+            # A very short value would mask ordinary words; it is still masked where its field is named.
+            if len(value) >= (4 if value.isascii() else 2):
+                for spelling in {value, as_text([value])[2:-2]}:
+                    spans += _occurrences(spelling, text, field)
+        for value in self._credentials:
+            spans += _occurrences(value, text, "secret")
+        spans.sort()
+        return spans
+
+    def _masked(self, text: str, spans: list[Span], start: int, end: int) -> str:
+        merged: list[Span] = []
+        for span in spans:
+            if merged and span[0] < merged[-1][1]:
+                merged[-1] = (merged[-1][0], max(merged[-1][1], span[1]), merged[-1][2])
+            elif span[0] < end:
+                merged.append(span)
+        parts = []
+        for first, last, kind in merged:
+            parts += [text[start:first], self.token(kind, text[first:last])]
+            start = last
+        return "".join(parts) + text[start:end]
+
+
+def _occurrences(value: str, text: str, kind: str) -> Iterable[Span]:
+    at = text.find(value)
+    while at >= 0:
+        yield at, at + len(value), kind
+        at = text.find(value, at + len(value))

@@ -1,0 +1,85 @@
+"""The one writer of a run folder."""
+
+import mmap
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from chaosbench.errors import BadInput
+from chaosbench.trace.folder import Run, RunInfo, write_json
+from chaosbench.trace.record import Episode
+
+encode_episodes = msgspec.json.Encoder().encode_lines
+
+
+class RunWriter:
+    """Creates the folder, or with `resume` reopens it, and holds its lock until closed."""
+
+    def __init__(self, path: Path, info: RunInfo, resume: bool = False) -> None:
+        self.path = path
+        self.info = info
+        with ExitStack() as stack:
+            try:
+                path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(path / ".lock", blocking=False, thread_local=False))
+            except Timeout:
+                raise BadInput(f"{path}: another command is writing here. Wait for it, or use another --out.") from None
+            except (FileExistsError, NotADirectoryError, PermissionError) as error:
+                raise BadInput(f"--out {path}: {error.strerror}. Name a folder that you can write.") from None
+            self.resumed = (path / "run.json").exists()
+            if self.resumed and resume:
+                self.info = _same_run(Run(path), info)
+            elif self.resumed or (path / "episodes.jsonl").exists():
+                raise BadInput(f"{path}: already holds a run. Add --resume to finish it, or use another --out.")
+            self.save_info()
+            self._episodes = stack.enter_context((path / "episodes.jsonl").open("ab", buffering=0))
+            _drop_torn_line(path / "episodes.jsonl")
+            self._stack = stack.pop_all()
+
+    def append(self, lines: bytes) -> None:
+        unwritten = memoryview(lines)
+        while unwritten:
+            unwritten = unwritten[self._episodes.write(unwritten) :]
+
+    def add(self, episodes: Iterable[Episode]) -> None:
+        self.append(encode_episodes(episodes))
+
+    def save_info(self) -> None:
+        write_json(self.path / "run.json", self.info)
+
+    def discard_if_empty(self) -> None:
+        """A run that was refused before its first episode leaves its folder free for the next try."""
+        episodes = self.path / "episodes.jsonl"
+        if not episodes.stat().st_size:
+            for path in (episodes, self.path / "run.json", self.path / ".lock"):
+                path.unlink(missing_ok=True)
+            with suppress(OSError):
+                self.path.rmdir()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+
+def _same_run(run: Run, wanted: RunInfo) -> RunInfo:
+    old, new = ({"command": info.kind, "seed": info.seed, **info.fingerprint} for info in (run.info, wanted))
+    if changed := sorted(part for part in old | new if old.get(part) != new.get(part)):
+        raise BadInput(
+            f"{run.path}: can't resume, because this changed since the run began: {', '.join(changed)}. "
+            "Undo the change, or start a new run with another --out."
+        )
+    return run.info
+
+
+def _drop_torn_line(path: Path) -> None:
+    if path.stat().st_size:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            whole = content.rfind(b"\n") + 1
+        os.truncate(path, whole)
