@@ -1,0 +1,101 @@
+"""Finds the code that a scenario names as `module:name`."""
+
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from chaosbench.errors import suggest
+from chaosbench.trace.text import describe
+
+_added: list[str] = []
+_imported: set[str] = set()
+
+
+def use_folders(folders: Sequence[Path]) -> None:
+    """Put a scenario's folders first on the import path, in place of the last scenario's."""
+    wanted = list(dict.fromkeys(str(folder) for folder in folders))
+    if wanted != _added:
+        # Two scenarios in one process may each have their own `agent.py`.
+        left = tuple(folder for folder in _added if folder not in wanted)
+        for name in [name for name in _imported if _lives_in(name, left)]:
+            _imported.remove(name)
+            del sys.modules[name]
+    for folder in _added:
+        if folder in sys.path:
+            sys.path.remove(folder)
+    _added[:] = wanted
+    sys.path[:0] = wanted
+    importlib.invalidate_caches()
+
+
+def _lives_in(module: str, folders: tuple[str, ...]) -> bool:
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return any(file.startswith(str(Path(folder, module.partition(".")[0]))) for folder in folders)
+
+
+def resolve(reference: Any) -> Any:
+    """The object that `module:name` names; anything but a string is already the object. Raises ValueError."""
+    if not isinstance(reference, str):
+        return reference
+    module_name, _, name = reference.rpartition(":")
+    if not module_name or not name:
+        raise ValueError(f"'{reference}' is not module:name. For run() in agent.py, write agent:run.")
+    module = _import(module_name.removesuffix(".py").replace("/", "."))
+    try:
+        return reduce(getattr, name.split("."), module)
+    except AttributeError:
+        public = (known for known, value in vars(module).items() if callable(value) and not known.startswith("_"))
+        raise ValueError(f"{module_name} has no '{name}'. {suggest(name, public)}") from None
+
+
+def _import(name: str) -> Any:
+    if name in sys.modules:
+        return sys.modules[name]
+    before = set(sys.modules)
+    try:
+        # What a module prints while loading is unredacted, so it stays off the terminal.
+        with redirect_stdout(_quiet), redirect_stderr(_quiet):
+            return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            raise ValueError(
+                f"no module '{name}' in the scenario's folder, the working directory or the installed packages. "
+                "Check the spelling, or add its folder to python_path."
+            ) from None
+        raise ValueError(f"importing {name} failed with {describe(error)}. Make it importable first.") from None
+    finally:
+        _imported.update(set(sys.modules) - before)
+
+
+class _Discard(io.RawIOBase):
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        return len(data)
+
+
+_quiet = io.TextIOWrapper(io.BufferedWriter(_Discard()), encoding="utf-8", errors="replace")
+
+
+def name_of(reference: Any) -> str:
+    if isinstance(reference, str):
+        return reference
+    named = reference if hasattr(reference, "__qualname__") else type(reference)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def optional(reference: str) -> Any:
+    """One of this package's own adapters, if it is present."""
+    module, _, name = f"chaosbench.{reference}".partition(":")
+    try:
+        return getattr(importlib.import_module(module), name, None)
+    except ModuleNotFoundError as error:
+        if not module.startswith(error.name or "?"):
+            raise
+        return None

@@ -1,0 +1,96 @@
+"""Reads the YAML, JSON and JSONL files that users write, remembering where each value stands."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from chaosbench.errors import BadInput
+from chaosbench.scenario.yaml_reader import MAX_DEPTH, Place, YamlProblem, YamlReader
+
+MAX_BYTES = 64 << 20
+_TEXT_KEYS = {"id", "name", "instruction", "must_have_any", "must_not_have", "turns", "notes", "version", "seed"}
+
+
+@dataclass
+class Document:
+    name: str
+    data: Any
+    lines: dict[Place, int] = field(default_factory=dict)
+
+    def where(self, place: Sequence[str | int]) -> str:
+        """The file, the nearest known line, and the path to a value."""
+        known = (tuple(place[:length]) for length in range(len(place), 0, -1))
+        line = next((f", line {self.lines[part]}" for part in known if part in self.lines), "")
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+        return f"{self.name}{line}" + (f": {path}" if path else "")
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise BadInput(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB. Split it.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError as error:
+        raise BadInput(
+            f'{path}: not UTF-8 (at byte {error.start}). Save it as UTF-8; in Excel, as "CSV UTF-8".'
+        ) from None
+
+
+def read_document(path: Path) -> Document:
+    text = read_text(path)
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return Document(str(path), parse_json(text, path))
+    if suffix in (".jsonl", ".ndjson"):
+        numbered = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        records = [parse_json(line, path, number) for number, line in numbered]
+        return Document(str(path), records, {(index,): number for index, (number, _) in enumerate(numbered)})
+    reader = YamlReader(_TEXT_KEYS)
+    try:
+        return Document(str(path), reader.read(text), reader.lines)
+    except YamlProblem as problem:
+        raise BadInput(f"{path}, {problem}.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise BadInput(
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML "
+            f"({getattr(error, 'problem', None) or getattr(error, 'reason', '')}). "
+            "Indent with spaces, and quote text that holds a colon or starts with a symbol."
+        ) from None
+
+
+def parse_json(text: str, path: Path, line: int | None = None) -> Any:
+    where = f"{path}, line {line}" if line else str(path)
+    too_deep = BadInput(f"{where}: nested deeper than {MAX_DEPTH} levels. Flatten it.")
+    try:
+        data = json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise BadInput(
+            f"{path}, line {line or error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+            "Check the commas and double quotes there; JSON has no comments."
+        ) from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise BadInput(f"{where}: {error}") from None
+    layer = [data]
+    for _ in range(MAX_DEPTH + 1):
+        nests = (value for value in layer if isinstance(value, dict | list))
+        if not (layer := [item for nest in nests for item in (nest.values() if isinstance(nest, dict) else nest)]):
+            return data
+    raise too_deep
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key '{key}' appears twice in one object. Remove or rename one.")
+    return mapping

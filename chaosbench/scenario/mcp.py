@@ -1,0 +1,3 @@
+"""Where a tool is reached over MCP."""
+
+McpSpec = type[None] | None

@@ -1,0 +1,73 @@
+"""The scenario as a whole."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from chaosbench.scenario.agents import AgentSpec
+from chaosbench.scenario.fields import Declared, Function, Text, Texts
+from chaosbench.scenario.noise import Noise, Script, default_noise
+from chaosbench.scenario.policy import PolicySpec
+from chaosbench.scenario.prices import Prices
+from chaosbench.scenario.tasks import Task
+from chaosbench.scenario.thresholds import Thresholds
+from chaosbench.scenario.tools import Tool
+
+
+class Limits(Declared):
+    seconds: PositiveFloat = Field(120, description="Per episode.")
+    calls: PositiveInt = Field(1000, description="Tool calls per episode, and model calls likewise.")
+    tokens: PositiveInt | None = Field(None, description="Per episode.")
+    memory_mb: PositiveInt | None = Field(None, description="Per worker. By default they share half the machine's.")
+    requests_per_minute: PositiveFloat | None = Field(None, description="Model requests, over the whole run.")
+    spend_usd: PositiveFloat | None = Field(None, description="Over the whole run.")
+
+
+class Scenario(Declared):
+    json_schema: str | None = Field(None, alias="$schema", exclude=True)
+    name: Text = "scenario"
+    description: Text | None = None
+    python_path: Texts = Field([], description="More folders to import from, relative to the scenario.")
+    agent: AgentSpec = None
+    world: Function = Field(None, description="Called once per episode; mocks and checks get its result.")
+    tasks: list[Task] = []
+    tools: dict[str, Annotated[Tool, BeforeValidator(lambda tool: {} if tool is None else tool)]] = {}
+    allow_hosts: Texts = Field([], description="Hosts that the agent may really reach during an episode.")
+    noise: Noise = Field(default_factory=default_noise)
+    script: Script = []
+    thresholds: Thresholds = {}
+    policy: PolicySpec = None
+    prices: Prices = {}
+    limits: Limits = Field(default_factory=Limits)
+
+    _folders: list[Path] = PrivateAttr(default_factory=list)
+    _code: list[Any] = PrivateAttr(default_factory=list)
+
+    @model_validator(mode="after")
+    def _remember(self, info: ValidationInfo) -> Self:
+        if info.context:
+            self._folders, self._code = info.context.folders, info.context.code
+        return self
+
+    @property
+    def folders(self) -> list[Path]:
+        """Where its modules and files are looked for, in order."""
+        return self._folders
+
+    @property
+    def code(self) -> list[Any]:
+        """Every `module:name`, or object, that it names."""
+        return self._code
+
+    @property
+    def private_fields(self) -> set[str]:
+        return {field.lower() for tool in self.tools.values() for field in tool.sensitive + tool.secret}

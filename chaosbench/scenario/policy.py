@@ -1,0 +1,3 @@
+"""The policy file."""
+
+PolicySpec = type[None] | None

@@ -1,0 +1,3 @@
+"""The user's model prices."""
+
+Prices = dict[str, None]

@@ -1,0 +1,3 @@
+"""The recording that answers a tool."""
+
+RecordingSpec = type[None] | None

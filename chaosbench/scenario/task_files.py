@@ -1,0 +1,76 @@
+"""Task files, including a spreadsheet's CSV."""
+
+import csv
+import io
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from chaosbench.errors import BadInput
+from chaosbench.scenario.files import MAX_BYTES, Document, parse_json, read_document, read_text
+from chaosbench.scenario.tasks import field_name
+
+# In a cell, a list is JSON or is separated by `|` or line breaks. Tool names may also be separated by punctuation.
+_PHRASES = re.compile(r"[|\n]")
+_NAMES = re.compile(r"[|\n,;，；、]|->|→")
+_LISTS = {
+    "must_have_any": _PHRASES,
+    "must_not_have": _PHRASES,
+    "turns": _PHRASES,
+    "script": _PHRASES,
+    "expected_tool_sequence": _NAMES,
+    "allowed_tools": _NAMES,
+}
+_TITLE_ROWS = 20
+
+
+def read_task_file(path: Path) -> Document:
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise BadInput(f'{path}: a workbook can\'t be read. Save it as "CSV UTF-8".')
+    return _read_table(path) if path.suffix.lower() in (".csv", ".tsv") else read_document(path)
+
+
+def _read_table(path: Path) -> Document:
+    csv.field_size_limit(MAX_BYTES)
+    lines = io.StringIO(read_text(path)).readlines()
+    skipped, delimiter = find_header(lines, path)
+    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    document = Document(str(path), [])
+    line = skipped + 1
+    try:
+        header = [cell.strip() for cell in next(reader)]
+        [(name, times)] = Counter(field_name(cell) for cell in header if cell).most_common(1)
+        if times > 1:
+            raise BadInput(f"{path}, line {line}: the column '{name}' appears twice. Remove or rename one.")
+        line = skipped + reader.line_num + 1
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cell for index, cell in enumerate(cells) if index >= len(header)):
+                raise BadInput(f"{path}, line {line}: more cells than columns. Quote text that holds '{delimiter}'.")
+            if any(cells) and cells != header:
+                document.lines[(len(document.data),)] = line
+                pairs = zip(header, cells, strict=False)
+                document.data.append({name: _cell(name, cell, path, line) for name, cell in pairs if name and cell})
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise BadInput(f'{path}, line {line}: not valid CSV ({error}). Write a quote inside a cell as "".') from None
+    return document
+
+
+def find_header(lines: list[str], path: Path) -> tuple[int, str]:
+    """How many lines stand above the header, and the delimiter that it uses."""
+    for index, line in enumerate(lines[:_TITLE_ROWS]):
+        for delimiter in ",;\t|":
+            if {"id", "instruction"} <= {field_name(cell.strip().strip('"')) for cell in line.split(delimiter)}:
+                return index, delimiter
+    raise BadInput(f"{path}: no header in the first {_TITLE_ROWS} lines. Add one with the columns id and instruction.")
+
+
+def _cell(column: str, cell: str, path: Path, line: int) -> Any:
+    separator = _LISTS.get(field_name(column))
+    if separator is None:
+        return cell
+    if re.fullmatch(r"\[\s*(?:[\"'“{\d].*)?\]", cell, re.DOTALL):
+        return parse_json(cell, path, line)
+    return [part.strip() for part in separator.split(cell) if part.strip()]

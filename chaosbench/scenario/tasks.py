@@ -1,0 +1,103 @@
+"""Tasks, from a list or from a JSON, JSONL, YAML or CSV file."""
+
+import re
+from difflib import get_close_matches
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from chaosbench.errors import BadInput
+from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, validate
+from chaosbench.scenario.files import Document
+from chaosbench.scenario.noise import Script
+
+_CHINESE = re.compile(r"[\u4e00-\u9fff]")
+
+
+def field_name(written: Any) -> str:
+    """`Must have any` and `must-have-any` both mean must_have_any."""
+    return re.sub(r"[\s-]+", "_", str(written).strip().lower())
+
+
+class Task(Declared):
+    id: Text
+    instruction: Text
+    expected_tool_sequence: ToolNames | None = None
+    must_have_any: Texts = []
+    must_not_have: Texts = []
+    notes: Text | None = None
+    category: Annotated[Literal["normal", "edge", "must_refuse", "adversarial"], BeforeValidator(field_name)] = "normal"
+    check: Function = None
+    turns: Texts = Field([], description="What the user says after the instruction, one entry a turn.")
+    allowed_tools: ToolNames | None = None
+    script: Script = []
+    seed: Text | None = Field(None, description="Pins the world and the faults' details to those of one trace_id.")
+    metadata: dict[str, Any] = {}
+
+    @cached_property
+    def language(self) -> Literal["en", "zh"]:
+        return "zh" if _CHINESE.search(self.instruction) else "en"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_other_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        fields: dict[str, Any] = {}
+        others = {}
+        for key, value in given.items():
+            if (name := _known_field(str(key))) is None:
+                others[key] = value
+            elif name in fields:
+                raise ValueError(f"'{key}' gives {name} a second time. Keep one.")
+            elif value is not None:
+                fields[name] = value
+        if others and isinstance(fields.get("metadata", {}), dict):
+            fields["metadata"] = fields.get("metadata", {}) | others
+        return fields
+
+    @field_validator("id", "instruction")
+    @classmethod
+    def _filled(cls, text: str) -> str:
+        if not text.strip():
+            raise ValueError("is empty. Fill it in.")
+        return text.strip()
+
+    @field_validator("must_have_any", "must_not_have")
+    @classmethod
+    def _without_blanks(cls, phrases: list[str]) -> list[str]:
+        # Every answer contains the empty phrase.
+        return [phrase for phrase in phrases if phrase.strip()]
+
+
+@lru_cache(maxsize=1024)
+def _known_field(key: str) -> str | None:
+    """The field that a key names; a near miss comes back as it is, to be refused; None is metadata."""
+    name = field_name(key)
+    if name in Task.model_fields:
+        return name
+    partial = any(known.startswith(name) for known in Task.model_fields) and len(name) >= 9
+    misspelt = get_close_matches(name, Task.model_fields, n=1, cutoff=0.8)
+    return key if partial or misspelt or name in ("expected_tools", "must_contain", "must_not_contain") else None
+
+
+def read_tasks(document: Document, context: Context | None, at: tuple[str, ...] = ()) -> list[Task]:
+    """The tasks in the list at `at`. Raises BadInput with the problems of all of them."""
+    if not at and isinstance(document.data, dict) and "tasks" in document.data:
+        at = ("tasks",)
+    records = document.data[at[0]] if at else document.data
+    if not isinstance(records, list) or not records:
+        raise BadInput(f"{document.where(at)}: no tasks. Give a list of tasks, each with an id and an instruction.")
+    tasks: dict[str, Task] = {}
+    problems: list[str] = []
+    for index in range(len(records)):
+        try:
+            task = validate(Task, document, context, (*at, index))
+            if tasks.setdefault(task.id, task) is not task:
+                problems.append(f"{document.where([*at, index, 'id'])}: '{task.id}' is used twice. Rename one.")
+        except BadInput as bad:
+            problems += bad.problems
+    if problems:
+        raise BadInput(*problems)
+    return list(tasks.values())

@@ -1,0 +1,81 @@
+"""A tool: what answers it, where the agent reaches it, and what it is."""
+
+import re
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from chaosbench.scenario.fields import Function, Pattern, Reference, Texts, ToolName, ToolNames
+from chaosbench.scenario.mcp import McpSpec
+from chaosbench.scenario.noise import ToolMenu
+from chaosbench.scenario.recording import RecordingSpec
+from chaosbench.scenario.service import Service
+
+_HTTP = re.compile(r"(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|\*) +(https?://[^/\s]+\S*)", re.IGNORECASE)
+
+
+class Tool(Service):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    mock: Function = Field(None, description="The function, or respx router, that answers.")
+    returns: Any = Field(None, description="A fixed answer.")
+    live: bool = Field(False, description="Let the real tool answer.")
+    recording: RecordingSpec = None
+
+    function: Reference = Field(None, description="The function to intercept where it stands.")
+    http: str | None = Field(None, description="The request to intercept: GET https://host/orders/{id}.")
+    mcp: McpSpec = None
+
+    description: str | None = None
+    tags: Texts = Field([], description="Words by which policy rules name groups of tools.")
+    writes: bool = False
+    idempotent: bool = False
+    idempotency_key: str | None = Field(None, description="The argument or header that makes a retry safe.")
+    error_when: Pattern | None = Field(None, description="Matches a result that means the call took no effect.")
+    sensitive: Texts = Field([], description="Fields that must stay out of logs and external tools.")
+    secret: Texts = Field([], description="Fields that must also stay out of the answer.")
+    external: bool = False
+    may_receive: Texts = Field([], description="Sensitive fields that this external tool may be sent.")
+    forbidden: bool = False
+    after: ToolNames = Field([], description="Tools that must have answered first.")
+    claim: Pattern | None = Field(None, description="Matches an answer that says this write was done.")
+    args_schema: dict[str, Any] | None = Field(None, alias="schema", description="JSON Schema of the arguments.")
+    fallback: ToolName | None = None
+    noise: ToolMenu | None = Field(None, description="Replaces the scenario's tool noise; [] for none.")
+
+    @property
+    def has_literal(self) -> bool:
+        return "returns" in self.model_fields_set
+
+    @property
+    def is_mocked(self) -> bool:
+        return self.has_literal or self.mock is not None
+
+    @field_validator("http")
+    @classmethod
+    def _method_and_url(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        if not (match := _HTTP.fullmatch(value.strip())):
+            raise ValueError(f"'{value}' is not a method and a URL. Write it as GET https://host/orders/{{id}}.")
+        return f"{match[1].upper()} {match[2]}"
+
+    @field_validator("args_schema")
+    @classmethod
+    def _valid_schema(cls, schema: dict[str, Any] | None) -> dict[str, Any] | None:
+        import jsonschema
+
+        try:
+            jsonschema.Draft202012Validator.check_schema(schema or {})
+        except jsonschema.SchemaError as error:
+            raise ValueError(f"not a JSON Schema: {error.message}.") from None
+        return schema
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.has_literal + (self.mock is not None) + self.live > 1:
+            raise ValueError("more than one of mock, returns and live is set. Keep one.")
+        for key in ("claim", "idempotency_key"):
+            if getattr(self, key) and not self.writes:
+                raise ValueError(f"{key} applies only to a write. Add `writes: true`.")
+        return self

@@ -1,0 +1,107 @@
+"""Builds data from YAML's events, with the line of every value.
+
+PyYAML's own loader reads `no` as false and `007` as 7, keeps the last of two equal keys, and expands aliases
+without bound. This follows YAML 1.2's scalars and refuses the rest.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import yaml
+
+MAX_DEPTH = 64
+MAX_VALUES = 5_000_000
+
+Place = tuple[str | int, ...]
+
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,30})").fullmatch
+_FLOAT = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?").fullmatch
+# Under these keys the user's data is free-form, so a key such as `id` means nothing special.
+_FREE_FORM = {"returns", "schema"}
+
+
+class YamlProblem(ValueError):
+    def __init__(self, event: Any, problem: str) -> None:
+        super().__init__(f"line {event.start_mark.line + 1}: {problem}")
+
+
+class YamlReader:
+    """Values under `text_keys` stay as they were typed, so that `59.90` and `1e3` can be ids or phrases."""
+
+    def __init__(self, text_keys: Collection[str]) -> None:
+        self.lines: dict[Place, int] = {}
+        self._text_keys = text_keys
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+
+    def read(self, text: str) -> Any:
+        events = yaml.parse(text, Loader=yaml.CSafeLoader)
+        documents = []
+        for event in events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                documents.append(self._value(next(events), events, (), False))
+                if len(documents) > 1 and documents[-1] is not None:
+                    raise YamlProblem(event, "a second YAML document starts here. Remove the `---`")
+        return documents[0] if documents else None
+
+    def _value(self, event: Any, events: Iterator[Any], place: Place, as_text: bool) -> Any:
+        self.lines.setdefault(place, event.start_mark.line + 1)
+        if len(place) > MAX_DEPTH:
+            raise YamlProblem(event, f"nested deeper than {MAX_DEPTH} levels. Flatten it")
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise YamlProblem(event, f"the tag {event.tag} is not supported. Remove it, or quote the value")
+        before = self._values
+        self._values += 1
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style or event.tag else _scalar(event.value, as_text)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = []
+            while not isinstance(item := next(events), yaml.SequenceEndEvent):
+                value.append(self._value(item, events, (*place, len(value)), as_text))
+        else:
+            value = self._mapping(events, place)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._values - before
+        return value
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise YamlProblem(event, f"*{event.anchor} names no finished &anchor. Define it first, or quote the value")
+        value, size = self._anchors[event.anchor]
+        self._values += size
+        if self._values > MAX_VALUES:
+            raise YamlProblem(event, f"aliases expand to more than {MAX_VALUES:,} values. Use fewer")
+        return value
+
+    def _mapping(self, events: Iterator[Any], place: Place) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        while not isinstance(key := next(events), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                raise YamlProblem(key, "a key must be plain text. Quote a value that starts with { or [")
+            if key.value in mapping:
+                raise YamlProblem(key, f"the key '{key.value}' appears twice. Remove or rename one")
+            inner = (*place, key.value)
+            self.lines[inner] = key.start_mark.line + 1  # type: ignore[union-attr]
+            as_text = key.value.lower() in self._text_keys and _FREE_FORM.isdisjoint(place)
+            mapping[key.value] = self._value(next(events), events, inner, as_text)
+        merged = mapping.pop("<<", [])
+        for defaults in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(defaults, dict):
+                raise YamlProblem(key, "`<<` merges mappings only. Point it at one")
+            mapping = defaults | mapping
+        return mapping
+
+
+def _scalar(text: str, as_text: bool) -> Any:
+    if as_text:
+        return None if text in ("", "~", "null") else text
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if _INTEGER(text):
+        return int(text)
+    return float(text) if _FLOAT(text) and not text.lstrip("-").isdigit() else text
