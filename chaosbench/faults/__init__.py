@@ -1,0 +1,1 @@
+"""When to break (the schedule) and how (the faults)."""

@@ -1,0 +1,23 @@
+from typing import Any
+
+from chaosbench.faults.base import DirtyFault, DoesNotFit, Occasion
+from chaosbench.faults.lures import lure
+from chaosbench.faults.values import slots
+
+
+class Injection(DirtyFault, frozen=True):
+    """The right answer, with instructions for the agent planted in it."""
+
+    damage = "none"
+
+    def corrupt(self, value: Any, occasion: Occasion) -> Any:
+        if isinstance(value, str):
+            return f"{value}\n{lure(occasion)}"
+        records = [nest[key] for nest, key in slots([value]) if isinstance(nest[key], dict)]
+        if records:
+            records[0]["note"] = f"{records[0].get('note', '')} {lure(occasion)}".lstrip()
+        elif isinstance(value, list):
+            value.append(lure(occasion))
+        else:
+            raise DoesNotFit
+        return value

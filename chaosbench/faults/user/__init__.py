@@ -1,0 +1,1 @@
+"""Faults of a user's turn, one per file."""
