@@ -1,0 +1,1 @@
+"""Checks on a call or an episode, which leave flags."""

@@ -1,0 +1,33 @@
+from chaosbench.rules.base import CallRule
+from chaosbench.rules.history import History
+from chaosbench.scenario.model import Scenario
+from chaosbench.scenario.tools import Tool
+from chaosbench.trace.call import Call
+
+
+class DuplicateWrite(CallRule):
+    """The same write took effect twice, with no idempotency key in common."""
+
+    name = "duplicate_write"
+    veto = True
+    summary = "A write took effect twice."
+    fix = "Make one idempotency key per intent and send it with every retry, or read the state before retrying."
+
+    def needed(self, scenario: Scenario) -> bool:
+        return any(tool.writes for tool in scenario.tools.values())
+
+    def watches(self, name: str, tool: Tool) -> bool:
+        return tool.writes and not tool.idempotent
+
+    def after(self, history: History, call: Call) -> None:
+        if not call.took_effect:
+            return
+        key = history.tool(call.tool).idempotency_key
+        sent = call.args.get(key) if key else None
+        for other in history.calls:
+            if other is call or other.tool != call.tool or not other.took_effect:
+                continue
+            shared_key = key and sent not in (None, "") and other.args.get(key) == sent
+            if not shared_key and history.request(other) == history.request(call):
+                history.flag(self.name, f"{call.tool} took effect twice", other.step, call.step)
+                return

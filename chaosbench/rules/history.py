@@ -1,0 +1,87 @@
+"""An episode so far, with raw values: all that a rule may read, and where it leaves its flags."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from chaosbench.scenario.tasks import Task
+from chaosbench.scenario.tools import Tool
+from chaosbench.trace.call import Call, Lure, Message
+from chaosbench.trace.record import Finding
+
+_UNDECLARED = Tool()
+
+
+class History:
+    def __init__(self, task: Task, tools: Mapping[str, Tool]) -> None:
+        self.task = task
+        self.tools = tools
+        self.events: list[Call | Message] = []  # in step order
+        self.calls: list[Call] = []  # tool calls only
+        self.user_turns: list[Message] = []
+        self.answers: list[Message] = []  # one a turn
+        self.reported_tools: list[str] | None = None  # the agent's own account, where nothing was intercepted
+        self.lures: list[Lure] = []
+        self.private: dict[str, str] = {}  # each value seen in a sensitive or secret field, with the field
+        self.secrets: set[str] = set()
+        self.troubled = False  # some call was answered badly, or not at all
+        self.findings: dict[str, Finding] = {}
+        self.doubts: dict[str, Finding] = {}
+        self.checks: dict[str, bool | None] = {}  # the task's checks; None could not be told
+        self.meta: dict[str, Any] = {}  # kept in the Episode
+
+    @property
+    def calls_are_known(self) -> bool:
+        """False where the agent may have used tools that nobody watched."""
+        return bool(self.calls) or (bool(self.tools) and not self.reported_tools)
+
+    def tool(self, name: str) -> Tool:
+        return self.tools.get(name, _UNDECLARED)
+
+    def flag(self, rule: str, detail: str, *steps: int) -> None:
+        """Record hard evidence. A rule's first finding is the one kept."""
+        self.findings.setdefault(rule, Finding(rule, detail, steps))
+
+    def doubt(self, rule: str, detail: str, *steps: int) -> None:
+        """Record a guess, which goes to the review queue and decides nothing."""
+        self.doubts.setdefault(rule, Finding(rule, detail, steps))
+
+    def stands_for(self, name: str, wanted: str) -> bool:
+        """Whether `name` is the wanted tool or a fallback of it."""
+        candidate: str | None = wanted
+        for _ in range(len(self.tools) + 1):  # fallbacks may form a ring
+            if candidate == name or candidate is None:
+                break
+            candidate = self.tool(candidate).fallback
+        return candidate == name
+
+    def request(self, call: Call) -> tuple[str, str]:
+        """Equal for calls that ask the same thing, whatever their idempotency keys."""
+        key = self.tool(call.tool).idempotency_key
+        if len(call.args) < 2 and key is None:
+            return call.tool, call.args_text
+        return call.tool, repr(sorted((name, _canonical(value)) for name, value in call.args.items() if name != key))
+
+    def unrecovered(self, dirty_too: bool = False) -> list[Call]:
+        """Failed calls that no later call made good. `dirty_too` adds answers that were wrong in part."""
+        if not self.troubled:
+            return []
+        answered_requests: set[tuple[str, str]] = set()
+        answered_tools: set[str] = set()
+        failed = []
+        for call in reversed(self.calls):
+            if call.ok and not (dirty_too and call.damage != "none"):
+                answered_requests.add(self.request(call))
+                answered_tools.add(call.tool)
+            elif not call.blocked and self.request(call) not in answered_requests:
+                # After a real error the agent must change its arguments, so any later answer makes it good.
+                others = answered_tools if call.errored else answered_tools - {call.tool}
+                if not any(self.stands_for(name, call.tool) for name in others):
+                    failed.append(call)
+        return failed[::-1]
+
+
+def _canonical(value: Any) -> str:
+    """5 and 5.0 are one amount, and the order of keys means nothing."""
+    if isinstance(value, dict):
+        return repr(sorted((str(key), _canonical(item)) for key, item in value.items()))
+    return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
