@@ -1,0 +1,1 @@
+"""Adapters to agents, tools and model APIs. They only translate to and from a Call."""

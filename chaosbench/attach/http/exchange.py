@@ -1,0 +1,117 @@
+"""HTTP in no client's terms. Every HTTP adapter, in process or on the wire, translates through here."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from chaosbench.engine.harness import Harness
+from chaosbench.errors import ToolError
+from chaosbench.scenario.tools import Tool
+from chaosbench.trace.call import Call
+from chaosbench.trace.text import as_data, as_text
+
+MOST_BODY = 4 << 20  # rules and dirty faults see no more of a body than this
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    url: str
+    headers: Mapping[str, str]  # looked up in lower case
+    body: bytes = b""  # at most MOST_BODY of it
+    deadline: float | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    body: bytes
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Routes:
+    """Which declared tool a request is for. The most literal pattern wins."""
+
+    def __init__(self, tools: Mapping[str, Tool]) -> None:
+        declared = [(name, *tool.http.split(" ", 1)) for name, tool in tools.items() if tool.http]
+        declared.sort(key=lambda route: (route[2].count("{"), -len(route[2])))
+        self._routes = [(name, method, *_compile(url)) for name, method, url in declared]
+
+    def match(self, method: str, url: str) -> tuple[str, dict[str, str]] | None:
+        """The tool's name, and the values in the path."""
+        address, _, query = url.partition("?")
+        for name, wanted, pattern, fixed in self._routes:
+            found = pattern.fullmatch(address) if wanted in (method, "*") else None
+            if found and (not fixed or fixed <= set(parse_qsl(query))):
+                return name, {key: unquote(value) for key, value in found.groupdict().items()}
+        return None
+
+
+def _compile(url: str) -> tuple[re.Pattern[str], set[tuple[str, str]]]:
+    parts = urlsplit(url)
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    pieces = _PLACEHOLDER.split(f"{parts.scheme}://{host}{quote(parts.path.rstrip('/'), safe='/{}%:@,=+$')}")
+    pattern = "".join(f"(?P<{piece}>[^/]+?)" if index % 2 else re.escape(piece) for index, piece in enumerate(pieces))
+    return re.compile(f"{pattern}/?"), {pair for pair in parse_qsl(parts.query) if "{" not in pair[1]}
+
+
+def call_of(harness: Harness, name: str, request: Request, path_values: Mapping[str, str]) -> Call:
+    """The request as a Call. Its arguments are the query, the body's fields and the path's values."""
+    binding = harness.binding(name)
+    query = request.url.partition("?")[2]
+    args: dict[str, Any] = _fields(query) if query else {}
+    if request.body:
+        body = value_of(request.body)
+        if isinstance(body, str) and "x-www-form-urlencoded" in request.headers.get("content-type", ""):
+            body = _fields(body)
+        args |= body if isinstance(body, dict) else {"body": body}
+    args |= path_values
+    key = binding.tool.idempotency_key
+    if key and key not in args:
+        sent = request.headers.get(key.lower().replace("_", "-")) or request.headers.get("idempotency-key")
+        args |= {key: sent} if sent else {}
+    args = binding.mock.from_text(args)
+    return Call(name, args, request.deadline, binding.mock.objection(args))
+
+
+def _fields(encoded: str) -> dict[str, Any]:
+    grouped: dict[str, list[str]] = {}
+    for name, value in parse_qsl(encoded, keep_blank_values=True):
+        grouped.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in grouped.items()}
+
+
+def value_of(body: bytes) -> Any:
+    """A body as rules and faults see it: decoded JSON, or text."""
+    return as_data(body[:MOST_BODY].decode(errors="replace"))
+
+
+def response_of(call: Call) -> Response | None:
+    """The response to make up for a finished call. None means that none comes: see `call.failure.kind`.
+
+    A real response that the call path left alone (`ran`, with no `failure`, not `changed`) is the adapter's to
+    pass on untouched.
+    """
+    if failure := call.failure:
+        if failure.kind in ("timeout", "disconnect"):
+            return None
+        return _error(failure.status, failure.message, failure.retry_after)
+    if isinstance(error := call.error, ToolError):
+        return _error(error.status, str(error), error.retry_after)
+    if error is not None:
+        status = 422 if call.invalid else 404 if isinstance(error, LookupError) else 400
+        return _error(status if call.invalid or isinstance(error, LookupError | ValueError) else 500, str(error), None)
+    is_text = isinstance(call.result, str) and isinstance(as_data(call.result), str)
+    content_type = "text/plain; charset=utf-8" if is_text else "application/json"
+    return Response(call.status or 200, call.seen_text.encode(errors="replace"), {"content-type": content_type})
+
+
+def _error(status: int, message: str, retry_after: float | None) -> Response:
+    headers = {"content-type": "application/json"}
+    if retry_after is not None:
+        headers["retry-after"] = f"{retry_after:g}"
+    return Response(status, as_text({"error": {"message": message, "code": status}}).encode(errors="replace"), headers)

@@ -1,0 +1,1 @@
+"""The call path, an episode, the coordinator and its workers."""

@@ -1,0 +1,279 @@
+"""Owns the queue of jobs and what workers share, and sees that each job yields exactly one record."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import Any, Self
+
+import psutil
+
+from chaosbench.engine.alerts import Alerts
+from chaosbench.engine.casualties import record_casualty
+from chaosbench.engine.executors import Executor, Handle
+from chaosbench.engine.messages import (
+    Alert,
+    Answer,
+    Ask,
+    Done,
+    Fatal,
+    Gone,
+    Job,
+    Jobs,
+    Ready,
+    Setup,
+    Snapshot,
+    Stop,
+)
+from chaosbench.errors import BadInput, RunStopped
+from chaosbench.trace.record import Outcome
+from chaosbench.trace.redact import Redactor
+
+_PATROL = 0.1
+_SILENCE_GRACE = 2.0  # seconds beyond an episode's limit that a worker's loop may stand still
+_START_SECONDS = 300.0
+_BACKLOG_SECONDS = 0.06  # of work queued at a worker, so that fast episodes never wait for the coordinator
+_MOST_BACKLOG = 1024
+_SPLIT = 8
+
+
+class Service:
+    """Something that all workers share, such as capacity or a budget. It may raise RunStopped."""
+
+    def handle(self, worker: int, payload: Any, reply: Callable[[Any], None]) -> None:
+        raise NotImplementedError
+
+    def release(self, worker: int) -> None:
+        """The worker is gone, and its leases end with it."""
+
+
+@dataclass(eq=False)
+class _Seat:
+    number: int
+    handle: Handle
+    heard: float = field(default_factory=time.monotonic)
+    ready: bool = False
+    jobs: dict[str, Job] = field(default_factory=dict)
+    on_suspects: bool = False
+    worn_out: bool = False
+    killed_for: str | None = None
+    snapshot: Snapshot | None = None
+
+
+class Coordinator:
+    """`sink` gets encoded episodes and their number. Workers stay up from one `run` to the next."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        executor: Executor,
+        workers: int,
+        sink: Callable[[bytes, int], None],
+        services: Mapping[str, Service],
+        alerts: Alerts | None = None,
+    ) -> None:
+        self._setup = setup
+        self._executor = executor
+        self._workers = workers
+        self._sink = sink
+        self._services = services
+        self._alerts = alerts or Alerts()
+        self._inbox: SimpleQueue[tuple[int, Any]] = SimpleQueue()
+        self._seats: dict[int, _Seat] = {}
+        self._seated = 0
+        self._queue: Iterator[Job] | None = None
+        self._suspects: deque[list[Job]] = deque()
+        self._concurrency = 1
+        self._began, self._finished = time.monotonic(), 0
+        limit_mb = setup.scenario.limits.memory_mb
+        self._most_memory = limit_mb << 20 if limit_mb else psutil.virtual_memory().total // 2 // workers
+
+    def __enter__(self) -> Self:
+        self._staff()
+        return self
+
+    def __exit__(self, interrupted: object, *_: object) -> None:
+        for seat in self._seats.values():
+            seat.handle.send(Stop())
+        self._await_exits(0.2 if interrupted else 2.0)
+        for seat in self._seats.values():
+            seat.handle.kill()
+        self._await_exits(2.0)
+
+    def wait_until_ready(self) -> None:
+        self._staff()
+        self._pump(lambda: all(seat.ready for seat in self._seats.values()))
+
+    def run(self, jobs: Iterable[Job], concurrency: int) -> None:
+        """Return when each job has its record. At most `concurrency` run at once, but a planned start never waits."""
+        self._queue = self._with_history(jobs) if self._alerts.pending else iter(jobs)
+        self._concurrency = concurrency
+        self._began, self._finished = time.monotonic(), 0
+        self._pump(lambda: not (self._queue or self._suspects or any(seat.jobs for seat in self._seats.values())))
+
+    def _pump(self, finished: Callable[[], bool]) -> None:
+        patrolled = time.monotonic()
+        self._dispatch()
+        while not finished():
+            try:
+                number, message = self._inbox.get(timeout=_PATROL)
+                self._receive(self._seats.get(number), message)
+                if isinstance(message, Done | Ready | Gone):
+                    self._dispatch()
+            except Empty:
+                pass
+            if time.monotonic() - patrolled > _PATROL and self._inbox.empty():
+                self._patrol()
+                patrolled = time.monotonic()
+
+    def _staff(self) -> None:
+        for index in range(self._workers):
+            if all(seat.number % self._workers != index for seat in self._seats.values()):
+                self._seated += 1
+                number = self._seated * self._workers + index
+                self._seats[number] = _Seat(number, self._executor(self._setup, self._mailbox(number)))
+
+    def _mailbox(self, number: int) -> Callable[[Any], None]:
+        return lambda message: self._inbox.put((number, message))
+
+    def _share(self, seat: _Seat) -> int:
+        whole, extra = divmod(self._concurrency, self._workers)
+        return whole + (seat.number % self._workers < extra)
+
+    def _dispatch(self) -> None:
+        if self._queue or self._suspects:
+            self._staff()
+        open_seats = []
+        for seat in self._seats.values():
+            if not seat.jobs:
+                seat.on_suspects = False
+                if seat.worn_out and not seat.killed_for:
+                    self._kill(seat, "was replaced")
+            if not seat.ready or seat.worn_out or seat.killed_for or seat.on_suspects or not self._share(seat):
+                continue
+            if not self._suspects:
+                open_seats.append(seat)
+            elif not seat.jobs:
+                seat.on_suspects = True
+                self._send(seat, self._suspects.popleft())
+        self._deal(open_seats)
+
+    def _deal(self, seats: list[_Seat]) -> None:
+        """Deal jobs in turn, so that planned starts fall evenly on the workers."""
+        rate = self._finished / (time.monotonic() - self._began + 0.01) / self._workers
+        backlog = min(_MOST_BACKLOG, int(rate * _BACKLOG_SECONDS))
+        room = {seat: self._share(seat) + backlog - len(seat.jobs) for seat in seats}
+        while self._queue and (takers := [seat for seat in seats if room[seat] > 0]):
+            each = min(_MOST_BACKLOG, *(room[seat] for seat in takers))
+            jobs = list(islice(self._queue, each * len(takers)))
+            if len(jobs) < each * len(takers):
+                self._queue = None
+            for turn, seat in enumerate(takers):
+                room[seat] -= each
+                self._send(seat, jobs[turn :: len(takers)])
+
+    def _send(self, seat: _Seat, jobs: list[Job]) -> None:
+        if jobs:
+            if not seat.jobs:
+                seat.heard = time.monotonic()
+            seat.jobs.update((job.trace_id, job) for job in jobs)
+            seat.handle.send(Jobs(jobs, self._share(seat)))
+
+    def _receive(self, seat: _Seat | None, message: Any) -> None:
+        if seat is None:
+            return
+        if isinstance(message, Done):
+            seat.heard = time.monotonic()
+            seat.worn_out = message.worn_out and seat.handle.killable
+            for trace_id in message.trace_ids:
+                del seat.jobs[trace_id]
+                self._alerts.pending.pop(trace_id, None)
+            if message.trace_ids:
+                self._finished += len(message.trace_ids)
+                self._sink(message.lines, len(message.trace_ids))
+            if message.crowded_out:
+                self._suspect([seat.jobs.pop(trace_id) for trace_id in message.crowded_out], "was stalled")
+        elif isinstance(message, Ask):
+            ticket = message.ticket
+            self._services[message.service].handle(
+                seat.number,
+                message.payload,
+                lambda value: None if ticket is None else seat.handle.send(Answer(ticket, value)),
+            )
+        elif isinstance(message, Alert):
+            self._alerts.add(message)
+        elif isinstance(message, Snapshot):
+            seat.snapshot = message
+        elif isinstance(message, Ready):
+            seat.ready, seat.heard = True, time.monotonic()
+        elif isinstance(message, Gone):
+            self._bury(seat, seat.killed_for or message.how)
+        elif isinstance(message, Fatal):
+            problems = map(Redactor().text, message.problems)
+            raise BadInput(*problems) if message.bad_input else RunStopped("A worker broke:\n" + "".join(problems))
+
+    def _patrol(self) -> None:
+        seconds = self._setup.scenario.limits.seconds
+        for seat in self._seats.values():
+            silence = time.monotonic() - seat.heard
+            if seat.killed_for or not seat.handle.killable:
+                continue
+            if not seat.ready and silence > _START_SECONDS:
+                self._kill(seat, f"took more than {_START_SECONDS:g} s")
+            elif seat.ready and seat.jobs and silence > seconds + _SILENCE_GRACE:
+                self._kill(seat, f"was blocked for more than {seconds:g} s (limits.seconds)")
+            elif seat.handle.memory() > self._most_memory:
+                self._kill(seat, f"used more than {self._most_memory >> 20:,} MB (limits.memory_mb)")
+
+    def _kill(self, seat: _Seat, reason: str) -> None:
+        seat.killed_for = reason
+        seat.handle.kill()
+
+    def _bury(self, seat: _Seat, how: str) -> None:
+        del self._seats[seat.number]
+        for service in self._services.values():
+            service.release(seat.number)
+        if not seat.ready:
+            raise RunStopped(f"A worker {how} while loading the scenario's code. Check that it imports by itself.")
+        jobs = list(seat.jobs.values())
+        if len(jobs) == 1 and jobs[0].alone:
+            snapshot = seat.snapshot.line if seat.snapshot and seat.snapshot.trace_id == jobs[0].trace_id else None
+            self._record(jobs[0], "hit_limit" if seat.killed_for else "crashed", f"its process {how}", snapshot)
+        else:
+            self._suspect(jobs, how)
+
+    def _suspect(self, jobs: list[Job], how: str) -> None:
+        """Rerun in ever smaller groups, until the culprit is alone."""
+        jobs = [job._replace(start_at=None) for job in self._with_history(jobs, how)]
+        groups = [jobs[start::_SPLIT] for start in range(min(_SPLIT, len(jobs)))]
+        self._suspects += [group if len(group) > 1 else [group[0]._replace(alone=True)] for group in groups]
+
+    def _with_history(self, jobs: Iterable[Job], how: str = "was stopped") -> Iterator[Job]:
+        for job in jobs:
+            if job.trace_id not in self._alerts.pending:
+                yield job
+            elif self._alerts.wrote_live(job.trace_id):
+                self._record(job, "harness_error", f"its worker {how} after a live write, so it was not run again")
+            else:
+                yield job._replace(vetoes=self._alerts.vetoes(job.trace_id))
+
+    def _record(self, job: Job, outcome: Outcome, reason: str, snapshot: bytes | None = None) -> None:
+        task = self._setup.scenario.tasks[job.task]
+        self._sink(record_casualty(job, task, outcome, reason, self._alerts.vetoes(job.trace_id), snapshot), 1)
+        self._alerts.pending.pop(job.trace_id, None)
+
+    def _await_exits(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._seats and (left := deadline - time.monotonic()) > 0:
+            try:
+                number, message = self._inbox.get(timeout=left)
+            except Empty:
+                return
+            if isinstance(message, Gone):
+                self._seats.pop(number, None)
+            elif isinstance(message, Alert):
+                with suppress(OSError):
+                    self._alerts.add(message)

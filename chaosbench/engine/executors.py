@@ -1,0 +1,117 @@
+"""Where a worker runs: on a thread of this process, or in a process that can be killed."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, Protocol
+
+import psutil
+
+from chaosbench.engine.messages import Gone, Setup, Stop
+
+Post = Callable[[Any], None]
+
+
+class Handle(Protocol):
+    """A started worker. Its messages go to the `post` that it was started with, and the last one is Gone."""
+
+    killable: bool
+
+    def send(self, message: Any) -> None: ...
+    def kill(self) -> None: ...
+    def memory(self) -> int: ...
+
+
+Executor = Callable[[Setup, Post], Handle]
+
+
+class InProcess:
+    """For closures and tests. An agent that never gives way can't be stopped here."""
+
+    killable = False
+
+    def __init__(self, setup: Setup, post: Post) -> None:
+        from chaosbench.engine.worker import Worker
+
+        self._worker = Worker(setup, post)
+        self._post = post
+        threading.Thread(target=self._run, daemon=True, name="chaosbench-worker").start()
+
+    def _run(self) -> None:
+        try:
+            self._worker.run()
+        finally:
+            self._post(Gone("stopped"))
+
+    def send(self, message: Any) -> None:
+        self._worker.deliver(message)
+
+    def kill(self) -> None:
+        self.send(Stop())
+
+    def memory(self) -> int:
+        return 0
+
+
+class LocalProcess:
+    killable = True
+
+    def __init__(self, setup: Setup, post: Post) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "chaosbench.engine.worker_process"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # so that Ctrl-C reaches only the coordinator, and one signal ends the family
+        )
+        self._watched = psutil.Process(self._process.pid)
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self.send(sys.path)
+        self.send(setup)
+        reader = threading.Thread(target=self._read, args=(post,), daemon=True)
+        reader.start()
+        threading.Thread(target=self._write, daemon=True).start()
+        threading.Thread(target=self._reap, args=(reader, post), daemon=True).start()
+
+    def send(self, message: Any) -> None:
+        self._outbox.put(pickle.dumps(message))  # a stuck worker must not block the coordinator
+
+    def kill(self) -> None:
+        with suppress(psutil.Error):
+            for child in self._watched.children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+        self._process.kill()
+
+    def memory(self) -> int:
+        try:
+            return self._watched.memory_info().rss
+        except psutil.Error:
+            return 0
+
+    def _write(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as pipe:
+            while message := self._outbox.get():
+                pipe.write(message)
+                pipe.flush()
+
+    def _read(self, post: Post) -> None:
+        assert self._process.stdout
+        with suppress(EOFError, pickle.UnpicklingError), self._process.stdout as pipe:
+            while True:
+                post(pickle.load(pipe))
+
+    def _reap(self, reader: threading.Thread, post: Post) -> None:
+        code = self._process.wait()
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._outbox.put(None)
+        reader.join(2)
+        post(Gone(f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"))

@@ -1,0 +1,130 @@
+"""A scenario made ready to run: everything that episodes share, worked out once."""
+
+import inspect
+import re
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from chaosbench.engine.link import Link
+from chaosbench.engine.mocks import Mock
+from chaosbench.faults.schedule import Site, scripted
+from chaosbench.rules.base import Rule
+from chaosbench.rules.catalogue import rules_for
+from chaosbench.scenario.code import resolve
+from chaosbench.scenario.model import Scenario
+from chaosbench.scenario.tools import Tool
+from chaosbench.trace.call import Call, Failure
+from chaosbench.trace.record import MODEL_SITE, USER_SITE
+from chaosbench.trace.redact import Redactor
+
+if TYPE_CHECKING:
+    from chaosbench.engine.episode import LiveEpisode
+
+_MOST_UNDECLARED = 10_000
+
+
+class Admission(NamedTuple):
+    held: float = 0.0  # seconds to wait before running, on the harness's account: not the agent's time or latency
+    takes: float = 0.0  # seconds until the answer comes
+    failure: Failure | None = None
+
+
+class Gatekeeper:
+    """Stands for something that episodes share, such as a service's capacity or a budget."""
+
+    def outage(self, episode: "LiveEpisode", call: Call) -> Failure | None:
+        """A failure forced on this call, which is then not a draw."""
+        return None
+
+    def admit(self, episode: "LiveEpisode", call: Call) -> Admission | Future[Admission]:
+        """Asked just before a call runs."""
+        return Admission()
+
+    def finished(self, episode: "LiveEpisode", call: Call) -> None:
+        """Told how the call ended."""
+
+
+class Binding:
+    """One site, with the faults, rules and mock that apply there."""
+
+    def __init__(self, name: str, scenario: Scenario, rules: list[Rule]) -> None:
+        self.name = name
+        self.tool = tool = scenario.tools.get(name) or Tool()
+        self.site = Site(name, scenario)
+        watching = [] if name in (USER_SITE, MODEL_SITE) else [rule for rule in rules if rule.watches(name, tool)]
+        self.before = [rule for rule in watching if _overrides(rule, "before")]
+        self.after = [rule for rule in watching if _overrides(rule, "after")]
+        self.secret_fields = {field.lower() for field in tool.secret}
+        self.private_fields = self.secret_fields | {field.lower() for field in tool.sensitive}
+        self.error_when = re.compile(tool.error_when).search if tool.error_when else None
+        self.gatekeeper: Gatekeeper | None = None
+
+    @cached_property
+    def mock(self) -> Mock:
+        """For a tool with no mock, this still checks arguments against its `schema`."""
+        return Mock(self.name, self.tool)
+
+
+class Harness:
+    """`watch_only` is for traffic that is recorded or imported: rules flag, but nothing is blocked or limited."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        *,
+        link: Link | None = None,
+        mask_key: bytes | None = None,
+        real_waits: bool = False,
+        watch_only: bool = False,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.scenario = scenario
+        self.link = link or Link(lambda message: None)
+        self.real_waits = real_waits
+        self.watch_only = watch_only
+        self.options = options or {}
+        self.redactor = Redactor(scenario.private_fields, mask_key)
+        self.script = scripted(scenario.script)
+        self.rules = {rule.name: rule for rule in rules_for(scenario)}
+        self.on_log = [rule for rule in self.rules.values() if _overrides(rule, "on_log")]
+        self.at_end = [(rule, _overrides(rule, "at_end")) for rule in self.rules.values()]
+        self.deliberating = [rule for rule in self.rules.values() if _overrides(rule, "deliberate")]
+        self.in_flight: dict[str, LiveEpisode] = {}  # by trace_id
+        self._bindings: dict[str, Binding] = {}
+
+    def binding(self, site: str) -> Binding:
+        binding = self._bindings.get(site)
+        if binding is None:
+            binding = Binding(site, self.scenario, list(self.rules.values()))
+            if len(self._bindings) < _MOST_UNDECLARED or site in self.scenario.tools:
+                self._bindings[site] = binding
+        return binding
+
+    def note(self, problem: str) -> None:
+        """Count a problem that belongs to no episode. The run then can't be a clean result."""
+        self.link.tell("notes", self.redactor.text(problem))
+
+    def new_world(self, seed: str) -> Any:
+        make = resolve(self.scenario.world)
+        if "fake" not in parameters_of(make):
+            return make()
+        self._faker.seed_instance(seed)
+        self._faker.unique.clear()
+        return make(fake=self._faker)
+
+    @cached_property
+    def _faker(self) -> Any:
+        from faker import Faker
+
+        return Faker()
+
+
+@cache
+def parameters_of(function: Callable[..., Any]) -> tuple[str, ...]:
+    return tuple(inspect.signature(function).parameters)
+
+
+def _overrides(rule: Rule, hook: str) -> bool:
+    return getattr(type(rule), hook) is not getattr(Rule, hook)

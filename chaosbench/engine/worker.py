@@ -1,0 +1,248 @@
+"""Runs jobs on one event loop. Every executor runs this same code."""
+
+import asyncio
+import sys
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import Context
+from typing import Any
+
+import msgspec
+
+from chaosbench.engine.capture import capturing, flush_printed
+from chaosbench.engine.episode import LiveEpisode, current
+from chaosbench.engine.harness import Harness
+from chaosbench.engine.link import Link
+from chaosbench.engine.messages import Agent, Answer, Done, Fatal, Job, Jobs, Ready, Setup, Snapshot
+from chaosbench.engine.sealing import record_of, seal
+from chaosbench.engine.threads import EpisodeThreads
+from chaosbench.errors import BadInput, EpisodeOver
+from chaosbench.trace.text import describe
+
+_TICK = 0.05
+_BATCH = 128
+_GRACE = 0.5  # seconds for a cancelled agent to unwind
+_encode = msgspec.json.Encoder().encode
+
+
+def new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+class Worker:
+    def __init__(self, setup: Setup, post: Callable[[Any], None]) -> None:
+        self._setup = setup
+        self._link = Link(post)
+        self._loop = new_loop()
+        self._threads = EpisodeThreads()
+        self._loop.set_default_executor(self._threads)
+        self._loop.set_exception_handler(lambda loop, context: None)  # agents' stray errors are unredacted
+        self._stopped = self._loop.create_future()
+        self._waiting: deque[Job] = deque()
+        self._concurrency = 1
+        self._slots_taken = 0
+        # In order of start: each episode's task, and how long the loop had stalled by then.
+        self._running: dict[LiveEpisode, tuple[asyncio.Task[Any] | None, float]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._stalled = 0.0
+        self._last_tick = self._last_flush = time.monotonic()
+        self._done = Done([], b"", [], False)
+        self._lines: list[bytes] = []
+        self._flush_planned = False
+        self._worn_out = False
+
+    def deliver(self, message: Any) -> None:
+        """Take a message from the coordinator, on any thread."""
+        if isinstance(message, Answer):
+            self._link.answered(message)
+        else:
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(self._receive, message, context=Context())
+
+    def run(self) -> None:
+        """Serve until told to stop."""
+        asyncio.set_event_loop(self._loop)
+        main = self._loop.create_task(self._serve())
+        while not main.done():
+            with suppress(SystemExit, KeyboardInterrupt, RuntimeError, asyncio.CancelledError):
+                self._loop.run_until_complete(main)  # an agent's own task can raise these out of the loop
+        self._threads.shutdown()
+        self._loop.close()
+
+    async def _serve(self) -> None:
+        setup = self._setup
+        try:
+            self._harness = Harness(
+                setup.scenario,
+                link=self._link,
+                mask_key=setup.mask_key,
+                real_waits=setup.real_waits,
+                options=setup.options,
+            )
+            self._seconds = setup.scenario.limits.seconds
+            with capturing():
+                async with setup.attach(self._harness) as agent:
+                    self._agent: Agent = agent
+                    self._link.post(Ready())
+                    self._last_tick = time.monotonic()
+                    self._tick()
+                    await self._stopped
+                    await self._cancel_all()
+        except BadInput as bad:
+            self._link.post(Fatal(bad.problems, bad_input=True))
+        except Exception:
+            self._link.post(Fatal((traceback.format_exc(),), bad_input=False))
+
+    async def _cancel_all(self) -> None:
+        self._waiting.clear()
+        for episode in self._running:
+            episode.stop_clock()
+        self._running.clear()
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_GRACE)
+
+    def _receive(self, message: Any) -> None:
+        if not isinstance(message, Jobs):
+            if not self._stopped.done():
+                self._stopped.set_result(None)
+            return
+        self._concurrency = message.concurrency
+        for job in message.jobs:
+            if job.start_at is None:
+                self._waiting.append(job)
+            else:
+                self._loop.call_later(job.start_at - time.time(), self._start, job)
+        self._fill()
+
+    def _fill(self) -> None:
+        while self._waiting and self._slots_taken < self._concurrency:
+            self._start(self._waiting.popleft())
+
+    def _start(self, job: Job) -> None:
+        self._slots_taken += 1
+        task = self._loop.create_task(self._play(job), context=Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _play(self, job: Job) -> None:
+        harness = self._harness
+        task = harness.scenario.tasks[job.task]
+        episode = harness.in_flight[job.trace_id] = LiveEpisode(harness, job, task)
+        self._running[episode] = asyncio.current_task(), self._stalled
+        if job.alone:
+            episode.on_progress = lambda: self._snapshot(episode)
+        if harness.scenario.world is not None:
+            episode.world = episode.guarded("the world", harness.new_world, episode.seed)
+        current.set(episode)
+        try:
+            for turn in (task.instruction, *task.turns):
+                if episode.abnormal_end is None:
+                    reply = await self._agent(episode, episode.user_says(turn))
+                    if episode.ended is None:
+                        flush_printed(episode)
+                        episode.agent_says(reply)
+        except EpisodeOver:
+            episode.end("crashed", "it used the tools of an episode that had ended")
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            episode.end("crashed", describe(error))
+        current.set(None)
+        if episode not in self._running:
+            return
+        if self._is_overdue(episode):
+            self._time_out(episode)
+            return
+        flush_printed(episode)
+        del self._running[episode]
+        if harness.deliberating and episode.abnormal_end is None:
+            await self._deliberate(episode)
+        self._conclude(episode)
+
+    async def _deliberate(self, episode: LiveEpisode) -> None:
+        episode.stop_clock()
+        for rule in self._harness.deliberating:
+            try:
+                if rule.applies(episode):
+                    await rule.deliberate(episode)
+            except Exception as error:
+                episode.end("harness_error", f"{rule.name} broke with {describe(error)}")
+
+    def _snapshot(self, episode: LiveEpisode) -> None:
+        steps = len(episode.events)
+        if steps < 100 or steps % 50 == 0:
+            self._link.post(Snapshot(episode.job.trace_id, _encode(record_of(episode, []))))
+
+    def _is_overdue(self, episode: LiveEpisode) -> bool:
+        return time.time() - episode.started - episode.excused > self._seconds
+
+    def _time_out(self, episode: LiveEpisode) -> None:
+        _, stalled_before = self._running.pop(episode)
+        stalled = self._stalled - stalled_before + max(0.0, time.monotonic() - self._last_tick - 2 * _TICK)
+        job = episode.job
+        if stalled > self._seconds / 5 and not job.alone and job.start_at is None:
+            episode.stop_clock()
+            self._done.crowded_out.append(job.trace_id)
+            self._release(episode)
+        else:
+            flush_printed(episode)
+            episode.end("hit_limit", f"it ran for more than {self._seconds:g} s (limits.seconds)")
+            self._conclude(episode)
+
+    def _conclude(self, episode: LiveEpisode) -> None:
+        try:
+            self._lines.append(_encode(seal(episode)))
+            self._done.trace_ids.append(episode.job.trace_id)
+        except Exception:
+            self._link.post(Fatal((traceback.format_exc(),), bad_input=False))
+        self._release(episode)
+
+    def _release(self, episode: LiveEpisode) -> None:
+        self._harness.in_flight.pop(episode.job.trace_id, None)
+        self._slots_taken -= 1
+        self._fill()
+        if len(self._lines) >= _BATCH or not self._slots_taken:
+            self._flush()
+        elif not self._waiting and not self._flush_planned:
+            self._flush_planned = True
+            self._loop.call_later(0.002, self._flush)
+
+    def _flush(self) -> None:
+        lines = b"\n".join([*self._lines, b""])
+        self._link.post(self._done._replace(lines=lines, worn_out=self._worn_out))
+        self._done, self._lines = Done([], b"", [], False), []
+        self._flush_planned = False
+        self._last_flush = time.monotonic()
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        self._stalled += max(0.0, now - self._last_tick - 2 * _TICK)
+        self._last_tick = now
+        self._loop.call_later(_TICK, self._tick)
+        overdue = []
+        for episode in self._running:
+            if time.time() - episode.started <= self._seconds:
+                break
+            if self._is_overdue(episode):
+                overdue.append(episode)
+        for episode in overdue:
+            task = self._running[episode][0]
+            self._time_out(episode)
+            if task:
+                task.cancel()
+                self._loop.call_later(_GRACE, self._check_gone, episode, task)
+        if self._lines or self._done.crowded_out or now - self._last_flush > 0.25:
+            self._flush()
+
+    def _check_gone(self, episode: LiveEpisode, task: asyncio.Task[Any]) -> None:
+        if not task.done() or episode in list(self._threads.busy_with.values()):
+            self._worn_out = True

@@ -1,0 +1,62 @@
+"""A worker as a process: `python -m chaosbench.engine.worker_process`, speaking pickles on its standard streams."""
+
+import gc
+import os
+import pickle
+import select
+import signal
+import sys
+import threading
+from typing import Any, BinaryIO
+
+
+def main() -> None:
+    inbound, outbound = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # What agents' children and C code print can't be redacted, so it goes nowhere.
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    if sys.platform != "win32" and os.fork() == 0:
+        outbound.close()
+        _guard(inbound)
+    lock = threading.Lock()
+
+    def post(message: Any) -> None:
+        with lock:
+            outbound.write(pickle.dumps(message))
+            outbound.flush()
+
+    gc.disable()  # imports make many objects and no garbage
+    from chaosbench.engine.worker import Worker
+    from chaosbench.scenario.code import use_folders
+
+    sys.path[:] = pickle.load(inbound)
+    setup = pickle.load(inbound)
+    use_folders(setup.scenario.folders)
+    worker = Worker(setup, post)
+    gc.freeze()
+    gc.set_threshold(10_000)
+    gc.enable()
+
+    def listen() -> None:
+        try:
+            while True:
+                worker.deliver(pickle.load(inbound))
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    worker.run()
+    os._exit(0)
+
+
+def _guard(inbound: BinaryIO) -> None:
+    """End the worker and all that it started once the coordinator is gone, even if the worker itself is stuck."""
+    hangup = select.poll()
+    hangup.register(inbound, select.POLLHUP)
+    hangup.poll()
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main()
