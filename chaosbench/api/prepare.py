@@ -1,0 +1,132 @@
+"""Finds and loads the scenario that a command was given, and describes the run that it will make."""
+
+import platform
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+import chaosbench
+from chaosbench.errors import BadInput, suggest
+from chaosbench.faults.catalogue import make_fault
+from chaosbench.faults.schedule import Site
+from chaosbench.governance.metrics import METRICS
+from chaosbench.rules.catalogue import describe_rules, policy_version
+from chaosbench.scenario.fields import Context
+from chaosbench.scenario.load import Dataset, Source, load_scenario
+from chaosbench.scenario.model import Scenario
+from chaosbench.trace.folder import Level, Limit, RunInfo, new_run_id
+from chaosbench.trace.record import MODEL_SITE, USER_SITE
+from chaosbench.trace.redact import Redactor
+from chaosbench.trace.text import as_data, as_text, field_values
+
+DEFAULT_SCENARIO = Path("chaosbench.yaml")
+DEMO_PREFIX = "demo:"
+# These may change between a run and its resumption.
+_BUDGETS = {"requests_per_minute", "spend_usd", "memory_mb"}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    scenario: Scenario
+    source: dict[str, str]  # what to pass to `prepare` to load it again
+
+
+def demo_folder() -> Path:
+    """The bundled scenarios: inside the package when installed, beside it in a checkout."""
+    package = Path(chaosbench.__file__).parent
+    return package / "demo" / "scenarios" if (package / "demo").is_dir() else package.parent / "scenarios"
+
+
+def new_context() -> Context:
+    return Context(METRICS, make_fault)
+
+
+def prepare(
+    scenario: Source | None = None,
+    agent: Any = None,
+    dataset: Dataset | None = None,
+    *,
+    demo: str | None = None,
+    to_run: bool = True,
+) -> Prepared:
+    """`demo` is the bundled scenario to fall back on. `demo:NAME` as the scenario names one outright."""
+    if scenario is None:
+        if DEFAULT_SCENARIO.exists():
+            scenario = DEFAULT_SCENARIO
+        elif not to_run or (agent is not None and dataset is not None):
+            scenario = {}
+        elif demo and agent is None and dataset is None:
+            scenario = DEMO_PREFIX + demo
+        else:
+            raise BadInput(
+                f"No scenario: there is no {DEFAULT_SCENARIO} here. "
+                "Name a file, write one with `chaosbench init`, or pass both --agent and --dataset."
+            )
+    source = {"agent": agent} if isinstance(agent, str) else {}
+    source |= {"cwd": str(Path.cwd())} | ({"dataset": str(dataset)} if isinstance(dataset, str | Path) else {})
+    if isinstance(scenario, str | Path):
+        source["scenario"] = str(scenario)
+        if str(scenario).startswith(DEMO_PREFIX):
+            scenario = _demo(str(scenario).removeprefix(DEMO_PREFIX))
+    try:
+        return Prepared(load_scenario(scenario, new_context(), agent, dataset, to_run), source)
+    except BadInput as bad:
+        raise BadInput(*map(Redactor().text, bad.problems)) from None
+
+
+def _demo(name: str) -> Path:
+    bundled = {path.stem: path for path in demo_folder().glob("*.yaml")}
+    if name not in bundled:
+        raise BadInput(f"No bundled scenario is called '{name}'. {suggest(name, bundled)}")
+    return bundled[name]
+
+
+def describe_run(
+    prepared: Prepared, kind: str, levels: Sequence[Level], seed: int = 0, settings: dict[str, Any] | None = None
+) -> RunInfo:
+    scenario = prepared.scenario
+    resolved = scenario.model_dump(exclude_defaults=True)
+    sites = (Site(name, scenario) for name in (*scenario.tools, USER_SITE, MODEL_SITE))
+    return RunInfo(
+        run_id=new_run_id(kind),
+        kind=kind,
+        name=scenario.name,
+        created_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        seed=seed,
+        levels=list(levels),
+        scenario=_without_secrets(resolved, scenario),
+        thresholds={name: Limit(bar.min, bar.max, bar.alert) for name, bar in scenario.thresholds.items()},
+        policy_version=policy_version(scenario),
+        rules=describe_rules(scenario),
+        shares={site.name: site.shares for site in sites if site.shares},
+        source=prepared.source,
+        fingerprint=_fingerprint(resolved, scenario),
+        versions={"chaosbench": chaosbench.__version__, "python": platform.python_version()},
+        settings=settings or {},
+    )
+
+
+def _without_secrets(resolved: dict[str, Any], scenario: Scenario) -> dict[str, Any]:
+    redactor = Redactor(scenario.private_fields)
+    literals = as_data(as_text([tool.returns for tool in scenario.tools.values()]))
+    known = {value: field for field, value in field_values(literals, scenario.private_fields)}
+    masked: dict[str, Any] = redactor.data(resolved, known=known)
+    for task, original in zip(masked.get("tasks", ()), scenario.tasks, strict=False):
+        task["id"] = original.id  # episodes name their task by it
+    return masked
+
+
+def _fingerprint(resolved: dict[str, Any], scenario: Scenario) -> dict[str, str]:
+    parts = {key: value for key, value in resolved.items() if key not in ("name", "description")}
+    parts["limits"] = scenario.limits.model_dump(exclude=_BUDGETS)
+    for name in {reference.partition(":")[0] for reference in scenario.code if isinstance(reference, str)}:
+        if file := getattr(sys.modules.get(name), "__file__", None):
+            parts[f"the code of {name}"] = Path(file).read_bytes()
+    return {
+        part: blake2b(as_text(value).encode(errors="replace"), digest_size=8).hexdigest()
+        for part, value in parts.items()
+    }

@@ -1,0 +1,31 @@
+"""What the coordinator holds for all workers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from chaosbench.engine.coordinator import Service
+from chaosbench.scenario.code import optional
+from chaosbench.scenario.model import Scenario
+
+_MOST_NOTES = 20
+
+
+class Notes(Service):
+    """Counts the problems that belong to no episode."""
+
+    def __init__(self, counts: dict[str, int]) -> None:
+        self._counts = counts
+
+    def handle(self, worker: int, payload: Any, reply: Callable[[Any], None]) -> None:
+        if payload in self._counts or len(self._counts) < _MOST_NOTES:
+            self._counts[payload] = self._counts.get(payload, 0) + 1
+
+
+def services_for(scenario: Scenario, notes: dict[str, int], spent_usd: float = 0.0) -> dict[str, Service]:
+    """`spent_usd` is what a resumed run's recorded episodes have cost."""
+    services: dict[str, Service] = {"notes": Notes(notes)}
+    if capacity := optional("engine.capacity:Capacity"):
+        services["capacity"] = capacity(scenario)
+    if budget := optional("engine.budget:Budget"):
+        services["budget"] = budget(scenario, spent_usd)
+    return services

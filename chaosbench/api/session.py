@@ -1,0 +1,147 @@
+"""A run in progress: its folder, its workers, and which of its episodes are done."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import islice
+from math import ceil
+from pathlib import Path
+from typing import Any, Self
+
+from chaosbench.api.projection import PILOT_EPISODES, guard_cost
+from chaosbench.api.services import services_for
+from chaosbench.api.workers import Execution, coordinator_for
+from chaosbench.engine.alerts import Alerts
+from chaosbench.engine.messages import Job
+from chaosbench.errors import BadInput, RunStopped
+from chaosbench.faults.schedule import trace_id_of
+from chaosbench.report.progress import Progress
+from chaosbench.scenario.model import Scenario
+from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo
+from chaosbench.trace.writer import RunWriter
+
+
+def even_over_tasks(episodes: int, scenario: Scenario) -> int:
+    """Rounded up so that each task runs equally often."""
+    if episodes < 1:
+        raise BadInput(f"--episodes {episodes}: use 1 or more.")
+    return ceil(episodes / len(scenario.tasks)) * len(scenario.tasks)
+
+
+class Session:
+    """Use it in a `with`. `yes` lets a costly run go on without asking."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        info: RunInfo,
+        execution: Execution,
+        *,
+        out: str | Path | None = None,
+        resume: bool = False,
+        yes: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        execution.check(scenario)
+        self.scenario = scenario
+        self.info = info
+        self.execution = execution
+        self.path = Path(out) if out else _latest_unfinished(info) if resume else RESULTS / info.run_id
+        self.progress = progress or Progress(None)
+        self._resume = resume
+        self._yes = yes
+        self._piloted = False
+        self._done: dict[int, bytearray] = {}  # by level, one mark for each episode's place
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.push(self._explain_stop)
+            self._writer = stack.enter_context(RunWriter(self.path, self.info, self._resume))
+            self.info = self._writer.info
+            stack.enter_context(self.progress)
+            self.progress.expect(self.planned)
+            spent = self._recall() if self._writer.resumed else 0.0
+            self._alerts = Alerts(self.path / "alerts.pending")
+            self.services = services_for(self.scenario, self.info.notes, spent)
+            stack.callback(self._writer.save_info)
+            self.coordinator = stack.enter_context(
+                coordinator_for(self.scenario, self.execution, self.planned, self._store, self.services, self._alerts)
+            )
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, traceback: Any) -> None:
+        self._stack.__exit__(kind, error, traceback)
+        if error is None:
+            self._alerts.clear()
+
+    @property
+    def planned(self) -> int:
+        return sum(level.episodes for level in self.info.levels)
+
+    def replan(self, levels: list[Level]) -> None:
+        """Change how many episodes the levels are to have."""
+        self.info.levels = levels
+        self._writer.save_info()
+        self.progress.expect(self.planned)
+
+    def run_plan(self) -> None:
+        """Run what the plan still lacks, in rising order. The clean level ends first, so that noise can't reach it."""
+        self.run(self._missing(0))
+        self.run(job for level in range(1, len(self.info.levels)) for job in self._missing(level))
+
+    def run(self, jobs: Iterable[Job], concurrency: int | None = None) -> None:
+        jobs = iter(jobs)
+        if not self._piloted:
+            self._piloted = True
+            self.coordinator.run(islice(jobs, PILOT_EPISODES), self.execution.concurrency)
+            guard_cost(Run(self.path), self.scenario, self.planned, self._yes, self.progress)
+        self.coordinator.run(jobs, concurrency or self.execution.concurrency)
+
+    def _missing(self, level: int) -> Iterator[Job]:
+        tasks, planned, seed = self.scenario.tasks, self.info.levels[level], self.info.seed
+        done = self._marks(level, planned.episodes)
+        for place in range(planned.episodes):
+            if not done[place]:
+                done[place] = 1
+                trial, task = divmod(place, len(tasks))
+                yield Job(trace_id_of(seed, planned.ratio, tasks[task].id, trial), task, trial, planned.ratio, level)
+
+    def _marks(self, level: int, places: int) -> bytearray:
+        marks = self._done.setdefault(level, bytearray())
+        marks += bytes(max(0, places - len(marks)))
+        return marks
+
+    def _recall(self) -> float:
+        """Mark the episodes that are on disk, and give what they cost."""
+        places = {task.id: index for index, task in enumerate(self.scenario.tasks)}
+        spent, count = 0.0, 0
+        for episode in Run(self.path).heads():
+            place = episode.trial * len(places) + places[episode.task_id]
+            self._marks(episode.level, place + 1)[place] = 1
+            spent += episode.cost_usd or 0.0
+            count += 1
+        self.progress.advance(count)
+        return spent
+
+    def _store(self, lines: bytes, episodes: int) -> None:
+        self._writer.append(lines)
+        self.progress.advance(episodes)
+
+    def _explain_stop(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        advice = f"Finished episodes are kept. To go on, run the same command with --out {self.path} --resume"
+        if isinstance(error, OSError):
+            raise RunStopped(f"Could not write to {self.path}: {error.strerror}. Make room.\n{advice}") from None
+        if isinstance(error, RunStopped):
+            raise RunStopped(f"{error}\n{advice}") from None
+        if isinstance(error, KeyboardInterrupt):
+            self.progress.say(f"Interrupted. {advice}")
+        if isinstance(error, BadInput) and hasattr(self, "_writer"):
+            self._writer.discard_if_empty()
+
+
+def _latest_unfinished(info: RunInfo) -> Path:
+    """The run that `--resume` means without `--out`: the newest of this command and scenario."""
+    for path in sorted(RESULTS.glob(f"*-{info.kind}-*/run.json"), reverse=True):
+        if Run(path.parent).info.name == info.name:
+            return path.parent
+    raise BadInput(f"--resume: {RESULTS}/ holds no {info.kind} of '{info.name}'. Name the run folder with --out.")

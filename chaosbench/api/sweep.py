@@ -1,0 +1,78 @@
+"""The sweep: run every task at rising noise ratios."""
+
+import asyncio
+from math import floor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from chaosbench.api.prepare import DEMO_PREFIX, describe_run, prepare
+from chaosbench.api.session import Session, even_over_tasks
+from chaosbench.api.workers import DEFAULT_CONCURRENCY, Execution
+from chaosbench.errors import BadInput
+from chaosbench.report.conclusion import Language
+from chaosbench.report.progress import Progress
+from chaosbench.scenario.load import Dataset, Source
+from chaosbench.trace.folder import Level
+
+if TYPE_CHECKING:
+    from chaosbench.api.publish import Result
+
+MOST_LEVELS = 201
+
+
+def sweep(
+    scenario: Source | None = None,
+    *,
+    agent: Any = None,
+    dataset: Dataset | None = None,
+    start: float = 0.1,
+    stop: float = 0.9,
+    step: float = 0.1,
+    episodes: int = 200,
+    seed: int = 0,
+    concurrency: int = DEFAULT_CONCURRENCY,
+    workers: int | None = None,
+    cluster: str | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    allow_live_writes: bool = False,
+    yes: bool = False,
+    lang: Language = "en",
+    progress: Progress | None = None,
+) -> "Result":
+    """Find where each metric crosses its threshold, and write the run folder.
+
+    `scenario` is a file or a mapping with the same keys. Code named as `module:name` runs in worker processes;
+    given any object instead, such as a closure, the run stays in this process. It works inside a running event
+    loop, which it blocks; `asweep` does not.
+    """
+    ratios = sweep_ratios(start, stop, step)
+    prepared = prepare(scenario, agent, dataset, demo="refunds")
+    if progress and scenario is None and prepared.source.get("scenario", "").startswith(DEMO_PREFIX):
+        progress.say("No chaosbench.yaml here, so this is the bundled demo. `chaosbench init` starts your own.")
+    each = even_over_tasks(episodes, prepared.scenario)
+    info = describe_run(prepared, "sweep", [Level(ratio, each) for ratio in ratios], seed)
+    info.fingerprint |= {"--from, --to or --step": str(ratios), "--episodes": str(each)}
+    execution = Execution(
+        concurrency=concurrency, workers=workers, cluster=cluster, allow_live_writes=allow_live_writes
+    )
+    with Session(prepared.scenario, info, execution, out=out, resume=resume, yes=yes, progress=progress) as session:
+        from chaosbench.api.publish import publish  # heavy: it loads while the workers start
+
+        session.run_plan()
+        return publish(session.path, lang=lang)
+
+
+async def asweep(scenario: Source | None = None, **options: Any) -> "Result":
+    """`sweep`, leaving the caller's event loop free."""
+    return await asyncio.to_thread(sweep, scenario, **options)
+
+
+def sweep_ratios(start: float, stop: float, step: float) -> list[float]:
+    """Ratio 0, and each step from `start` to `stop`."""
+    if not 0 <= start <= stop <= 1:
+        raise BadInput(f"--from {start:g} --to {stop:g}: ratios run from 0 to 1, and --from can't be above --to.")
+    if not step > 0 or (stop - start) / step >= MOST_LEVELS:
+        raise BadInput(f"--step {step:g}: that gives more than {MOST_LEVELS} levels. Use a step such as 0.1.")
+    steps = floor((stop - start) / step + 1e-9)
+    return sorted({0.0, *(round(start + index * step, 9) for index in range(steps + 1))})

@@ -1,0 +1,98 @@
+"""Starts the workers for a scenario."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from chaosbench.api.services import services_for
+from chaosbench.attach.wiring import attach
+from chaosbench.engine.alerts import Alerts
+from chaosbench.engine.coordinator import Coordinator, Service
+from chaosbench.engine.executors import Executor, InProcess, LocalProcess
+from chaosbench.engine.messages import Job, Setup
+from chaosbench.errors import BadInput
+from chaosbench.scenario.model import Scenario
+from chaosbench.trace.record import Episode
+from chaosbench.trace.redact import mask_key
+
+DEFAULT_CONCURRENCY = 64
+_MOST_DEFAULT_WORKERS = 8
+_EPISODES_PER_WORKER = 100  # with fewer, starting a process costs more than it saves
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """How episodes are run, which changes no result."""
+
+    concurrency: int = DEFAULT_CONCURRENCY
+    workers: int | None = None  # 0 runs them in this process
+    cluster: str | None = None
+    allow_live_writes: bool = False
+    real_waits: bool = False
+    options: dict[str, Any] = field(default_factory=dict)  # for adapters: Harness.options
+
+    def check(self, scenario: Scenario) -> None:
+        problems = []
+        if self.concurrency < 1:
+            problems.append(f"--concurrency {self.concurrency}: use 1 or more.")
+        if (self.workers or 0) < 0:
+            problems.append(f"--workers {self.workers}: use 1 or more, or 0 to stay in this process.")
+        if (self.workers or self.cluster) and _names_objects(scenario):
+            problems.append(
+                "Python objects can't be sent to workers. Name them as module:name, or leave workers unset."
+            )
+        live = [name for name, tool in scenario.tools.items() if tool.live and tool.writes and not tool.forbidden]
+        if live and not self.allow_live_writes:
+            problems.append(f"tools: {', '.join(live)} would really write. Mock it, or pass --allow-live-writes.")
+        if problems:
+            raise BadInput(*problems)
+
+
+def coordinator_for(
+    scenario: Scenario,
+    execution: Execution,
+    episodes: int,
+    sink: Callable[[bytes, int], None],
+    services: Mapping[str, Service],
+    alerts: Alerts | None = None,
+) -> Coordinator:
+    execution.check(scenario)
+    executor: Executor = LocalProcess
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = execution.workers or min(cores, _MOST_DEFAULT_WORKERS, 1 + episodes // _EPISODES_PER_WORKER)
+    if execution.workers == 0 or _names_objects(scenario):
+        executor, workers = InProcess, 1
+    setup = Setup(scenario, attach, mask_key(), execution.real_waits, execution.options)
+    return Coordinator(setup, executor, min(workers, execution.concurrency), sink, services, alerts)
+
+
+class Bench:
+    """Workers for a few episodes that belong to no run folder: a check, a replay, a test."""
+
+    def __init__(self, scenario: Scenario, execution: Execution | None = None) -> None:
+        self._execution = execution or Execution()
+        self._lines: list[bytes] = []
+        self.notes: dict[str, int] = {}
+        self._coordinator = coordinator_for(
+            scenario, self._execution, 1, lambda lines, _: self._lines.append(lines), services_for(scenario, self.notes)
+        )
+
+    def run(self, jobs: Iterable[Job]) -> list[Episode]:
+        """In the order that they ended. Jobs given together need different trace ids."""
+        self._lines.clear()
+        self._coordinator.run(jobs, self._execution.concurrency)
+        return msgspec.json.Decoder(Episode).decode_lines(b"".join(self._lines))
+
+    def __enter__(self) -> "Bench":
+        self._coordinator.__enter__()
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._coordinator.__exit__(*details)
+
+
+def _names_objects(scenario: Scenario) -> bool:
+    return any(not isinstance(named, str) or named.startswith("__main__:") for named in scenario.code)

@@ -1,0 +1,57 @@
+"""The `chaosbench` program. Commands import what they need only when they run, so that --help is quick."""
+
+import pkgutil
+import re
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import chaosbench
+from chaosbench.cli import commands
+from chaosbench.cli.options import PANELS
+from chaosbench.errors import BadInput, Exit, RunStopped
+
+_MOST_PROBLEMS = 50
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"chaosbench {chaosbench.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Find the noise ratio at which a tool-using agent breaks. Start with: chaosbench sweep --from 0.1"""
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(app)
+    app.registered_commands.sort(key=lambda command: PANELS.index(str(command.rich_help_panel)))
+    return app
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # CI cancels a job with it
+    try:
+        build()(prog_name="chaosbench")
+    except BadInput as bad:
+        left_out = len(bad.problems) - _MOST_PROBLEMS
+        lines = [f"error: {problem}" for problem in bad.problems[:_MOST_PROBLEMS]]
+        _fail(Exit.BAD_INPUT, *lines, *([f"... and {left_out:,} more"] if left_out > 0 else []))
+    except RunStopped as stopped:
+        _fail(Exit.COULD_NOT_TELL, f"stopped: {stopped}")
+    except OSError as error:
+        _fail(Exit.COULD_NOT_TELL, f"stopped: {error}")
+
+
+def _fail(code: Exit, *lines: str) -> None:
+    print(_CONTROL.sub("\ufffd", "\n".join(lines)), file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,1 @@
+"""Metrics and verdicts, computed from Episodes alone."""

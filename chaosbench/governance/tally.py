@@ -1,0 +1,125 @@
+"""Pools a stream of episodes into sums, in memory that does not grow with their number."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from chaosbench.governance.metrics import METRICS
+from chaosbench.stats.curve import Cells, Values
+from chaosbench.stats.histogram import Histogram
+from chaosbench.stats.intervals import Floats
+from chaosbench.trace.record import EpisodeHead
+
+_RATES = [metric for metric in METRICS.values() if metric.kind == "rate"]
+_AMOUNTS = [metric for metric in METRICS.values() if metric.kind != "rate"]
+_COLUMNS = {metric.name: column for column, metric in enumerate(_RATES + _AMOUNTS)}
+_LATENCY = _COLUMNS["latency_p95_ms"]
+_MOST_MESSAGES = 20
+
+
+@dataclass
+class LevelTally:
+    episodes: int = 0
+    harness_errors: int = 0
+    opportunities: int = 0
+    faults: int = 0
+    outcomes: Counter[str] = field(default_factory=Counter)
+    latency: Histogram = field(default_factory=Histogram)
+    tasks: dict[str, list[int]] = field(default_factory=dict)  # each task's [successes, trials]
+    witnesses: dict[str, str] = field(default_factory=dict)  # by rule, the lowest trace_id that it flagged
+
+
+class Tally:
+    """`slow_ms` is the p95 threshold, if any: the latency metric's values are then 1 for an episode over it."""
+
+    def __init__(self, slow_ms: float | None = None) -> None:
+        self.levels: defaultdict[int, LevelTally] = defaultdict(LevelTally)
+        self.harness_errors: Counter[str] = Counter()
+        self.setup_problems: Counter[str] = Counter()
+        self.intercepted = 0
+        self.to_review = 0
+        self._slow_ms = slow_ms
+        self._cells: dict[tuple[int, int, int], int] = {}  # (level, faults, draws) to its row
+        self._sums = np.zeros((64, 3, len(METRICS)))  # count, total and squares of each metric
+        self._patterns: dict[tuple[object, ...], int] = {}
+        self._rates: list[list[float | None]] = []  # episodes with one pattern of flags share a row
+
+    def add(self, episodes: Sequence[EpisodeHead]) -> None:
+        counted = [episode for episode in episodes if self._count(episode)]
+        if not counted:
+            return
+        rows = np.array([self._cell(episode) for episode in counted])
+        patterns = [self._pattern(episode) for episode in counted]
+        amounts = np.array([list(map(metric.of, counted)) for metric in _AMOUNTS], float).T
+        values = np.hstack([np.array(self._rates, float)[patterns], amounts])
+        latency, levels = values[:, _LATENCY].copy(), np.array([episode.level for episode in counted])
+        measured = ~np.isnan(values)
+        for level in np.unique(levels):
+            self.levels[int(level)].latency.add(latency[(levels == level) & measured[:, _LATENCY]])
+        values[:, _LATENCY] = latency > (np.inf if self._slow_ms is None else self._slow_ms)
+        values[~measured] = 0
+        if len(self._cells) > len(self._sums):
+            self._sums = np.concatenate([self._sums, np.zeros((len(self._cells), 3, len(METRICS)))])
+        order = np.argsort(rows, kind="stable")
+        touched, starts = np.unique(rows[order], return_index=True)
+        self._sums[touched] += np.add.reduceat(np.stack([measured, values, values**2], axis=1)[order], starts)
+
+    def cells(self, ratios: Sequence[float]) -> Cells:
+        """`ratios` are those of the planned levels. Levels with no episode are left out."""
+        keys = np.array(sorted(self._cells), np.int64).reshape(-1, 3)
+        present, level = np.unique(keys[:, 0], return_inverse=True)
+        faults, draws = keys[:, 1].astype(float), keys[:, 2].astype(float)
+        return Cells(np.array(ratios, float)[present], level, faults, draws, self.values("crash_rate").count)
+
+    def values(self, metric: str) -> Values:
+        # Sorted, so that the order in which episodes ended changes nothing.
+        count, total, squares = self._sums[[row for _, row in sorted(self._cells.items())], :, _COLUMNS[metric]].T
+        return Values(count, total, squares, METRICS[metric].kind != "mean")
+
+    def level_sums(self, level: int) -> dict[str, Floats]:
+        """Each metric's count, total and squares at one level."""
+        sums = self._sums[[row for key, row in sorted(self._cells.items()) if key[0] == level]].sum(axis=0)
+        return {name: sums[:, column] for name, column in _COLUMNS.items()}
+
+    def _count(self, episode: EpisodeHead) -> bool:
+        level = self.levels[episode.level]
+        level.episodes += 1
+        level.outcomes[episode.outcome] += 1
+        self.intercepted += episode.intercepted
+        self.to_review += bool(episode.review)
+        for flag in episode.policy_flags:  # a harness error does not excuse a veto
+            level.witnesses[flag] = min(episode.trace_id, level.witnesses.get(flag, episode.trace_id))
+        for problem in episode.setup_problems:
+            _note(self.setup_problems, problem)
+        if episode.outcome == "harness_error":
+            level.harness_errors += 1
+            _note(self.harness_errors, episode.error or "")
+            return False
+        if episode.success is not None:
+            task = level.tasks.setdefault(episode.task_id, [0, 0])
+            task[0] += episode.success
+            task[1] += 1
+        return True
+
+    def _cell(self, episode: EpisodeHead) -> int:
+        draws = sum(episode.draws.values())
+        faults = sum(not met.forced for met in episode.faults) if episode.faults else 0
+        level = self.levels[episode.level]
+        level.opportunities += draws
+        level.faults += faults
+        return self._cells.setdefault((episode.level, faults, draws), len(self._cells))
+
+    def _pattern(self, episode: EpisodeHead) -> int:
+        key = episode.success, episode.outcome, episode.refused, episode.policy_flags, episode.evaluated
+        row = self._patterns.get(key)
+        if row is None:
+            row = self._patterns[key] = len(self._rates)
+            self._rates.append([metric.of(episode) for metric in _RATES])
+        return row
+
+
+def _note(messages: Counter[str], message: str) -> None:
+    if message in messages or len(messages) < _MOST_MESSAGES:
+        messages[message] += 1

@@ -1,0 +1,1 @@
+"""Recording, importing and judging production traffic."""

@@ -1,0 +1,26 @@
+"""What one kind of run adds to the common report. All text in it is plain, and is escaped where it is shown."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from chaosbench.errors import Exit
+
+Language = Literal["en", "zh"]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+@dataclass
+class Conclusion:
+    exit_code: Exit
+    headline: str | None = None  # replaces the sweep's sentence
+    reasons: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    figures: dict[str, str] = field(default_factory=dict)  # by title, the name of an SVG file in the run folder
+    fields: dict[str, Any] = field(default_factory=dict)  # merged into summary.json
+    level_fields: list[dict[str, Any]] = field(default_factory=list)  # merged into its levels
