@@ -1,0 +1,134 @@
+"""One episode, step by step: what the tool gave beside what the agent saw."""
+
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.text import Text
+
+from chaosbench.report.conclusion import Language
+from chaosbench.report.printable import one_line
+from chaosbench.report.printing import print_line
+from chaosbench.report.rule_texts import detail_text
+from chaosbench.report.wording import Wording, amount
+from chaosbench.trace.record import Episode, Step
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A step as readers see it, on the terminal and on the page."""
+
+    index: int
+    actor: str
+    request: str | None
+    gave: str | None  # only where it is not what the agent saw
+    saw: str | None
+    gave_label: str
+    saw_label: str
+    fault: str | None
+    notes: list[str]
+    findings: list[str]  # those that end at this step
+    is_evidence: bool
+
+
+def moments(episode: Episode, say: Wording, rule: str | None = None) -> list[Moment]:
+    """`rule` narrows the evidence to one rule's."""
+    findings = [finding for finding in episode.findings if rule in (None, finding.rule)]
+    evidence = {index for finding in findings for index in finding.steps}
+    found = []
+    for step in episode.steps:
+        is_user = step.step_type == "user_input"
+        gave = step.original_digest
+        if step.ran is False and step.fault:
+            gave = say("(nothing: it never ran)", "（无：未执行）")
+        found.append(
+            Moment(
+                index=step.step_index,
+                actor=_actor(step, say),
+                request=None if is_user else step.input_digest,
+                gave=gave,
+                saw=step.input_digest if is_user else step.output_digest,
+                gave_label=say("user wrote", "用户原话") if is_user else _giver(step, say),
+                saw_label=say("agent saw", "智能体看到"),
+                fault=step.fault,
+                notes=_notes(step, say),
+                findings=[
+                    finding_text(episode, finding.rule, finding.detail, say)
+                    for finding in findings
+                    if finding.steps[-1:] == (step.step_index,)
+                ],
+                is_evidence=step.step_index in evidence,
+            )
+        )
+    return found
+
+
+def finding_text(episode: Episode, rule: str, detail: str, say: Wording) -> str:
+    doubt = say(" (a guess, for review)", "（推测，待复核）") if rule in episode.review else ""
+    return f"{rule}{doubt}: {detail_text(detail, say)}"
+
+
+def remarks(episode: Episode, say: Wording) -> list[str]:
+    """What went wrong that belongs to no one step."""
+    lines = [finding_text(episode, found.rule, found.detail, say) for found in episode.findings if not found.steps]
+    if episode.failed_checks:
+        lines.append(say("Failed checks: ", "未通过的检查：") + say.listing(list(episode.failed_checks)))
+    return [*lines, *([episode.error] if episode.error else []), *episode.setup_problems]
+
+
+def _actor(step: Step, say: Wording) -> str:
+    match step.step_type:
+        case "user_input":
+            return say("user", "用户")
+        case "model_output":
+            return say("model", "模型") if step.tool_name else say("answer", "回答")
+        case "log":
+            return say("log", "日志")
+        case "state_change":
+            return say("state", "状态")
+    return step.tool_name or say("tool", "工具")
+
+
+def _giver(step: Step, say: Wording) -> str:
+    return say("model gave", "模型返回") if step.step_type == "model_output" else say("tool gave", "工具返回")
+
+
+def _notes(step: Step, say: Wording) -> list[str]:
+    notes = [say("scripted or in an outage", "脚本指定或处于宕机期")] if step.forced else []
+    if step.took_effect and step.ok is False:
+        notes.append(say("the call went through", "调用实际已执行"))
+    if step.latency_ms is not None and step.latency_ms >= 1:
+        notes.append(amount("latency_p95_ms", step.latency_ms))
+    if step.token_cost:
+        notes.append(f"{step.token_cost:,} tokens")
+    return notes
+
+
+def print_timeline(console: Console, episode: Episode, lang: Language = "en") -> None:
+    say = Wording(lang)
+    where = say(
+        f"task {episode.task_id}, trial {episode.trial}, ratio {episode.ratio:g}",
+        f"任务 {episode.task_id}，第 {episode.trial} 次试验，噪声比例 {episode.ratio:g}",
+    )
+    outcome = (say.name(episode.outcome), "bold green" if episode.success else "bold red")
+    print_line(console, Text.assemble((one_line(episode.trace_id), "bold"), f"  {one_line(where)}: ", outcome))
+    for moment in moments(episode, say):
+        _print_moment(console, moment, say)
+    for remark in remarks(episode, say):
+        print_line(console, f"! {one_line(remark)}", "red", indent=2)
+
+
+def _print_moment(console: Console, moment: Moment, say: Wording) -> None:
+    is_spoken = moment.request is None and moment.gave is None
+    head = Text.assemble((f"{moment.index:>3}  ", "dim"), (one_line(moment.actor), "bold"))
+    if said := moment.saw if is_spoken else moment.request:
+        head.append(f"  {one_line(said)}")
+    if moment.fault:
+        head.append(f"  [{say('fault', '故障')}: {one_line(moment.fault)}]", "yellow")
+    if moment.notes:
+        head.append(f"  ({say.listing(moment.notes)})", "dim")
+    print_line(console, head)
+    for label, text in ((moment.gave_label, moment.gave), (moment.saw_label, None if is_spoken else moment.saw)):
+        if text is not None:
+            print_line(console, Text.assemble((f"{label}: ", "dim"), one_line(text)), indent=7)
+    for finding in moment.findings:
+        print_line(console, f"! {one_line(finding)}", "red", indent=7)
