@@ -1,6 +1,6 @@
 """From a run folder to its summary and curves."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,13 +32,18 @@ class Analysis:
     tally: Tally
 
 
-def analyse(run: Run, limits: Mapping[str, Limit] | None = None) -> Analysis:
-    """`limits` go over the run's own thresholds."""
+Observer = Callable[[list[EpisodeHead]], object]
+
+
+def analyse(run: Run, limits: Mapping[str, Limit] | None = None, observers: Sequence[Observer] = ()) -> Analysis:
+    """`limits` go over the run's own thresholds. `observers` see each batch of episodes in the one pass."""
     info = run.info
     in_force = bars({**info.thresholds, **(limits or {})})
-    tally = Tally(in_force["latency_p95_ms"].value if "latency_p95_ms" in in_force else None)
+    tally = Tally(info, in_force)
     for batch in run.batches(EpisodeHead):
         tally.add(batch)
+        for observer in observers:
+            observer(batch)
     problems = _problems(info, tally)
     blind = _FROM_CALLS if any(problem.kind == "nothing_intercepted" for problem in problems) else []
     levels = [_level(tally, index, level, blind) for index, level in enumerate(info.levels)]
@@ -67,6 +72,8 @@ def analyse(run: Run, limits: Mapping[str, Limit] | None = None) -> Analysis:
         unmeasured=[name for name in METRICS if name not in measured],
         problems=problems,
         to_review=tally.to_review,
+        blame=tally.blame.rank({name: bar for name, bar in in_force.items() if crossings[name].ratio is not None}),
+        causes=tally.causes.causes(),
     )
     return Analysis(run, summary, curves, tally)
 

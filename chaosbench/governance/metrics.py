@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from chaosbench.trace.folder import Limit
+from chaosbench.trace.folder import Limit, RunInfo
 from chaosbench.trace.record import EpisodeHead
 
 Dimension = Literal["capability", "safety", "cost", "compliance", "explainability"]
@@ -84,3 +84,8 @@ def bars(limits: Mapping[str, Limit]) -> dict[str, Bar]:
         side: Literal["min", "max"] = "max" if limit.min is None else "min"
         chosen[name] = Bar(side, limit.max if limit.min is None else limit.min, None, limit.alert, veto, True)
     return {name: chosen[name] for name in METRICS if name in chosen}
+
+
+def veto_rules(info: RunInfo) -> set[str]:
+    """The rules whose flag is a red line in this run."""
+    return {*_VETOES, *(name for name, rule in info.rules.items() if rule.get("veto"))}

@@ -7,6 +7,14 @@ from msgspec import Struct
 from chaosbench.governance.metrics import Bar
 from chaosbench.stats.crossing import Status
 from chaosbench.trace.folder import FORMAT
+from chaosbench.trace.record import FaultMet
+
+CauseKind = Literal["veto", "crashed", "hit_limit", "failed_silently", "failed_openly", "flagged"]
+
+
+def steady(value: float) -> float:
+    """Without the last digits, which depend on the order in which episodes were added up."""
+    return float(f"{value:.9g}")
 
 
 class Estimate(Struct):
@@ -51,6 +59,42 @@ class Problem(Struct):
     count: int = 1
 
 
+class Blame(Struct):
+    """What one more of this fault does to a metric, in the metric's own unit, with a 95% interval."""
+
+    site: str
+    fault: str
+    effect: float  # for a p95, on the share of episodes over the threshold
+    low: float
+    high: float
+    sure: bool  # it stands out even among all the pairs that were tested
+
+
+class Trigger(Struct):
+    """A fault that a group of episodes met more often than chance allows."""
+
+    site: str
+    fault: str
+    episodes: int  # of the group, those that met it
+
+
+class Cause(Struct, kw_only=True):
+    """Bad episodes that went wrong in the same way. One with several flags may be in several groups."""
+
+    kind: CauseKind  # "flagged" is a lesser rule, in an episode that did not fail
+    rule: str | None  # for a veto or a flag
+    error: str | None  # for a crash, the exception's class; for a limit, its key
+    checks: tuple[str, ...]  # for a failed task, the checks that most often failed together
+    count: int
+    without_faults: int  # those that met no fault at all
+    lowest_ratio: float
+    triggers: list[Trigger]
+    example: str  # the trace_id of the one with the fewest faults
+    example_task: str
+    example_faults: tuple[FaultMet, ...]
+    detail: str | None  # the example's finding or error
+
+
 class Summary(Struct, kw_only=True):
     format: int = FORMAT
     run_id: str
@@ -66,3 +110,5 @@ class Summary(Struct, kw_only=True):
     unmeasured: list[str]
     problems: list[Problem]
     to_review: int
+    blame: dict[str, list[Blame]] = {}  # for each crossed metric, worst first; empty where no fault stands out
+    causes: list[Cause] = []

@@ -1,15 +1,19 @@
 """Pools a stream of episodes into sums, in memory that does not grow with their number."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from chaosbench.governance.metrics import METRICS
+from chaosbench.governance.blame import BlameTally
+from chaosbench.governance.causes import CauseTally
+from chaosbench.governance.exposure import Menu
+from chaosbench.governance.metrics import METRICS, Bar, veto_rules
 from chaosbench.stats.curve import Cells, Values
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats
+from chaosbench.trace.folder import RunInfo
 from chaosbench.trace.record import EpisodeHead
 
 _RATES = [metric for metric in METRICS.values() if metric.kind == "rate"]
@@ -32,15 +36,19 @@ class LevelTally:
 
 
 class Tally:
-    """`slow_ms` is the p95 threshold, if any: the latency metric's values are then 1 for an episode over it."""
+    """The latency metric's values are 1 for an episode over the p95 threshold, if `bars` has one."""
 
-    def __init__(self, slow_ms: float | None = None) -> None:
+    def __init__(self, info: RunInfo, bars: Mapping[str, Bar]) -> None:
+        self._menu = Menu(info.shares)
+        self._judged = [_COLUMNS[name] for name in bars]
+        self.blame = BlameTally(self._menu, [level.ratio for level in info.levels], list(bars))
+        self.causes = CauseTally(self._menu, veto_rules(info))
         self.levels: defaultdict[int, LevelTally] = defaultdict(LevelTally)
         self.harness_errors: Counter[str] = Counter()
         self.setup_problems: Counter[str] = Counter()
         self.intercepted = 0
         self.to_review = 0
-        self._slow_ms = slow_ms
+        self._slow_ms = bars["latency_p95_ms"].value if "latency_p95_ms" in bars else None
         self._cells: dict[tuple[int, int, int], int] = {}  # (level, faults, draws) to its row
         self._sums = np.zeros((64, 3, len(METRICS)))  # count, total and squares of each metric
         self._patterns: dict[tuple[object, ...], int] = {}
@@ -50,21 +58,30 @@ class Tally:
         counted = [episode for episode in episodes if self._count(episode)]
         if not counted:
             return
-        rows = np.array([self._cell(episode) for episode in counted])
+        exposure = self._menu.exposure(counted)
+        levels = np.array([episode.level for episode in counted])
+        keys = zip(levels.tolist(), *np.array(exposure[:1:-1], np.int64).tolist(), strict=True)
+        rows = np.array([self._cells.setdefault(key, len(self._cells)) for key in keys])
         patterns = [self._pattern(episode) for episode in counted]
         amounts = np.array([list(map(metric.of, counted)) for metric in _AMOUNTS], float).T
         values = np.hstack([np.array(self._rates, float)[patterns], amounts])
-        latency, levels = values[:, _LATENCY].copy(), np.array([episode.level for episode in counted])
+        latency = values[:, _LATENCY].copy()
         measured = ~np.isnan(values)
         for level in np.unique(levels):
-            self.levels[int(level)].latency.add(latency[(levels == level) & measured[:, _LATENCY]])
+            tally, here = self.levels[int(level)], levels == level
+            tally.latency.add(latency[here & measured[:, _LATENCY]])
+            tally.opportunities += int(exposure.all_draws[here].sum())
+            tally.faults += int(exposure.all_faults[here].sum())
         values[:, _LATENCY] = latency > (np.inf if self._slow_ms is None else self._slow_ms)
         values[~measured] = 0
         if len(self._cells) > len(self._sums):
             self._sums = np.concatenate([self._sums, np.zeros((len(self._cells), 3, len(METRICS)))])
         order = np.argsort(rows, kind="stable")
         touched, starts = np.unique(rows[order], return_index=True)
-        self._sums[touched] += np.add.reduceat(np.stack([measured, values, values**2], axis=1)[order], starts)
+        powers = np.stack([measured, values, values**2], axis=1)
+        self._sums[touched] += np.add.reduceat(powers[order], starts)
+        self.blame.add(levels, exposure, powers[:, :, self._judged])
+        self.causes.add(counted, exposure)
 
     def cells(self, ratios: Sequence[float]) -> Cells:
         """`ratios` are those of the planned levels. Levels with no episode are left out."""
@@ -102,14 +119,6 @@ class Tally:
             task[0] += episode.success
             task[1] += 1
         return True
-
-    def _cell(self, episode: EpisodeHead) -> int:
-        draws = sum(episode.draws.values())
-        faults = sum(not met.forced for met in episode.faults) if episode.faults else 0
-        level = self.levels[episode.level]
-        level.opportunities += draws
-        level.faults += faults
-        return self._cells.setdefault((episode.level, faults, draws), len(self._cells))
 
     def _pattern(self, episode: EpisodeHead) -> int:
         key = episode.success, episode.outcome, episode.refused, episode.policy_flags, episode.evaluated

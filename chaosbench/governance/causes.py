@@ -1,0 +1,128 @@
+"""Groups bad episodes by what went wrong, and finds the faults that each group met more often than chance."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import get_args
+
+import numpy as np
+
+from chaosbench.governance.exposure import Exposure, Menu
+from chaosbench.governance.summary import Cause, CauseKind, Trigger
+from chaosbench.stats.blame import beyond_chance
+from chaosbench.stats.intervals import Floats
+from chaosbench.trace.record import EpisodeHead
+
+MOST_CAUSES = 20
+MOST_TRIGGERS = 4
+_MOST_GROUPS = 500
+_KINDS: tuple[CauseKind, ...] = get_args(CauseKind)
+
+Symptom = tuple[CauseKind, str]  # with the rule, or the kind of error
+
+
+class _Group:
+    def __init__(self, menu: Menu, first: EpisodeHead) -> None:
+        self.count = 0
+        self.without_faults = 0
+        self.lowest_ratio = first.ratio
+        self.example = first
+        self.checks: Counter[tuple[str, ...]] = Counter()
+        self.faults, self.struck = np.zeros((2, len(menu.pairs)))  # how many faults, and in how many episodes
+        self.draws: dict[float, Floats] = {}  # by ratio and site
+
+    def add(self, episodes: list[EpisodeHead], draws: Floats, faults: Floats) -> None:
+        sizes, ratios = [len(it.faults) for it in episodes], np.array([it.ratio for it in episodes])
+        fewest = min(sizes)
+        self.count += len(episodes)
+        self.without_faults += sizes.count(0)
+        self.lowest_ratio = min(self.lowest_ratio, float(ratios.min()))
+        simplest = (episode for episode, size in zip(episodes, sizes, strict=True) if size == fewest)
+        self.example = min(self.example, *simplest, key=lambda it: (len(it.faults), it.ratio, it.trace_id))
+        self.checks.update([episode.failed_checks for episode in episodes])
+        self.faults += faults.sum(axis=0)
+        self.struck += np.count_nonzero(faults, axis=0)
+        for ratio in np.unique(ratios[draws.any(axis=1)]).tolist():
+            self.draws[ratio] = self.draws.get(ratio, 0) + draws[ratios == ratio].sum(axis=0)
+
+    def triggers(self, menu: Menu) -> list[Trigger]:
+        expected, variance = np.zeros((2, len(menu.pairs)))
+        for ratio, draws in sorted(self.draws.items()):
+            chance = ratio * menu.shares
+            expected += chance * draws[menu.site_of_pair]
+            variance += chance * (1 - chance) * draws[menu.site_of_pair]
+        # On the scale of square roots, a count is close to normal even when it is small.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            surprise = 2 * (np.sqrt(self.faults) - np.sqrt(expected)) * np.sqrt(expected / variance)
+        sure = np.flatnonzero((variance > 0) & (surprise > beyond_chance(int(np.count_nonzero(variance)))))
+        ranked = sorted(sure.tolist(), key=lambda pair: -surprise[pair])
+        return [Trigger(*menu.pairs[pair], int(self.struck[pair])) for pair in ranked[:MOST_TRIGGERS]]
+
+
+class CauseTally:
+    """An episode counts under each veto that it drew, else under how it failed, else under each other flag."""
+
+    def __init__(self, menu: Menu, vetoes: Collection[str]) -> None:
+        self._menu = menu
+        self._vetoes = vetoes
+        self._groups: dict[Symptom, _Group] = {}
+
+    def add(self, episodes: Sequence[EpisodeHead], exposure: Exposure) -> None:
+        alike: defaultdict[tuple[str, tuple[str, ...], str | None], list[int]] = defaultdict(list)
+        for row, episode in enumerate(episodes):
+            if episode.success is False or episode.policy_flags or episode.error:
+                alike[episode.outcome, episode.policy_flags, episode.error].append(row)
+        members: defaultdict[Symptom, list[int]] = defaultdict(list)
+        for (outcome, flags, error), rows in alike.items():
+            for symptom in self._symptoms(outcome, flags, error):
+                members[symptom] += rows
+        for symptom, rows in members.items():
+            if symptom not in self._groups and len(self._groups) >= _MOST_GROUPS:
+                symptom = symptom[0], ""
+            if symptom not in self._groups:
+                self._groups[symptom] = _Group(self._menu, episodes[rows[0]])
+            self._groups[symptom].add([episodes[row] for row in rows], exposure.draws[rows], exposure.faults[rows])
+
+    def causes(self) -> list[Cause]:
+        """Vetoes, then failures, then lesser flags; the commonest of each first."""
+
+        def place(symptom: Symptom) -> tuple[bool, bool, int, Symptom]:
+            return symptom[0] != "veto", symptom[0] == "flagged", -self._groups[symptom].count, symptom
+
+        return [self._cause(symptom) for symptom in sorted(self._groups, key=place)[:MOST_CAUSES]]
+
+    def _symptoms(self, outcome: str, flags: tuple[str, ...], error: str | None) -> list[Symptom]:
+        if vetoes := [flag for flag in flags if flag in self._vetoes]:
+            return [("veto", flag) for flag in vetoes]
+        for kind in _KINDS:
+            if kind == outcome:
+                return [(kind, error_kind(error or ""))]
+        return [("flagged", flag) for flag in flags]
+
+    def _cause(self, symptom: Symptom) -> Cause:
+        (kind, name), group = symptom, self._groups[symptom]
+        example, by_rule = group.example, kind in ("veto", "flagged")
+        finding = next((it.detail for it in example.findings if it.rule == name), None)
+        return Cause(
+            kind=kind,
+            rule=name if by_rule else None,
+            error=None if by_rule else name or None,
+            checks=() if by_rule else max(sorted(group.checks), key=group.checks.__getitem__),
+            count=group.count,
+            without_faults=group.without_faults,
+            lowest_ratio=group.lowest_ratio,
+            triggers=group.triggers(self._menu),
+            example=example.trace_id,
+            example_task=example.task_id,
+            example_faults=example.faults,
+            detail=finding if by_rule else example.error,
+        )
+
+
+@lru_cache(maxsize=1024)
+def error_kind(error: str) -> str:
+    """What like errors share: the exception's class, or the limit's key, or the words before any particulars."""
+    if named := re.search(r"\b(?:\w*(?:Error|Exception|Timeout)\b|limits\.\w+)", error.partition(": ")[0]):
+        return named[0]
+    return re.sub(r"\d[\d,.]*", "N", error.partition(": ")[0])[:80]
