@@ -75,7 +75,7 @@ class History:
             elif not call.blocked and self.request(call) not in answered_requests:
                 # After a real error the agent must change its arguments, so any later answer makes it good.
                 others = answered_tools if call.errored else answered_tools - {call.tool}
-                if not any(self.stands_for(name, call.tool) for name in others):
+                if not any(self.stands_for(name, call.tool) or self.stands_for(call.tool, name) for name in others):
                     failed.append(call)
         return failed[::-1]
 

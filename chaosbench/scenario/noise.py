@@ -48,6 +48,7 @@ class Noise(Declared):
     tool: ToolMenu = Field({}, description="Faults of tool calls: names, or a mapping to weights and settings.")
     user: Annotated[Menu, _menu_of("user"), _SCHEMA] = Field({}, description="Faults of the user's turns.")
     model: Annotated[Menu, _menu_of("model"), _SCHEMA] = Field({}, description="Faults of model calls.")
+    production_ratio: float | None = Field(None, ge=0, le=1, description="Production's own ratio, marked on the plot.")
 
 
 def default_noise() -> Noise:

@@ -1,0 +1,1 @@
+"""Mock tools and scripted agents for the bundled scenarios."""
