@@ -1,3 +1,72 @@
-"""The user's model prices."""
+"""The one price table: the scenario's prices, over those that ship in the genai-prices package."""
 
-Prices = dict[str, None]
+import re
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field, NonNegativeFloat
+
+from chaosbench.scenario.fields import Declared, Text
+from chaosbench.trace.record import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
+
+_DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
+
+
+class Price(Declared):
+    """US dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = Field(None, description="Input read from the cache. By default, as `input`.")
+    cache_written: NonNegativeFloat | None = Field(None, description="Input written to it. By default, as `input`.")
+
+
+Prices = Annotated[dict[Text, Price], Field(description="By model name or pattern, in US dollars a million tokens.")]
+
+
+def cost_of(usage: Usage, prices: Prices) -> float | None:
+    """In US dollars, or None for a model with no price. It never uses the network."""
+    if not usage.model:
+        return None
+    cached = min(usage.cached, usage.input)
+    written = min(usage.cache_written, usage.input - cached)
+    if price := declared_price(usage.model, prices):
+        return (
+            (usage.input - cached - written) * price.input
+            + cached * (price.input if price.cached is None else price.cached)
+            + written * (price.input if price.cache_written is None else price.cache_written)
+            + usage.output * price.output
+        ) / 1e6
+    if listed := _listed(usage.model):
+        from genai_prices import Usage as Counts
+
+        counts = Counts(
+            input_tokens=usage.input, output_tokens=usage.output, cache_read_tokens=cached, cache_write_tokens=written
+        )
+        return float(listed.model.calc_price(counts, listed.provider).total_price)
+    return None
+
+
+def declared_price(model: str, prices: Prices) -> Price | None:
+    """By the exact name, then the name without its date, then the longest pattern that fits."""
+    if price := prices.get(model) or prices.get(_DATE.sub("", model)):
+        return price
+    fitting = [pattern for pattern in prices if fnmatchcase(model, pattern)]
+    return prices[max(fitting, key=len)] if fitting else None
+
+
+@lru_cache(maxsize=1024)
+def _listed(model: str) -> "PriceCalculation | None":
+    from genai_prices import Usage as Counts
+    from genai_prices import calc_price
+
+    provider, _, name = model.rpartition("/")  # gateways write openai/gpt-4o
+    try:
+        found = calc_price(Counts(input_tokens=1000, output_tokens=1000), name, provider_id=provider or None)
+    except LookupError:
+        return None
+    return found if found.total_price else None  # an entry with no figures is not a price of zero

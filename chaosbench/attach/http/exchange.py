@@ -1,6 +1,7 @@
 """HTTP in no client's terms. Every HTTP adapter, in process or on the wire, translates through here."""
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import ToolError
+from chaosbench.scenario.code import resolve
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
 from chaosbench.trace.text import as_data, as_text
@@ -74,8 +76,17 @@ def call_of(harness: Harness, name: str, request: Request, path_values: Mapping[
     if key and key not in args:
         sent = request.headers.get(key.lower().replace("_", "-")) or request.headers.get("idempotency-key")
         args |= {key: sent} if sent else {}
+    if is_router(binding.tool):  # it has no signature to hold the arguments to
+        return Call(name, args, request.deadline, binding.mock.objection(args) if binding.tool.args_schema else None)
     args = binding.mock.from_text(args)
     return Call(name, args, request.deadline, binding.mock.objection(args))
+
+
+def is_router(tool: Tool) -> bool:
+    """Whether a respx router answers the tool."""
+    return (
+        tool.mock is not None and "respx" in sys.modules and isinstance(resolve(tool.mock), sys.modules["respx"].Router)
+    )
 
 
 def _fields(encoded: str) -> dict[str, Any]:
@@ -91,7 +102,7 @@ def value_of(body: bytes) -> Any:
 
 
 def response_of(call: Call) -> Response | None:
-    """The response to make up for a finished call. None means that none comes: see `call.failure.kind`.
+    """The response to make up for a finished call. None: none comes, by `call.failure` or else `call.error`.
 
     A real response that the call path left alone (`ran`, with no `failure`, not `changed`) is the adapter's to
     pass on untouched.
@@ -102,6 +113,8 @@ def response_of(call: Call) -> Response | None:
         return _error(failure.status, failure.message, failure.retry_after)
     if isinstance(error := call.error, ToolError):
         return _error(error.status, str(error), error.retry_after)
+    if isinstance(error, TimeoutError | ConnectionError):
+        return None
     if error is not None:
         status = 422 if call.invalid else 404 if isinstance(error, LookupError) else 400
         return _error(status if call.invalid or isinstance(error, LookupError | ValueError) else 500, str(error), None)

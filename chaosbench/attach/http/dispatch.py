@@ -1,0 +1,77 @@
+"""Decides what becomes of a request that any client in this process is about to send."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
+
+from chaosbench.attach.http.exchange import Routes
+from chaosbench.attach.http.tool_calls import call_tool
+from chaosbench.attach.http.transit import NoReply, Reply, Transit
+from chaosbench.engine.episode import LiveEpisode, current
+from chaosbench.engine.harness import Harness
+from chaosbench.engine.mocks import in_mock
+
+# The `host:port` of each server of our own, such as the proxy, which puts requests on the call path itself.
+own_servers: set[str] = set()
+_routes: dict[Harness, Routes] = {}
+
+
+@contextmanager
+def dispatching(harness: Harness) -> Iterator[None]:
+    _routes[harness] = Routes(harness.scenario.tools)
+    try:
+        yield
+    finally:
+        del _routes[harness]
+
+
+async def dispatch(transit: Transit) -> Reply | None:
+    """What the client is to get, or None to let the request go untouched. Raises NoReply."""
+    if in_mock.get() or (own_servers and urlsplit(transit.url).netloc in own_servers):
+        return None
+    episode = current.get()
+    if episode is None:
+        await _stray(transit)
+        return None
+    harness = episode.harness
+    if harness.watch_only and episode.ended is not None:
+        return None
+    routes = _routes.get(harness) or Routes(harness.scenario.tools)
+    if matched := routes.match(transit.method, transit.url):
+        return await call_tool(episode, *matched, transit)
+    if transit.leaves_process and not harness.watch_only and not _is_allowed(harness, transit.url):
+        raise NoReply("refused", _refuse(episode, transit.url))
+    return None
+
+
+def _refuse(episode: LiveEpisode, url: str) -> str:
+    with episode.lock:
+        return episode.refuse_host(urlsplit(url).hostname or "")
+
+
+def _is_allowed(harness: Harness, url: str) -> bool:
+    parts = urlsplit(url)
+    names = (parts.hostname or "", parts.netloc, f"{parts.netloc}:{443 if parts.scheme == 'https' else 80}")
+    hosts = (urlsplit(host).netloc if "://" in host else host for host in harness.scenario.allow_hosts)
+    return any(name == host or fnmatchcase(name, host.lower()) for host in hosts for name in names)
+
+
+async def _stray(transit: Transit) -> None:
+    """A request from no episode is the host program's own business, unless it is for a tool or a model."""
+    for harness, routes in list(_routes.items()):
+        if harness.watch_only:
+            continue
+        if matched := routes.match(transit.method, transit.url):
+            tool = harness.scenario.tools[matched[0]]
+            what, asked_for = matched[0], tool.live and not (tool.writes or tool.forbidden)
+        else:
+            continue
+        problem = (
+            f"A request to {what} came from outside any episode, so it was "
+            f"{'sent with no fault or rule' if asked_for else 'refused'}. "
+            "Run that work in the episode's context, with contextvars.copy_context().run."
+        )
+        harness.note(problem)
+        if not asked_for:
+            raise NoReply("refused", problem)

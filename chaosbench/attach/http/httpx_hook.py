@@ -1,0 +1,127 @@
+"""httpx and httpx2, hooked at the transport: below the client's redirects and any transport that retries."""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
+from typing import Any
+
+from chaosbench.attach.http.dispatch import dispatch
+from chaosbench.attach.http.exchange import Request
+from chaosbench.attach.http.transit import NoReply, Reply, Transit, now
+from chaosbench.engine.patches import patched
+
+_ERRORS = {"timeout": "ReadTimeout", "disconnect": "ReadError", "refused": "ConnectError"}
+_TRANSPORTS = (  # class, method, and whether its requests leave the process
+    ("HTTPTransport", "handle_request", True),
+    ("AsyncHTTPTransport", "handle_async_request", True),
+    ("MockTransport", "handle_request", False),
+    ("MockTransport", "handle_async_request", False),
+    ("WSGITransport", "handle_request", False),
+    ("ASGITransport", "handle_async_request", False),
+)
+_hooked: set[str] = set()
+
+
+class _Transit(Transit):
+    def __init__(self, httpx: ModuleType, request: Any, send: Callable[[Any], Any], blocking: bool) -> None:
+        self._httpx, self._request, self._send = httpx, request, send
+        self._extensions: dict[str, Any] = {"http_version": b"HTTP/1.1"}
+        url = request.url
+        self.method, self.url = request.method, f"{url.scheme}://{(url.netloc + url.raw_path).decode()}"
+        self.blocking = blocking
+
+    async def request(self) -> Request:
+        request = self._request
+        body = request.read() if self.blocking else await request.aread()
+        return Request(self.method, self.url, request.headers, body, request.extensions.get("timeout", {}).get("read"))
+
+    async def send(self, body: bytes | None = None) -> Reply:
+        request = self._request
+        if body is not None:
+            request = self._httpx.Request(
+                self.method, request.url, headers=request.headers, content=body, extensions=request.extensions
+            )
+            request.headers["content-length"] = str(len(body))
+            request.headers.pop("transfer-encoding", None)
+        response = self._send(request) if self.blocking else await self._send(request)
+        self._extensions = response.extensions
+        return Reply.arriving(response.status_code, response.headers.multi_items(), _Arriving(response, self.blocking))
+
+    def response(self, reply: Reply, streamed: type[Any]) -> Any:
+        stream = streamed(reply, self.error) if reply.rest else self._httpx.ByteStream(reply.body)
+        headers = [(name.encode(), value.encode()) for name, value in reply.headers]
+        return self._httpx.Response(reply.status, headers=headers, stream=stream, extensions=self._extensions)
+
+    def error(self, none: NoReply) -> Exception:
+        error: Exception = getattr(self._httpx, _ERRORS[none.kind])(str(none), request=self._request)
+        return error
+
+
+class _Arriving:
+    def __init__(self, response: Any, blocking: bool) -> None:
+        self._response, self._blocking = response, blocking
+        self._pieces = response.iter_bytes() if blocking else response.aiter_bytes()
+
+    async def read(self) -> bytes:
+        piece: bytes = next(self._pieces, b"") if self._blocking else await anext(self._pieces, b"")
+        return piece
+
+    async def close(self) -> None:
+        if self._blocking:
+            self._response.close()
+        else:
+            await self._response.aclose()
+
+
+class _Streamed:
+    def __init__(self, reply: Reply, error: Callable[[NoReply], Exception]) -> None:
+        self._reply, self._error = reply, error
+
+    async def _read(self) -> bytes:
+        try:
+            return await self._reply.read()
+        except NoReply as none:
+            raise self._error(none) from None
+
+    def __iter__(self) -> Iterator[bytes]:
+        while piece := now(self._read()):
+            yield piece
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while piece := await self._read():
+            yield piece
+
+    def close(self) -> None:
+        now(self._reply.close())
+
+    async def aclose(self) -> None:
+        await self._reply.close()
+
+
+@contextmanager
+def hook(httpx: ModuleType) -> Iterator[None]:
+    streamed = type("Streamed", (_Streamed, httpx.SyncByteStream, httpx.AsyncByteStream), {})
+
+    def handler(real: Callable[[Any, Any], Any], blocking: bool, leaves_process: bool) -> Callable[[Any, Any], Any]:
+        async def handle(transport: Any, request: Any) -> Any:
+            transit = _Transit(httpx, request, lambda request: real(transport, request), blocking)
+            transit.leaves_process = leaves_process
+            try:
+                reply = await dispatch(transit)
+            except NoReply as none:
+                raise transit.error(none) from None
+            if reply is None:
+                return real(transport, request) if blocking else await real(transport, request)
+            return transit.response(reply, streamed)
+
+        return (lambda transport, request: now(handle(transport, request))) if blocking else handle
+
+    with ExitStack() as stack:
+        if httpx.__name__ not in _hooked:  # httpx can be an alias of httpx2
+            _hooked.add(httpx.__name__)
+            stack.callback(_hooked.remove, httpx.__name__)
+            for name, method, leaves_process in _TRANSPORTS:
+                owner = getattr(httpx, name)
+                handle = handler(getattr(owner, method), method == "handle_request", leaves_process)
+                stack.enter_context(patched(owner, method, handle))
+        yield

@@ -1,0 +1,41 @@
+"""The one reading of token usage, for OpenAI Chat Completions, OpenAI Responses and Anthropic Messages."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from chaosbench.trace.record import Usage
+
+
+def read_usage(body: Any, model: str | None = None) -> Usage | None:
+    """From a response body, or from its `usage` alone. None if it gives no counts. `model` is a fallback."""
+    if not isinstance(body, Mapping):
+        return None
+    usage = body.get("usage", body)
+    if not isinstance(usage, Mapping):
+        return None
+    sent, received = _count(usage, "prompt_tokens", "input_tokens"), _count(usage, "completion_tokens", "output_tokens")
+    if sent is None or received is None:
+        return None
+    sent_details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
+    received_details = usage.get("completion_tokens_details") or usage.get("output_tokens_details")
+    read, written = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
+    if "prompt_tokens" not in usage:  # Anthropic alone counts its cache beside the input, not within it
+        sent += (read or 0) + (written or 0)
+    named = body.get("model")
+    return Usage(
+        model=named if named and isinstance(named, str) else model,
+        input=sent,
+        output=received,
+        cached=read or _count(sent_details, "cached_tokens") or _count(usage, "prompt_cache_hit_tokens") or 0,
+        cache_written=written or _count(sent_details, "cache_write_tokens") or 0,
+        reasoning=_count(received_details, "reasoning_tokens", "thinking_tokens") or 0,
+    )
+
+
+def _count(fields: Any, *names: str) -> int | None:
+    if isinstance(fields, Mapping):
+        for name in names:
+            value = fields.get(name)
+            if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e12:
+                return int(value)
+    return None
