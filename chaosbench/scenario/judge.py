@@ -1,0 +1,39 @@
+"""Where the model judge is, and what it is asked to do."""
+
+import re
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+
+from chaosbench.scenario.fields import Declared, Text
+
+
+class JudgeSpec(Declared):
+    url: str = Field(description="The base of an OpenAI-compatible API, such as https://api.openai.com/v1.")
+    model: Text
+    key_env: str | None = Field(None, description="The name of the environment variable that holds the key.")
+    scores: Literal["decide", "advise", "off"] = Field(
+        "advise", description="Whether a score under 4 fails the task, only goes to review, or is not asked for."
+    )
+    criteria: Text | None = Field(None, description="What a good answer is, in your own words.")
+    intent: bool = Field(True, description="Whether it also looks for actions that the user did not ask for.")
+    seconds: PositiveFloat = Field(60, description="To wait for one reply.")
+    concurrency: PositiveInt = Field(4, description="Requests in flight, per worker.")
+
+    @field_validator("url")
+    @classmethod
+    def _plain_url(cls, url: str) -> str:
+        parts = urlsplit(url.strip())
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("it holds a login or a query, which a run would keep. Remove that, and use key_env.")
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError(f"'{url}' is not a URL. Write it as https://api.openai.com/v1.")
+        return url.strip().rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("give the name of an environment variable, such as JUDGE_API_KEY, never the key itself.")
+        return name
