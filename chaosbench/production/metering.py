@@ -1,0 +1,33 @@
+"""A model call's usage and cost, from whatever form the trace gives them in."""
+
+from typing import Any
+
+import msgspec
+
+from chaosbench.scenario.prices import Prices, cost_of
+from chaosbench.trace.record import Usage
+from chaosbench.trace.text import as_data, as_text
+from chaosbench.trace.usage import read_usage
+
+
+def priced_usage(given: Any, model: str | None, prices: Prices) -> Usage | None:
+    """From a provider's response or usage, or from a Usage as the recorder writes it. None without counts."""
+    if given is None or isinstance(given, str):
+        return None
+    fields = given if isinstance(given, dict) else as_data(as_text(given))
+    usage = read_usage(fields, model) or _own(fields, model)
+    if usage and (cost := cost_of(usage, prices)) is not None:
+        usage.cost_usd = cost
+    return usage
+
+
+def _own(fields: Any, model: str | None) -> Usage | None:
+    if not isinstance(fields, dict) or not fields.keys() & {"input", "output"}:
+        return None
+    try:
+        usage = msgspec.convert(fields, Usage)
+    except msgspec.ValidationError:
+        return None
+    counts = usage.input, usage.output, usage.cached, usage.cache_written, usage.reasoning, usage.cost_usd or 0
+    usage.model = usage.model or model
+    return usage if all(0 <= count < 1e12 for count in counts) else None
