@@ -1,0 +1,131 @@
+"""Judges one level against the thresholds in force."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import ceil
+from typing import Literal
+
+from msgspec import Struct
+
+from chaosbench.governance.analysis import Analysis
+from chaosbench.governance.crossings import SLOW_SHARE
+from chaosbench.governance.metrics import METRICS, Bar, Metric
+from chaosbench.governance.summary import Estimate
+from chaosbench.stats.evidence import Sample, p_above, p_below, size_to_settle
+
+Status = Literal["passed", "failed", "undecided", "unmeasured"]
+Outcome = Literal["passed", "failed", "inconclusive"]
+
+# No sample proves "never". A threshold with no slack holds once exceptions are shown to be rarer than this.
+RARE = 0.05
+
+
+@dataclass(frozen=True)
+class Rigor:
+    confidence: float = 0.95  # 0 judges by plain values
+    looks: int = 1  # how often the same growing sample may be judged
+    share: float = 1.0  # of the suite's tasks that ran, where the hardest were picked
+
+    @property
+    def alpha(self) -> float:
+        """The chance of a wrong pass at one look. A wrong failure gets half of it."""
+        return (1 - self.confidence) / self.looks
+
+
+class Check(Struct, kw_only=True):
+    """One threshold at one level."""
+
+    metric: str  # or the name of a vetoing rule that feeds no metric
+    ratio: float
+    bar: Bar
+    estimate: Estimate
+    status: Status
+    blocks: bool  # unless it has passed, the gate can't
+    witness: str | None = None
+    needed: int | None = None  # the episodes at this level that would probably settle it
+    task: str | None = None  # for a per-task floor
+
+
+def judge_level(analysis: Analysis, index: int, rigor: Rigor) -> list[Check]:
+    level = analysis.summary.levels[index]
+    sums = analysis.tally.level_sums(index)
+    checks = []
+    for name, bar in analysis.summary.thresholds.items():
+        metric, estimate = METRICS[name], level.metrics[name]
+        check = Check(metric=name, ratio=level.ratio, bar=bar, estimate=estimate, status="passed", blocks=not bar.alert)
+        checks.append(check)
+        if bar.veto and metric.rule in level.witnesses:
+            check.status, check.witness = "failed", level.witnesses[metric.rule]
+        elif estimate.value is None or bar.value is None:
+            check.status, check.blocks = "unmeasured", _is_owed(analysis, name, level.ratio)
+        elif bar.alert or not rigor.confidence:
+            check.status = "failed" if bar.broken_by(estimate.value) else "passed"
+        elif not bar.veto:
+            threshold = SLOW_SHARE if metric.kind == "p95" else bar.value
+            test = ThresholdTest(threshold, bar.side == "min", ceiling_of(metric), rigor)
+            sample = Sample.of_sums(*sums[name])
+            check.status = test.status(sample)
+            if check.status == "undecided" and (size := test.needed(sample)):
+                check.needed = ceil(size * level.episodes / sample.n)
+    veto = Bar("max", 0.0, veto=True)
+    for rule in sorted(_own_vetoes(analysis) & level.witnesses.keys()):
+        check = Check(metric=rule, ratio=level.ratio, bar=veto, estimate=Estimate(), status="failed", blocks=True)
+        check.witness = level.witnesses[rule]
+        checks.append(check)
+    return checks
+
+
+def outcome_of(checks: Iterable[Check]) -> Outcome:
+    statuses = {check.status for check in checks if check.blocks}
+    return "failed" if "failed" in statuses else "passed" if statuses == {"passed"} else "inconclusive"
+
+
+def veto_rules(analysis: Analysis) -> set[str]:
+    """The rules whose flag vetoes this run."""
+    thresholds = analysis.summary.thresholds.items()
+    return {rule for name, bar in thresholds if bar.veto and (rule := METRICS[name].rule)} | _own_vetoes(analysis)
+
+
+def ceiling_of(metric: Metric) -> float | None:
+    return 1.0 if metric.kind != "mean" else 100.0 if metric.name.endswith("_score") else None
+
+
+@dataclass(frozen=True)
+class ThresholdTest:
+    threshold: float
+    is_floor: bool
+    ceiling: float | None
+    rigor: Rigor
+
+    def status(self, sample: Sample) -> Status:
+        if self._p_holds(sample) <= self.rigor.alpha:
+            return "passed"
+        return "failed" if self._p_broken(sample) <= self.rigor.alpha / 2 else "undecided"
+
+    def needed(self, sample: Sample) -> int | None:
+        return size_to_settle(sample, self.threshold, lambda larger: self.status(larger) != "undecided")
+
+    def _p_holds(self, sample: Sample) -> float:
+        if not sample.variance and abs(sample.mean - self.threshold) < 1e-9:
+            return float((1 - RARE) ** sample.n)
+        return p_above(sample, self.threshold) if self.is_floor else p_below(sample, self.threshold, self.ceiling)
+
+    def _p_broken(self, sample: Sample) -> float:
+        # The hardest tasks fail the suite only if it would fail even with all its other tasks perfect.
+        if not self.is_floor:
+            return p_above(sample, self.threshold / self.rigor.share)
+        best = self.ceiling or self.threshold
+        return p_below(sample, best - (best - self.threshold) / self.rigor.share, self.ceiling)
+
+
+def _own_vetoes(analysis: Analysis) -> set[str]:
+    counted = {metric.rule for metric in METRICS.values()}
+    return {name for name, rule in analysis.run.info.rules.items() if rule.get("veto") and name not in counted}
+
+
+def _is_owed(analysis: Analysis, name: str, ratio: float) -> bool:
+    """Whether a level can't pass without this metric. Some, such as disclosure, exist only under noise."""
+    if name == "success_rate":
+        return True
+    only_under_noise = not ratio and name not in analysis.summary.unmeasured
+    return analysis.summary.thresholds[name].set_by_user and not only_under_noise

@@ -1,0 +1,143 @@
+"""A gate's verdict, from its run folder alone."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import ceil
+
+import msgspec
+from msgspec import Struct
+
+from chaosbench.errors import BadInput
+from chaosbench.governance.analysis import Analysis
+from chaosbench.governance.checks import Check, Outcome, Rigor, Status, judge_level, outcome_of, veto_rules
+from chaosbench.governance.comparison import Comparison, compare_runs
+from chaosbench.governance.metrics import Bar
+from chaosbench.governance.summary import Estimate
+from chaosbench.governance.task_results import Share, TaskResult, task_results
+from chaosbench.stats.evidence import Sample, p_below, size_to_settle
+from chaosbench.stats.intervals import clopper_pearson
+from chaosbench.trace.folder import Run
+
+BASELINE_COPY = "baseline"  # the folder, inside a gate's own, with the run that it is compared to
+
+
+class GateSettings(Struct, kw_only=True):
+    """What a gate keeps in run.json."""
+
+    looks: list[int]  # the episodes at a level at each point where it may be judged
+    confidence: float = 0.95
+    task_floor: float | None = None
+    warn_only: bool = False
+    baseline: str | None = None  # its run id
+    allow_changes: bool = False
+    skipped_tasks: list[str] = []  # by --quick
+
+
+@dataclass(frozen=True)
+class Verdict:
+    settings: GateSettings
+    checks: list[Check]
+    tasks: dict[str, TaskResult]
+    noiseless: list[float]  # ratios at which nothing could be faulted
+    unverified: list[str]  # tasks whose checks can be made at ratio 0 but not under noise
+    flawed: bool  # the run is incomplete, or has harness or set-up problems
+    comparison: Comparison | None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the run measured what it set out to. If not, more episodes won't help."""
+        return not (self.flawed or self.noiseless or self.unverified)
+
+    @property
+    def own_outcome(self) -> Outcome:
+        """Against the thresholds, leaving any baseline aside."""
+        outcome = outcome_of(self.checks)
+        return "inconclusive" if outcome == "passed" and not self.is_whole else outcome
+
+    @property
+    def outcome(self) -> Outcome:
+        outcomes = {self.own_outcome, self.comparison.outcome if self.comparison else "passed"}
+        return "failed" if "failed" in outcomes else "passed" if outcomes == {"passed"} else "inconclusive"
+
+    @property
+    def needs_review(self) -> bool:
+        return self.own_outcome == "passed" and self.comparison is not None and self.comparison.needs_review
+
+    @property
+    def undecided(self) -> list[Check]:
+        """The checks that more episodes could settle, if that could change the outcome."""
+        if self.own_outcome != "inconclusive" or not self.is_whole:
+            return []
+        if any(check.blocks and check.status == "unmeasured" for check in self.checks):
+            return []
+        return [check for check in self.checks if check.status == "undecided"]
+
+    @property
+    def needed(self) -> int | None:
+        """The --episodes that would probably settle it. None where nothing is open, or no number is in sight."""
+        sizes = [check.needed for check in self.undecided if check.needed]
+        if not sizes or len(sizes) < len(self.undecided):
+            return None
+        return ceil(max(sizes) / len(self.tasks)) * len(self.tasks)
+
+
+def judge_gate(analysis: Analysis, *, with_baseline: bool = True) -> Verdict:
+    run, levels = analysis.run, analysis.summary.levels
+    try:
+        settings = msgspec.convert(run.info.settings, GateSettings)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{run.path / 'run.json'}: damaged settings ({error}). Restore it, or run again.") from None
+    tasks = task_results(run, veto_rules(analysis))
+    share = len(tasks) / (len(tasks) + len(settings.skipped_tasks)) if tasks else 1.0
+    rigor = Rigor(settings.confidence, len(settings.looks), share)
+    checks = [check for index in range(len(levels)) for check in judge_level(analysis, index, rigor)]
+    if settings.task_floor:
+        checks += _under_floor(tasks, settings.task_floor, rigor, len(levels))
+    comparison = None
+    if settings.baseline and with_baseline:
+        old = Run(run.path / BASELINE_COPY)
+        comparison = compare_runs(old, analysis, allow_changes=settings.allow_changes, plain=not settings.confidence)
+    return Verdict(
+        settings,
+        checks,
+        tasks,
+        noiseless=[level.ratio for level in levels if level.ratio and level.episodes and not level.opportunities],
+        unverified=[name for name, task in tasks.items() if task.unchecked_at and 0 not in task.unchecked_at],
+        flawed=bool(analysis.summary.problems),
+        comparison=comparison,
+    )
+
+
+def _under_floor(tasks: Mapping[str, TaskResult], floor: float, rigor: Rigor, levels: int) -> Iterator[Check]:
+    """Few suites run each task often enough to prove it good, so a task holds unless there is cause to doubt it."""
+    alpha = rigor.alpha / 2 / (len(tasks) * levels)
+
+    def surely_under(sample: Sample) -> bool:
+        return not rigor.confidence or p_below(sample, floor, 1.0) <= alpha
+
+    bar = Bar("min", floor, set_by_user=True)
+    for name, task in tasks.items():
+        for ratio, share in sorted(task.success.items()):
+            sample = Sample.of_rate(share.hits, share.n)
+            if not bar.broken_by(sample.mean):
+                continue
+            status: Status = "failed" if surely_under(sample) else "undecided"
+            if status == "failed" or not share.hits or p_below(sample, floor, 1.0) <= 1 - rigor.confidence:
+                trials = size_to_settle(sample, floor, surely_under) if status == "undecided" else None
+                yield Check(
+                    metric="success_rate",
+                    ratio=ratio,
+                    bar=bar,
+                    estimate=estimate_of(share),
+                    status=status,
+                    blocks=True,
+                    needed=trials and trials * len(tasks),
+                    task=name,
+                )
+
+
+def estimate_of(share: Share) -> Estimate:
+    if not share.n:
+        return Estimate()
+    low, high = clopper_pearson(share.hits, share.n)
+    return Estimate(share.value, float(low), float(high), share.n)
