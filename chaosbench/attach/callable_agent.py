@@ -38,7 +38,7 @@ class CallableAgent:
     async def __call__(self, episode: LiveEpisode, text: str) -> Any:
         history = conversation(episode) if episode.answers else []
         if history and not self._takes_history:
-            text = "\n".join([*(f"{said['role']}: {said['content']}" for said in history), f"user: {text}"])
+            text = transcript(history, text)
         tools = episode.state.get("tools")
         if tools is None:
             tools = episode.state["tools"] = HandedTools(episode, self._is_async)
@@ -63,3 +63,10 @@ def conversation(episode: LiveEpisode) -> list[dict[str, str]]:
         for turn in zip(episode.user_turns, episode.answers, strict=False)
         for role, said in zip(("user", "assistant"), turn, strict=True)
     ]
+
+
+def transcript(history: list[dict[str, str]], text: str) -> str:
+    """The conversation as one text, for an agent that keeps none."""
+    if not history:
+        return text
+    return "\n".join([*(f"{said['role']}: {said['content']}" for said in history), f"user: {text}"])
