@@ -1,7 +1,8 @@
 """Starts the workers for a scenario."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +11,12 @@ import msgspec
 from chaosbench.api.services import services_for
 from chaosbench.attach.wiring import attach
 from chaosbench.engine.alerts import Alerts
+from chaosbench.engine.cluster import connect
 from chaosbench.engine.coordinator import Coordinator, Service
 from chaosbench.engine.executors import Executor, InProcess, LocalProcess
 from chaosbench.engine.messages import Job, Setup
 from chaosbench.errors import BadInput
+from chaosbench.scenario.agents import UrlSpec
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import Episode
 from chaosbench.trace.redact import mask_key
@@ -44,6 +47,8 @@ class Execution:
             problems.append(
                 "Python objects can't be sent to workers. Name them as module:name, or leave workers unset."
             )
+        if self.cluster and _has_fixed_proxy(scenario):
+            problems.append("--cluster: agent.proxy_port is an address on this machine. Remove one of the two.")
         live = [name for name, tool in scenario.tools.items() if tool.live and tool.writes and not tool.forbidden]
         if live and not self.allow_live_writes:
             problems.append(f"tools: {', '.join(live)} would really write. Mock it, or pass --allow-live-writes.")
@@ -51,6 +56,7 @@ class Execution:
             raise BadInput(*problems)
 
 
+@contextmanager
 def coordinator_for(
     scenario: Scenario,
     execution: Execution,
@@ -58,15 +64,24 @@ def coordinator_for(
     sink: Callable[[bytes, int], None],
     services: Mapping[str, Service],
     alerts: Alerts | None = None,
-) -> Coordinator:
+) -> Iterator[Coordinator]:
     execution.check(scenario)
-    executor: Executor = LocalProcess
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = execution.workers or min(cores, _MOST_DEFAULT_WORKERS, 1 + episodes // _EPISODES_PER_WORKER)
-    if execution.workers == 0 or _names_objects(scenario):
-        executor, workers = InProcess, 1
-    setup = Setup(scenario, attach, mask_key(), execution.real_waits, execution.options)
-    return Coordinator(setup, executor, min(workers, execution.concurrency), sink, services, alerts)
+    with ExitStack() as stack:
+        executor: Executor
+        if execution.cluster:
+            cluster = executor = stack.enter_context(connect(execution.cluster, scenario))
+            workers = execution.workers or cluster.size
+        elif execution.workers == 0 or _names_objects(scenario):
+            executor, workers = InProcess, 1
+        else:
+            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            executor = LocalProcess
+            workers = execution.workers or min(cores, _MOST_DEFAULT_WORKERS, 1 + episodes // _EPISODES_PER_WORKER)
+        if _has_fixed_proxy(scenario):
+            workers = 1  # one address has one listener
+        setup = Setup(scenario, attach, mask_key(), execution.real_waits, execution.options)
+        with Coordinator(setup, executor, min(workers, execution.concurrency), sink, services, alerts) as coordinator:
+            yield coordinator
 
 
 class Bench:
@@ -76,7 +91,7 @@ class Bench:
         self._execution = execution or Execution()
         self._lines: list[bytes] = []
         self.notes: dict[str, int] = {}
-        self._coordinator = coordinator_for(
+        self._workers = coordinator_for(
             scenario, self._execution, 1, lambda lines, _: self._lines.append(lines), services_for(scenario, self.notes)
         )
 
@@ -87,11 +102,15 @@ class Bench:
         return msgspec.json.Decoder(Episode).decode_lines(b"".join(self._lines))
 
     def __enter__(self) -> "Bench":
-        self._coordinator.__enter__()
+        self._coordinator = self._workers.__enter__()
         return self
 
-    def __exit__(self, *details: object) -> None:
-        self._coordinator.__exit__(*details)
+    def __exit__(self, *details: Any) -> None:
+        self._workers.__exit__(*details)
+
+
+def _has_fixed_proxy(scenario: Scenario) -> bool:
+    return isinstance(scenario.agent, UrlSpec) and scenario.agent.proxy_port is not None
 
 
 def _names_objects(scenario: Scenario) -> bool:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
@@ -89,7 +89,7 @@ class Coordinator:
         self._concurrency = 1
         self._began, self._finished = time.monotonic(), 0
         limit_mb = setup.scenario.limits.memory_mb
-        self._most_memory = limit_mb << 20 if limit_mb else psutil.virtual_memory().total // 2 // workers
+        self._most_memory = limit_mb << 20 if limit_mb else psutil.virtual_memory().total // 2 // min(workers, 8)
 
     def __enter__(self) -> Self:
         self._staff()
@@ -210,7 +210,7 @@ class Coordinator:
         elif isinstance(message, Ready):
             seat.ready, seat.heard = True, time.monotonic()
         elif isinstance(message, Gone):
-            self._bury(seat, seat.killed_for or message.how)
+            self._bury(seat, message)
         elif isinstance(message, Fatal):
             problems = map(Redactor().text, message.problems)
             raise BadInput(*problems) if message.bad_input else RunStopped("A worker broke:\n" + "".join(problems))
@@ -232,14 +232,19 @@ class Coordinator:
         seat.killed_for = reason
         seat.handle.kill()
 
-    def _bury(self, seat: _Seat, how: str) -> None:
+    def _bury(self, seat: _Seat, gone: Gone) -> None:
+        how = seat.killed_for or gone.how
         del self._seats[seat.number]
         for service in self._services.values():
             service.release(seat.number)
-        if not seat.ready:
-            raise RunStopped(f"A worker {how} while loading the scenario's code. Check that it imports by itself.")
         jobs = list(seat.jobs.values())
-        if len(jobs) == 1 and jobs[0].alone:
+        if gone.blameless and seat.on_suspects:
+            self._suspect(jobs, how)
+        elif gone.blameless:
+            self._queue = chain(list(self._with_history(jobs, how)), self._queue or ())
+        elif not seat.ready:
+            raise RunStopped(f"A worker {how} while loading the scenario's code. Check that it imports by itself.")
+        elif len(jobs) == 1 and jobs[0].alone:
             snapshot = seat.snapshot.line if seat.snapshot and seat.snapshot.trace_id == jobs[0].trace_id else None
             self._record(jobs[0], "hit_limit" if seat.killed_for else "crashed", f"its process {how}", snapshot)
         else:

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Protocol
 
@@ -62,9 +63,10 @@ class InProcess:
 class LocalProcess:
     killable = True
 
-    def __init__(self, setup: Setup, post: Post) -> None:
+    def __init__(self, setup: Setup, post: Post, cwd: Path | None = None) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "chaosbench.engine.worker_process"],
+            cwd=cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # so that Ctrl-C reaches only the coordinator, and one signal ends the family

@@ -96,6 +96,7 @@ class Fatal(NamedTuple):
 
 class Gone(NamedTuple):
     how: str
+    blameless: bool = False  # its machine was lost, which is no episode's doing
 
 
 LIVE_WRITE = "<live write>"

@@ -63,6 +63,12 @@ class Scenario(Declared):
         """Where its modules and files are looked for, in order."""
         return self._folders
 
+    def moved_to(self, folders: list[Path]) -> Self:
+        """The same scenario, with its files in other folders."""
+        moved = self.model_copy()
+        moved._folders = folders
+        return moved
+
     @property
     def code(self) -> list[Any]:
         """Every `module:name`, or object, that it names."""
