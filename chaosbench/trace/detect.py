@@ -10,14 +10,15 @@ from collections.abc import Iterable
 
 from chaosbench.trace.numbers import Span, personal_numbers
 
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _AT_DOMAIN = re.compile(r"(?:@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}")
-_LOCAL_PART_REVERSED = re.compile(r"(?:[A-Za-z0-9._%+\-À-ɏ](?!\\)|'(?=[A-Za-z])){1,64}").match
+_LOCAL_PART_REVERSED = re.compile(r"(?:[A-Za-z0-9._%+\-À-ɏ]|'(?=[A-Za-z])){1,64}").match
 _IBAN = re.compile(
     r"(?<![A-Za-z0-9])[A-Za-z]{2}\d\d(?:[A-Za-z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)(?![A-Za-z0-9])"
 )
 _IPV6 = re.compile(r"(?<![0-9A-Za-z:])(?:[0-9A-Fa-f]{0,4}:){2,7}[0-9A-Fa-f]{1,4}(?![0-9A-Za-z:])")
 _KEY = re.compile(
-    r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:(?:sk|pk|rk)[-_](?=[\w-]{0,40}[A-Z0-9])[\w-]{10,}|sk-[\w-]{16,}"
+    r"(?<![A-Za-z0-9])(?:(?:sk|pk|rk)[-_](?=[\w-]{0,40}[A-Z0-9])[\w-]{10,}|sk-[\w-]{16,}"
     r"|(?:gh[pousr]|github_pat|hf|gsk|npm)_\w{16,}|(?:xox[abprs]|glpat|xai)-[\w-]{10,}"
     r"|(?:AKIA|ASIA|LTAI)[A-Za-z0-9]{12,}|AIza[\w-]{30,}|eyJ[\w-]{8,}+(?:\.[\w-]*+){0,2})",
     re.ASCII,
@@ -27,7 +28,7 @@ _URL_PASSWORD = re.compile(r"://([^\s/:@\0\"]{0,64}:[^\s/@\0\"]{1,256})@")
 _BEARER = re.compile(r"[Bb](?:earer|EARER) +([\w.~+/=-]{8,})", re.ASCII)
 _HEADER = re.compile(r"(?i:authorization|cookie)\\?[\"']?(?: ?[:=]|,) ?b?\\?[\"']?([^\"'\\\n\0]{4,})")
 _ASSIGNED = (
-    r"""\\?["']? ?[:=：] ?(?:\\"([^"\\\0]*)|"((?:[^"\\\0]|\\[^\0])*+)|'([^'\0]*)"""
+    r"""\\?["']? ?[:=：] ?(?:\[(?=\\?["']))?(?:\\"([^"\\\0]*)|"((?:[^"\\\0]|\\[^\0])*+)|'([^'\0]*)"""
     r"""|(?!null|None|true|false)([^\s,;&"'\\(){}\[\]\0，。]+))"""
 )
 _CREDENTIAL = re.compile(
@@ -55,6 +56,8 @@ def value_spans(pattern: re.Pattern[str], text: str, kind: str) -> list[Span]:
 def detect(text: str) -> list[Span]:
     """Spans of personal data and credentials, unordered and perhaps overlapping."""
     spans: list[Span] = []
+    if "\\" in text:
+        text = _ESCAPED_SPACE.sub("\\\\\n", text)  # the n of JSON's \n is no part of the next word
     raw = text.encode(errors="replace")
     if b"0000000" in (packed := raw.translate(_SHAPE, b" .()-")):
         spans += personal_numbers(text)

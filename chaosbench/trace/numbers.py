@@ -1,11 +1,13 @@
 """Tells the runs of digits that identify a person from order ids, dates and amounts."""
 
 import re
-from collections.abc import Iterator
+import sys
 
 Span = tuple[int, int, str]
 
 _RUN = re.compile(r"[0-9](?:[ .()\-]{0,2}[0-9]){6,}+")
+_UNSPACED_RUN = re.compile(r"[0-9](?:[.()\-]{0,2}[0-9]){6,}+")
+_ID_THEN_MORE = re.compile(r"[\d.-]++ [\d .()-]{7,}").fullmatch
 _IPV4 = r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _DATE = r"(?:19|20)\d\d[-.][01]?\d[-.][0-3]?\d|[0-3]?\d[-.][0-3]?\d[-.](?:19|20)\d\d"
 _ORDINARY = re.compile(rf"(?:{_DATE})(?: \d\d?)?|\d+\.\d+|(?:19|20)\d\d ?- ?(?:19|20)\d\d").fullmatch
@@ -23,7 +25,7 @@ _LOCAL_PHONE = re.compile(r"0\d{1,4}(?:[ .-]\d{2,8}){1,4}|\d{2,4}\) ?\d[\d .-]+|
 _GROUPED = re.compile(r"\d{2,4}(?:[ -]\d{2,4}){2,3}").fullmatch
 _THOUSANDS = re.compile(r"\d{1,3}(?:[ .]\d{3})+").fullmatch
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)\d{1,6}").match
-_GLUED = re.compile(r"(?<!\\)[A-Za-z][-_]?$").search
+_GLUED = re.compile(r"[A-Za-z][-_]?$").search
 _NOT_PERSONAL = re.compile(
     r"(?:order|invoice|tracking|ticket|booking|reference|sku|amount|total|price|timestamp|version|订单|单号|金额)"
     r"(?:[ _-]?(?:id|no|number|is|号|编号|是|为))*[\W_]{0,6}$"
@@ -38,28 +40,40 @@ _ID_BEFORE = re.compile(r"(?:ssn|social security|身份证)[^\d\0,]{0,16}$").sea
 _SEPARATORS = str.maketrans("", "", " .()-")
 
 
-def personal_numbers(text: str) -> Iterator[Span]:
-    for run in _RUN.finditer(text):
-        written = run[0]
-        start, end = run.span()
-        if _ORDINARY(written) and text[start - 1 : start] != "+":
-            continue
-        before = text[max(0, start - 40) : start].lower().rpartition("\0")[2]
-        if _NOT_PERSONAL(before):
-            continue
-        if _GLUED(before) and not (_PHONE_BEFORE(before) or _CARD_BEFORE(before) or _ID_BEFORE(before)):
-            continue
-        shapes = [shape for shape in _SHAPES.finditer(text, start, end + 1) if _checks_out(shape)]
-        whole = shapes[0].lastgroup if len(shapes) == 1 and len(shapes[0][0]) >= len(written) else None
-        kind = whole or _kind_in_context(written, before, text[end : end + 10].lower())
-        if kind == "phone":
-            extension = _EXTENSION(text, end)
-            opens = before.endswith("+") or (before.endswith("(") and ")" in written)
-            yield start - opens, extension.end() if extension else end, kind
-        elif kind:
-            yield start, shapes[0].end() if whole else end, kind
-        else:
-            yield from ((shape.start(), shape.end(), shape.lastgroup or "") for shape in shapes)
+def personal_numbers(text: str, run: re.Pattern[str] = _RUN, start: int = 0, stop: int = sys.maxsize) -> list[Span]:
+    spans: list[Span] = []
+    while found := run.search(text, start, stop):
+        start = found.end()
+        if not _ORDINARY(found[0]) or text[found.start() - 1 : found.start()] == "+":
+            spans += _classify(text, found)
+            start = max(start, spans[-1][1]) if spans else start
+    return spans
+
+
+def _classify(text: str, run: re.Match[str]) -> list[Span]:
+    written = run[0]
+    start, end = run.span()
+    before = text[max(0, start - 40) : start].lower().rpartition("\0")[2]
+    if _NOT_PERSONAL(before) or (
+        _GLUED(before) and not (_PHONE_BEFORE(before) or _CARD_BEFORE(before) or _ID_BEFORE(before))
+    ):
+        # That id may stand just before a number that is personal.
+        return personal_numbers(text, _RUN, start + written.index(" "), end) if _ID_THEN_MORE(written) else []
+    shapes = [shape for shape in _SHAPES.finditer(text, start, end + 1) if _checks_out(shape)]
+    whole = shapes[0].lastgroup if len(shapes) == 1 and len(shapes[0][0]) >= len(written) else None
+    kind = whole or _kind_in_context(written, before, text[end : end + 10].lower())
+    if kind == "phone":
+        opens = before.endswith("+") or (before.endswith("(") and ")" in written)
+        return [(start - opens, _past_extension(text, end), kind)]
+    if kind:
+        return [(start, shapes[0].end() if whole else end, kind)]
+    spans = [(shape.start(), _past_extension(text, shape.end()), shape.lastgroup or "") for shape in shapes]
+    return sorted(spans + personal_numbers(text, _UNSPACED_RUN, start, end)) if " " in written else spans
+
+
+def _past_extension(text: str, end: int) -> int:
+    extension = _EXTENSION(text, end)
+    return extension.end() if extension else end
 
 
 def _checks_out(shape: re.Match[str]) -> bool:

@@ -27,7 +27,7 @@ class Usage(Struct, omit_defaults=True, gc=False):
 class Step(Struct, omit_defaults=True, gc=False):
     step_index: int
     step_type: StepType
-    timestamp: float
+    timestamp: float | None  # milliseconds since the epoch; None where an imported trace has no clock
     tool_name: str | None
     input_digest: str | None
     output_digest: str | None  # what the agent saw

@@ -1,0 +1,134 @@
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import cli, text_of_folder, write
+
+from chaosbench.trace.redact import DIGEST_LENGTH, Redactor
+
+redactor = Redactor(["name"])
+KEY = "sk-" + "proj-Ab3dEf6hIj9lMn2pQr5t"
+PRIVATE = [
+    "kim.o'neil+shop@mail.example.co.uk",
+    "kim%40example.com",
+    "13812345678",
+    "+86 138-1234-5678",
+    "010-62345678",
+    "(415) 555-0134",
+    "415.555.0134x12",
+    "+44 20 7946 0958",
+    "4111 1111 1111 1111",
+    "378282246310005",
+    "DE89 3704 0044 0532 0130 00",
+    "GB82WEST12345698765432",
+    "FR1420041010050500013M02606",
+    "NL91ABNA0417164300",
+    "078-05-1120",
+    "11010519491231002X",
+    "203.0.113.7",
+    "2001:db8::8a2e:370:7334",
+    KEY,
+    "AKIA" + "IOSFODNN7EXAMPLE",
+    "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl",
+]
+READABLE = [
+    "ORD-1001",
+    "ORD-4155550134",
+    "order 4111111111111111",
+    "订单号13812345678",
+    "2026-03-10 14:05:09",
+    "2026-03-10T14:05:09.123456+08:00",
+    "10.03.2026",
+    "1234567.89",
+    "$1,234,567",
+    "1 234 567 890",
+    "1767225600000",
+    "550e8400-e29b-41d4-a716-446655440000",
+    '{"total_tokens": 300, "key": "refund-ORD-1"}',
+    "v1.2.3",
+]
+
+
+@pytest.mark.parametrize("value", PRIVATE)
+@pytest.mark.parametrize("frame", ["see {}.", "请看{}谢谢", '{{"a":"x\\n{}"}}', "2026-03-10 {}", "{0} {0}"])
+def test_private_values_are_masked_wherever_they_stand(value, frame):
+    masked = redactor.text(frame.format(value))
+    assert not re.search(r"\w{4}", re.sub(r"\[\w+:\w{8}\]|2026|请看|谢谢", " ", masked)), masked
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "Authorization: Basic {}",
+        "{{'Cookie': 'id={}'}}",
+        '{{"x-api-key": "{}"}}',
+        "https://h.example/?access_token={}&page=2",
+        "postgres://app:{}@db/shop",
+        "my password: {}",
+        "密码：{}",
+        '"{{\\"name\\": \\"{}\\"}}"',
+        "-----BEGIN PRIVATE KEY-----\n{}",
+    ],
+)
+def test_values_are_masked_by_where_they_stand(frame):
+    assert "hunter2" not in redactor.text(frame.format("hunter2"))
+
+
+@pytest.mark.parametrize("text", READABLE)
+def test_ids_dates_and_amounts_stay_readable(text):
+    assert redactor.text(text) == text
+
+
+def test_masks_are_stable_distinct_and_keyed():
+    first, again, other = redactor.text("a@example.com a@example.com b@example.com").split()
+    assert first == again != other
+    assert Redactor(key=b"another").text("a@example.com") != first
+
+
+def test_escaped_chinese_hides_nothing():
+    assert redactor.digests([json.dumps("张三的电话13812345678")], {"张三": "name"})[0].count("[") == 2
+
+
+@given(value=st.sampled_from(PRIVATE), at=st.integers(440, 510))
+def test_a_value_is_masked_before_the_digest_is_cut(value, at):
+    [digest] = redactor.digests([f"{'.' * at} {value} {'.' * 5000}"])
+    assert len(digest) <= DIGEST_LENGTH
+    assert re.fullmatch(r"[. …]*", re.sub(r"\[\w*:?\w*\]?", "", digest))
+
+
+@given(st.lists(st.text(st.characters(exclude_characters="\0") | st.sampled_from("0123456789@.-+ :\\u"), max_size=60)))
+def test_any_texts_give_the_same_digests_together_and_alone(texts):
+    digests = redactor.digests(texts)
+    assert digests == [redactor.text(text) for text in texts]
+    "".join(digests).encode()
+
+
+def test_planted_secrets_reach_no_file_and_no_terminal():
+    planted = {route: f"{route}.person@example.com" for route in ("said", "sent", "got", "raised", "logged", "noted")}
+    write(
+        "agent.py",
+        f"""
+        import logging, os, subprocess
+        print("loading with {KEY}")
+        def run(instruction, tools):
+            found = tools["find"](email="{planted["sent"]}", headers={{"Authorization": "Bearer opaque-credential"}})
+            logging.error("%s %s {planted["logged"]} %s", instruction, found, os.environ["SHOP_API_KEY"])
+            subprocess.run(["echo", instruction])
+            raise RuntimeError("https://h.example/?key=query-credential {planted["raised"]} for Wang Xiaoming")
+        """,
+    )
+    task = {"id": 1, "instruction": f"I am Wang Xiaoming, {planted['said']}, key {KEY}", "notes": planted["noted"]}
+    find = {
+        "returns": {"holder": "Wang Xiaoming", "to": planted["got"], "password": "plain-word"},
+        "sensitive": "holder",
+    }
+    write(
+        "chaosbench.yaml",
+        {"agent": "agent:run", "tasks": [task], "tools": {"find": find}, "noise": {"tool": "wrong_type"}},
+    )
+    done = cli("sweep", "--episodes", 5, "--out", "run", env={"SHOP_API_KEY": "environment-credential"})
+    seen = done.stdout + done.stderr + text_of_folder("run")
+    assert "RuntimeError" in seen
+    assert [value for value in (*planted.values(), KEY, "-credential", "Xiaoming", "plain-word") if value in seen] == []
