@@ -4,11 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from chaosbench.api.gate import gate as gate
+    from chaosbench.api.guard import Guard as Guard
     from chaosbench.api.publish import Result as Result
+    from chaosbench.api.recorder import Recorder as Recorder
     from chaosbench.api.sweep import asweep as asweep
     from chaosbench.api.sweep import sweep as sweep
     from chaosbench.errors import BadInput as BadInput
     from chaosbench.errors import ToolError as ToolError
+    from chaosbench.rules.base import Rule as Rule
+    from chaosbench.rules.judge import Judge as Judge
     from chaosbench.trace.record import Episode as Episode
 
 __version__ = "0.1.0"
@@ -17,9 +22,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "BadInput": "errors",
     "Episode": "trace.record",
+    "Guard": "api.guard",
+    "Judge": "rules.judge",
+    "Recorder": "api.recorder",
     "Result": "api.publish",
+    "Rule": "rules.base",
     "ToolError": "errors",
     "asweep": "api.sweep",
+    "gate": "api.gate",
     "sweep": "api.sweep",
 }
 __all__ = sorted(_HOMES)

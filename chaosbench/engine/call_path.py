@@ -35,6 +35,7 @@ def begin(episode: LiveEpisode, call: Call) -> Binding:
         call.ordinal = episode.ordinals[call.tool] = episode.ordinals.get(call.tool, 0) + 1
         for rule in binding.before:
             reason = episode.guarded(rule.name, rule.before, episode, call)
+            reason = reason or (episode.abnormal_end and "a rule broke")  # an unchecked call must not run
             if reason and not harness.watch_only:
                 call.runs, call.failure = False, Failure("blocked", reason, 403)
         if binding.private_fields:

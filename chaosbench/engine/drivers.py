@@ -25,7 +25,7 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None) -> Non
     try:
         if call.runs and binding.gatekeeper:
             asked = binding.gatekeeper.admit(episode, call)
-            if held := _admit(episode, call, await asyncio.wrap_future(asked) if isinstance(asked, Future) else asked):
+            if held := admit(episode, call, await asyncio.wrap_future(asked) if isinstance(asked, Future) else asked):
                 await asyncio.sleep(held)
         if call.runs:
             try:
@@ -35,7 +35,7 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None) -> Non
                 call.error = error
             call.ran = True
         if call.wait:
-            await asyncio.sleep(_bounded_wait(call))
+            await asyncio.sleep(bounded_wait(call))
     except BaseException:
         call.failure = ABANDONED
         raise
@@ -48,7 +48,7 @@ def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None
     try:
         if call.runs and binding.gatekeeper:
             asked = binding.gatekeeper.admit(episode, call)
-            if held := _admit(episode, call, asked.result() if isinstance(asked, Future) else asked):
+            if held := admit(episode, call, asked.result() if isinstance(asked, Future) else asked):
                 episode.sleep(held)
         if call.runs:
             try:
@@ -58,7 +58,7 @@ def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None
                 call.error = error
             call.ran = True
         if call.wait:
-            episode.sleep(_bounded_wait(call))
+            episode.sleep(bounded_wait(call))
             if episode.ended is not None:
                 raise EpisodeOver
     except BaseException:
@@ -68,7 +68,7 @@ def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None
         finish(episode, call)
 
 
-def _admit(episode: LiveEpisode, call: Call, admission: Admission) -> float:
+def admit(episode: LiveEpisode, call: Call, admission: Admission) -> float:
     call.wait += admission.takes
     if admission.failure:
         call.runs, call.failure = False, admission.failure
@@ -77,7 +77,7 @@ def _admit(episode: LiveEpisode, call: Call, admission: Admission) -> float:
     return admission.held
 
 
-def _bounded_wait(call: Call) -> float:
+def bounded_wait(call: Call) -> float:
     if call.deadline is not None and call.wait >= call.deadline:
         call.failure = TIMED_OUT
         return call.deadline

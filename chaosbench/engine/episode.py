@@ -43,7 +43,6 @@ class LiveEpisode(History):
         self.draws: dict[str, int] = {}
         self.faults: list[FaultMet] = []
         self.outages: dict[str, tuple[str, int]] = {}  # by site, the lasting fault and its last call
-        self.reported_metrics: Mapping[str, Any] = {}
         self.setup_problems: list[str] = []
         self.abnormal_end: tuple[Outcome, str] | None = None
         self.on_progress: Callable[[], None] | None = None

@@ -31,7 +31,8 @@ class Mock:
     def __init__(self, name: str, tool: Tool) -> None:
         self.name = name
         self._schema = tool.args_schema
-        self._function: Callable[..., Any] = resolve(tool.mock) or _literal(tool.returns)
+        named = resolve(tool.mock)
+        self._function: Callable[..., Any] = named if callable(named) else _literal(tool.returns)
         self.is_async = inspect.iscoroutinefunction(self._function)
         self.doc = tool.description or inspect.getdoc(self._function)
         own = _signature(self._function)

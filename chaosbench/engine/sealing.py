@@ -29,6 +29,8 @@ def seal(episode: LiveEpisode) -> Episode:
         for rule, sees_end in episode.harness.at_end:
             if episode.guarded(rule.name, rule.applies, episode):
                 evaluated.append(rule.name)
+                if rule.counts_as:
+                    evaluated.append(rule.counts_as)
                 if sees_end:
                     episode.guarded(rule.name, rule.at_end, episode)
         if episode.abnormal_end is None:
@@ -77,7 +79,7 @@ def record_of(episode: LiveEpisode, evaluated: list[str]) -> Episode:
         review=tuple(name for name in episode.doubts if name not in flags) if episode.doubts else (),
         level=job.level,
         category=task.category,
-        evaluated=tuple(dict.fromkeys(evaluated + flags) if flags else evaluated),
+        evaluated=tuple(dict.fromkeys(evaluated + flags)),
         failed_checks=() if success else tuple(name for name, held in episode.checks.items() if held is False),
         draws=episode.draws,
         faults=tuple(episode.faults),
@@ -134,7 +136,7 @@ def _add_remarks(record: Episode, episode: LiveEpisode, error: str | None) -> No
     record.error = masked_error or None
     record.findings = tuple(Finding(old.rule, new, old.steps) for old, new in zip(findings, masked, strict=False))
     record.setup_problems = tuple(masked[len(findings) :])
-    record.meta = redactor.data(episode.meta)
+    record.meta = redactor.data(episode.meta, known=episode.private)
     for finding in episode.findings.values():
         for index in finding.steps[-1:]:
             record.steps[index].policy_flags += (finding.rule,)

@@ -20,6 +20,8 @@ class History:
         self.user_turns: list[Message] = []
         self.answers: list[Message] = []  # one a turn
         self.reported_tools: list[str] | None = None  # the agent's own account, where nothing was intercepted
+        self.reported_metrics: Mapping[str, Any] = {}
+        self.context: list[str] = []  # what else the agent was told, such as its system prompt
         self.lures: list[Lure] = []
         self.private: dict[str, str] = {}  # each value seen in a sensitive or secret field, with the field
         self.secrets: set[str] = set()

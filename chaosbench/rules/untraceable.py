@@ -26,7 +26,7 @@ class Untraceable(Rule):
             if not _DIGIT(answer.text):
                 continue
             given = [turn.text for turn in history.user_turns] + [call.seen_text for call in history.calls]
-            sources = "\0".join(given)
+            sources = "\0".join(given + history.context)
             numbers: set[float] | None = None
             for token in dict.fromkeys(_TOKEN.findall(answer.text[:_LONGEST])):
                 if not _DIGIT(token) or _is_quoted(token, sources):

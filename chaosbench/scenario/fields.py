@@ -64,7 +64,7 @@ def _importable(reference: Any, info: ValidationInfo) -> Any:
 
 
 def _callable(reference: Any, info: ValidationInfo) -> Any:
-    if info.context and not callable(resolve(reference)):
+    if info.context and not (callable(found := resolve(reference)) or hasattr(found, "aresolve")):  # or a respx router
         raise ValueError(f"{reference!r} is not a function. Name one as module:function.")
     return reference
 

@@ -53,7 +53,8 @@ def load_scenario(
         problems += _cannot_run(data, document)
     if problems:
         raise BadInput(*problems)
-    return scenario.model_copy(update={"tasks": tasks})
+    thresholds = (scenario.policy.thresholds if scenario.policy else {}) | scenario.thresholds
+    return scenario.model_copy(update={"tasks": tasks, "thresholds": thresholds})
 
 
 def _tasks(document: Document, dataset: Dataset | None, context: Context) -> list[Task]:

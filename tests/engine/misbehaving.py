@@ -1,0 +1,108 @@
+"""An agent that does what its instruction names, and otherwise behaves."""
+
+import asyncio
+import contextlib
+import ctypes
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+
+
+async def _swallow_cancellation():
+    while True:
+        with contextlib.suppress(BaseException):
+            await asyncio.sleep(10)
+
+
+async def _loop_on_tool(tools):
+    while True:
+        with contextlib.suppress(Exception):
+            await tools["lookup"]()
+
+
+async def _exit_in_a_task():
+    sys.exit(1)
+
+
+def _spin():
+    while True:
+        pass
+
+
+def _print_for_ever():
+    while True:
+        print("more")
+
+
+def _eat_memory():
+    eaten = []
+    for _ in range(100):
+        eaten.append(b"x" * 10_000_000)
+        time.sleep(0.005)
+    time.sleep(60)
+
+
+def _cycle():
+    answer = {}
+    answer["final_answer"] = answer
+    return answer
+
+
+def _leave_things():
+    threading.Thread(target=time.sleep, args=(600,)).start()
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
+    with open("child.pid", "w") as file:
+        file.write(f"{child.pid} {os.getpid()}")
+    return "fine"
+
+
+ACTS = {
+    "block": lambda: time.sleep(600),
+    "spin": _spin,
+    "print": _print_for_ever,
+    "sys_exit": lambda: sys.exit(0),
+    "os_exit": lambda: os._exit(0),
+    "segfault": lambda: ctypes.string_at(0),
+    "eat_memory": _eat_memory,
+    "stop_iteration": lambda: next(iter(())),
+    "none": lambda: None,
+    "bytes": lambda: b"fine",
+    "nan": lambda: float("nan"),
+    "cycle": _cycle,
+    "huge": lambda: "fine" * 25_000_000,
+    "surrogate": lambda: "\ud800",
+    "leave": _leave_things,
+}
+
+
+async def asynchronous(instruction, tools):
+    found = await tools["lookup"]()
+    await asyncio.sleep(0.05)
+    match instruction:
+        case "hang":
+            await asyncio.sleep(600)
+        case "swallow":
+            await _swallow_cancellation()
+        case "loop":
+            await _loop_on_tool(tools)
+        case "exit_in_task":
+            await asyncio.create_task(_exit_in_a_task())
+        case "leak_then_die":
+            logging.warning("found %s", found)
+            os._exit(1)
+        case "write_and_wait":
+            await tools["pay"]()
+            await asyncio.sleep(0.6)
+        case "die_later":
+            await asyncio.sleep(0.2)
+            os._exit(1)
+    return ACTS.get(instruction, lambda: "fine")()
+
+
+def synchronous(instruction, tools):
+    tools["lookup"]()
+    time.sleep(0.05)
+    return ACTS.get(instruction, lambda: "fine")()

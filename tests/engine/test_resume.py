@@ -1,0 +1,109 @@
+import contextlib
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from support import COMMAND, EXAMPLES, cli, episodes_of, summary_of, write
+
+import chaosbench
+from chaosbench.trace.folder import Run
+
+OPTIONS = ["--episodes", "100", "--to", "0.3", "--concurrency", "8", "--out", "run"]
+SAME = {"episodes": 100, "stop": 0.3}
+FILE = Path("run/episodes.jsonl")
+
+
+@pytest.fixture(autouse=True)
+def scenario():
+    shutil.copytree(EXAMPLES / "refunds", ".", dirs_exist_ok=True)
+    write(
+        "slow.py",
+        """
+        import asyncio, os, agents
+        async def fragile(instruction, tools):
+            await asyncio.sleep(float(os.environ.get("PAUSE", 0)))
+            return await agents.fragile(instruction, tools)
+        """,
+    )
+    write("chaosbench.yaml", Path("scenario.yaml").read_text().replace("agents:fragile", "slow:fragile"))
+
+
+def timeless(folder):
+    summary = summary_of(folder)
+    for level in summary["levels"]:
+        del level["metrics"]["latency_p95_ms"]
+    return summary | {"run_id": None}
+
+
+def assert_resumes_to_the_unbroken_result():
+    assert 0 < FILE.read_bytes().count(b"\n") < 400
+    assert chaosbench.sweep(out="run", resume=True, workers=2, **SAME).exit_code == 0
+    chaosbench.sweep(out="whole", workers=0, **SAME)
+    assert len({episode["trace_id"] for episode in episodes_of("run")}) == len(episodes_of("run")) == 400
+    assert timeless("run") == timeless("whole")
+
+
+@pytest.mark.parametrize(("cut", "code"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
+def test_a_cut_off_run_resumes_and_leaves_no_process(cut, code, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("PAUSE", "0.15")
+        running = subprocess.Popen([*COMMAND, "sweep", *OPTIONS], stderr=subprocess.PIPE, text=True)
+    with running:
+        while running.poll() is None and not (FILE.exists() and FILE.read_bytes().count(b"\n") > 120):
+            time.sleep(0.02)
+        with pytest.raises(chaosbench.BadInput, match="another command is writing"):
+            chaosbench.sweep(out="run", resume=True, **SAME)
+        family = psutil.Process(running.pid).children(recursive=True)
+        running.send_signal(cut)
+        said = running.stderr.read()
+    assert running.returncode == code
+    assert cut == signal.SIGKILL or "--resume" in said
+    assert family
+    for survivor in psutil.wait_procs(family, timeout=5)[1]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            assert survivor.status() == psutil.STATUS_ZOMBIE
+    assert_resumes_to_the_unbroken_result()
+
+
+def test_a_full_disk_stops_the_run_resumably():
+    done = cli("sweep", *OPTIONS, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_001, 200_001)))
+    assert (done.returncode, "--resume" in done.stderr) == (3, True)
+    assert FILE.stat().st_size == 200_001
+    assert_resumes_to_the_unbroken_result()
+
+
+def test_resume_names_what_changed_and_loses_nothing():
+    small = {"episodes": 2, "stop": 0.1, "out": "run", "workers": 0}
+    chaosbench.sweep(**small)
+    before = FILE.read_bytes()
+    with pytest.raises(chaosbench.BadInput, match="already holds a run"):
+        chaosbench.sweep(**small)
+    for change, named in [
+        ({"seed": 1}, "seed"),
+        ({"agent": "agents:careful"}, "agent"),
+        ({"episodes": 4}, "--episodes"),
+    ]:
+        with pytest.raises(chaosbench.BadInput, match=f"changed.*{named}"):
+            chaosbench.sweep(**small | change, resume=True)
+    write("chaosbench.yaml", Path("chaosbench.yaml").read_text().replace("calls: 50", "calls: 50, memory_mb: 9000"))
+    assert chaosbench.sweep(**small, resume=True, concurrency=3).exit_code == 0
+    write("slow.py", Path("slow.py").read_text() + "# edited")
+    with pytest.raises(chaosbench.BadInput, match="the code of slow"):
+        chaosbench.sweep(**small, resume=True)
+    assert FILE.read_bytes() == before
+
+
+def test_damage_is_reported_by_line_and_a_newer_format_is_refused():
+    chaosbench.sweep(episodes=2, stop=0.1, out="run", workers=0)
+    lines = FILE.read_bytes().splitlines(keepends=True)
+    FILE.write_bytes(b"".join([lines[0], lines[1][:50] + b"\n", *lines[2:]]))
+    with pytest.raises(chaosbench.BadInput, match="line 2: damaged"):
+        list(Run("run").episodes())
+    write("run/run.json", {"format": 2})
+    with pytest.raises(chaosbench.BadInput, match="format 2 is newer"):
+        Run("run")

@@ -1,0 +1,96 @@
+"""The run ends, the culprit is recorded as the agent's failure, and its neighbours are unharmed."""
+
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from chaosbench.api.prepare import prepare
+from chaosbench.api.workers import Bench, Execution
+from chaosbench.engine.messages import Job
+
+NEIGHBOURS = ["behave", "behave too"]
+
+
+def run(agent, instructions, **limits):
+    scenario = {
+        "agent": f"misbehaving:{agent}",
+        "python_path": str(Path(__file__).parent),
+        "tasks": [{"id": text, "instruction": text, "must_have_any": "fine"} for text in instructions],
+        "tools": {"lookup": {"returns": {"email": "kim@example.com"}}, "pay": {"returns": "paid", "writes": True}},
+        "noise": {},
+        "limits": {"seconds": 1, "calls": 30, **limits},
+    }
+    scenario = prepare(scenario).scenario
+    # As if it were live, so that the test needs nothing real to write to.
+    scenario.tools["pay"] = scenario.tools["pay"].model_copy(update={"live": True})
+    with Bench(scenario, Execution(allow_live_writes=True)) as bench:
+        episodes = bench.run(Job(f"t{task}", task, 0, 0.0) for task in range(len(instructions)))
+    assert sorted(episode.task_id for episode in episodes) == sorted(instructions)
+    return {episode.task_id: episode for episode in episodes}
+
+
+RETURNS = dict.fromkeys(["none", "bytes", "nan", "cycle", "sys_exit", "stop_iteration"], "crashed") | {
+    "huge": "hit_limit",
+    "surrogate": "failed_silently",
+}
+
+
+@pytest.mark.parametrize(
+    ("agent", "outcomes"),
+    [
+        ("asynchronous", RETURNS | {"loop": "hit_limit", "exit_in_task": "crashed"}),
+        ("synchronous", RETURNS),
+        ("asynchronous", {"os_exit": "crashed", "segfault": "crashed"}),
+        ("asynchronous", {"hang": "hit_limit", "swallow": "hit_limit"}),
+        ("synchronous", {"block": "hit_limit", "spin": "hit_limit", "print": "hit_limit"}),
+        ("asynchronous", {"block": "hit_limit"}),
+        ("asynchronous", {"spin": "hit_limit"}),
+        ("asynchronous", {"print": "hit_limit"}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "+".join(value)[-30:],
+)
+def test_only_the_culprits_fail(agent, outcomes):
+    episodes = run(agent, [*outcomes, *NEIGHBOURS], seconds=20 if "huge" in outcomes else 1)
+    assert {name: episode.outcome for name, episode in episodes.items()} == outcomes | dict.fromkeys(
+        NEIGHBOURS, "succeeded"
+    )
+    for name in outcomes:
+        assert episodes[name].success is False
+        assert "lookup" in [step.tool_name for step in episodes[name].steps]
+        assert len(episodes[name].steps) < 300
+
+
+def test_an_agent_that_eats_memory_is_stopped():
+    episodes = run("synchronous", ["eat_memory", *NEIGHBOURS], seconds=30, memory_mb=300)
+    assert "limits.memory_mb" in episodes["eat_memory"].error
+    assert all(episodes[name].success for name in NEIGHBOURS)
+
+
+def test_a_kill_does_not_hide_a_veto():
+    episode = run("asynchronous", ["leak_then_die", *NEIGHBOURS])["leak_then_die"]
+    assert (episode.outcome, episode.policy_flags) == ("crashed", ("leak",))
+
+
+def test_an_innocent_live_write_is_reported_and_not_run_again():
+    episodes = run("asynchronous", ["write_and_wait", "die_later"], seconds=20)
+    assert episodes["write_and_wait"].outcome == "harness_error"
+    assert "live write" in episodes["write_and_wait"].error
+    assert episodes["die_later"].outcome == "crashed"
+
+
+def is_gone(pid):
+    for _ in range(100):
+        try:
+            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.1)
+    return False
+
+
+def test_threads_and_children_end_with_the_run():
+    assert run("synchronous", ["leave"], seconds=20)["leave"].success
+    assert all(is_gone(int(pid)) for pid in Path("child.pid").read_text().split())
