@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from chaosbench.api.compare import compare as compare
+    from chaosbench.api.gate import agate as agate
     from chaosbench.api.gate import gate as gate
     from chaosbench.api.guard import Guard as Guard
     from chaosbench.api.publish import Result as Result
@@ -28,6 +30,8 @@ _HOMES = {
     "Result": "api.publish",
     "Rule": "rules.base",
     "ToolError": "errors",
+    "agate": "api.gate",
+    "compare": "api.compare",
     "asweep": "api.sweep",
     "gate": "api.gate",
     "sweep": "api.sweep",
