@@ -12,10 +12,12 @@ from chaosbench.errors import Exit
 from chaosbench.governance.analysis import Analysis, analyse
 from chaosbench.governance.summary import Summary
 from chaosbench.report.conclusion import Conclusion, Language
+from chaosbench.report.plot import write_plots
+from chaosbench.report.wording import Wording
 from chaosbench.trace.folder import Limit, Run, write_json
 
 # A kind of run with its own verdict has `conclude(analysis, lang) -> Conclusion` in this module.
-_CONCLUDERS = {"gate": "chaosbench.api.gate", "load": "chaosbench.api.load"}
+_CONCLUDERS = {"gate": "chaosbench.api.gate", "load": "chaosbench.api.load", "import": "chaosbench.api.importing"}
 
 
 @dataclass(frozen=True)
@@ -52,4 +54,5 @@ def publish(path: Path, limits: Mapping[str, Limit] | None = None, lang: Languag
     for level, fields in zip(summary["levels"], conclusion.level_fields, strict=False):
         level.update(fields)
     write_json(path / "summary.json", summary)
+    write_plots(analysis, conclusion.headline, Wording(lang))
     return Result(analysis, conclusion)

@@ -11,6 +11,9 @@ from chaosbench.report.printing import print_line
 from chaosbench.report.rule_texts import detail_text
 from chaosbench.report.wording import Wording, amount
 from chaosbench.trace.record import Episode, Step
+from chaosbench.trace.text import as_text
+
+_MOST_META = 200  # characters of one value
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,10 @@ def remarks(episode: Episode, say: Wording) -> list[str]:
     return [*lines, *([episode.error] if episode.error else []), *episode.setup_problems]
 
 
+def meta_text(episode: Episode) -> str:
+    return " · ".join(f"{key}: {as_text(value)[:_MOST_META]}" for key, value in episode.meta.items())
+
+
 def _actor(step: Step, say: Wording) -> str:
     match step.step_type:
         case "user_input":
@@ -111,6 +118,8 @@ def print_timeline(console: Console, episode: Episode, lang: Language = "en") ->
     )
     outcome = (say.name(episode.outcome), "bold green" if episode.success else "bold red")
     print_line(console, Text.assemble((one_line(episode.trace_id), "bold"), f"  {one_line(where)}: ", outcome))
+    if episode.meta:
+        print_line(console, one_line(meta_text(episode)), "dim")
     for moment in moments(episode, say):
         _print_moment(console, moment, say)
     for remark in remarks(episode, say):

@@ -1,0 +1,89 @@
+"""Why the agent broke, in sentences: blame, groups of like failures, and red lines."""
+
+import shlex
+from typing import NamedTuple
+
+from chaosbench.governance.metrics import METRICS
+from chaosbench.governance.summary import Blame, Cause, Summary
+from chaosbench.report.rule_texts import rule_text
+from chaosbench.report.verdict import in_breaking_order
+from chaosbench.report.wording import Wording, amount, ratio_text
+from chaosbench.trace.folder import Run, RunInfo
+
+_NOT_REPLAYABLE = ("import", "proxy")  # their agents ran elsewhere
+
+
+class RedLine(NamedTuple):
+    metric: str
+    rule: str
+    witness: str
+    summary: str
+    extent: str
+    cause: str | None
+    fix: str
+    command: str
+
+
+def red_lines(run: Run, summary: Summary, say: Wording) -> list[RedLine]:
+    lines = []
+    for metric in in_breaking_order(summary):
+        crossing, rule = summary.crossings[metric], METRICS[metric].rule
+        if not (crossing.witness and rule):
+            continue
+        estimates = [level.metrics[metric] for level in summary.levels]
+        # At least the witness: a harness error keeps its episode out of the rates, but excuses no veto.
+        count = max(1, round(sum((estimate.value or 0) * estimate.n for estimate in estimates)))
+        episodes, at = say.episodes(count), ratio_text(crossing.ratio or 0)
+        extent = say(f"{episodes}, from ratio {at}", f"{episodes}，始于比例 {at}") if crossing.ratio else episodes
+        text, command = rule_text(run.info, rule, say), episode_command(run, crossing.witness)
+        cause = cause_text(summary, metric, say)
+        lines.append(RedLine(metric, rule, crossing.witness, text.summary, extent, cause, text.fix, command))
+    return lines
+
+
+def episode_command(run: Run, trace_id: str) -> str:
+    """The command that reruns an episode, or shows one that can't be rerun."""
+    verb = "show" if run.info.kind in _NOT_REPLAYABLE else "replay"
+    operands = [str(run.path), trace_id]
+    fence = ["--"] if any(operand.startswith("-") for operand in operands) else []
+    return shlex.join(["chaosbench", verb, *fence, *operands])
+
+
+def cause_text(summary: Summary, metric: str, say: Wording) -> str | None:
+    """The fault that drives a metric's crossing, where one stands out."""
+    blamed = next((blame for blame in summary.blame.get(metric, ()) if blame.sure), None)
+    if blamed is None:
+        return None
+    culprit, effect = say.fault_at(blamed.fault, blamed.site), effect_text(metric, blamed, say)
+    return say(f"{culprit}: {effect} per fault", f"{culprit}：每次故障 {effect}")
+
+
+def effect_text(metric: str, blame: Blame, say: Wording) -> str:
+    is_mean = METRICS[metric].kind == "mean"
+
+    def signed(value: float) -> str:
+        size = amount(metric, abs(value)) if is_mean else amount("tool_calls", abs(100 * value))
+        return ("-" if value < 0 else "+") + size
+
+    effect, low, high = map(signed, (blame.effect, blame.low, blame.high))
+    return say(
+        f"{effect}{'' if is_mean else ' points'} ({low} to {high})",
+        f"{effect}{'' if is_mean else ' 个百分点'}（{low} 至 {high}）",
+    )
+
+
+def group_title(info: RunInfo, cause: Cause, say: Wording) -> str:
+    if cause.rule:
+        return rule_text(info, cause.rule, say).summary
+    title = say.name(cause.kind)
+    title = title[0].upper() + title[1:]
+    what = cause.error or say.listing(list(cause.checks))
+    return say(f"{title}: {what}", f"{title}：{what}") if what else title
+
+
+def group_triggers(cause: Cause, say: Wording) -> list[str]:
+    """What the group's episodes met, each with how many met it."""
+    met = [(say.fault_at(trigger.fault, trigger.site), trigger.episodes) for trigger in cause.triggers]
+    if cause.without_faults:
+        met.append((say("no fault at all", "没有任何故障"), cause.without_faults))
+    return [say(f"{what} ({count:,})", f"{what}（{count:,}）") for what, count in met]
