@@ -1,11 +1,13 @@
 """Intercepts the HTTP clients of this process."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from types import ModuleType
 
-from chaosbench.attach.http import httpx_hook
+from chaosbench.attach.http import httpx_hook, urllib3_hook
 from chaosbench.attach.http.dispatch import dispatching
 from chaosbench.attach.http.on_import import hooked_on_import
+from chaosbench.attach.http.uploads import no_trace_upload
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.patches import shared
 
@@ -13,10 +15,18 @@ from chaosbench.engine.patches import shared
 @contextmanager
 def intercepting_http(harness: Harness) -> Iterator[None]:
     """Put tool and model requests on the call path. Under `watch_only` all are really sent, and none is refused."""
-    with dispatching(harness), _hooks():
+    with dispatching(harness), _hooks(), nullcontext() if harness.watch_only else no_trace_upload():
         yield
 
 
 @shared
 def _hooks() -> AbstractContextManager[None]:
-    return hooked_on_import({"httpx": httpx_hook.hook, "httpx2": httpx_hook.hook})
+    return hooked_on_import(
+        {"httpx": httpx_hook.hook, "httpx2": httpx_hook.hook, "urllib3": urllib3_hook.hook, "aiohttp": _hook_aiohttp}
+    )
+
+
+def _hook_aiohttp(module: ModuleType) -> AbstractContextManager[None]:
+    from chaosbench.attach.http.aiohttp_hook import hook  # it imports aiohttp, which is slow
+
+    return hook()

@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 from chaosbench.attach.http.exchange import Routes
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
+from chaosbench.attach.models.recognition import recognise
+from chaosbench.attach.models.relay import call_model
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.mocks import in_mock
@@ -40,6 +42,8 @@ async def dispatch(transit: Transit) -> Reply | None:
     routes = _routes.get(harness) or Routes(harness.scenario.tools)
     if matched := routes.match(transit.method, transit.url):
         return await call_tool(episode, *matched, transit)
+    if request := await recognise(transit):
+        return await call_model(episode, request, transit)
     if transit.leaves_process and not harness.watch_only and not _is_allowed(harness, transit.url):
         raise NoReply("refused", _refuse(episode, transit.url))
     return None
@@ -51,6 +55,10 @@ def _refuse(episode: LiveEpisode, url: str) -> str:
 
 
 def _is_allowed(harness: Harness, url: str) -> bool:
+    address = url.partition("?")[0].rstrip("/")
+    # The MCP adapter intercepts tool calls at the session, and lets the rest of the protocol through.
+    if any(tool.mcp and tool.mcp.url == address for tool in harness.scenario.tools.values()):
+        return True
     parts = urlsplit(url)
     names = (parts.hostname or "", parts.netloc, f"{parts.netloc}:{443 if parts.scheme == 'https' else 80}")
     hosts = (urlsplit(host).netloc if "://" in host else host for host in harness.scenario.allow_hosts)
@@ -65,6 +73,8 @@ async def _stray(transit: Transit) -> None:
         if matched := routes.match(transit.method, transit.url):
             tool = harness.scenario.tools[matched[0]]
             what, asked_for = matched[0], tool.live and not (tool.writes or tool.forbidden)
+        elif transit.leaves_process and await recognise(transit):
+            what, asked_for = "a model", _is_allowed(harness, transit.url)
         else:
             continue
         problem = (

@@ -124,7 +124,11 @@ def response_of(call: Call) -> Response | None:
 
 
 def _error(status: int, message: str, retry_after: float | None) -> Response:
+    return error_response(status, {"error": {"message": message, "code": status}}, retry_after)
+
+
+def error_response(status: int, body: Any, retry_after: float | None) -> Response:
     headers = {"content-type": "application/json"}
     if retry_after is not None:
         headers["retry-after"] = f"{retry_after:g}"
-    return Response(status, as_text({"error": {"message": message, "code": status}}).encode(errors="replace"), headers)
+    return Response(status, as_text(body).encode(errors="replace"), headers)

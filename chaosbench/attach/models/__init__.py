@@ -1,0 +1,1 @@
+"""Calls to model APIs, in no client's terms."""

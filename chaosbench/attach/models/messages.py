@@ -1,0 +1,95 @@
+"""Anthropic Messages."""
+
+from collections.abc import Iterator
+
+from chaosbench.attach.models.api import Json, ModelApi, Said, ToolCall
+from chaosbench.trace.text import as_data, as_text
+
+_STREAMED = ("text", "thinking", "signature")
+_ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
+
+
+class Messages(ModelApi):
+    path = "/messages"
+
+    def recognises(self, request: Json) -> bool:
+        return "model" in request and isinstance(request.get("messages"), list)
+
+    def is_last(self, event: Json) -> bool:
+        return event.get("type") == "message_stop"
+
+    def assemble(self, events: list[Json]) -> Json | None:
+        body: Json = {}
+        blocks: dict[int, Json] = {}
+        pieces: dict[tuple[int, str], list[str]] = {}
+        for event in events:
+            match event.get("type"):
+                case "message_start":
+                    body = dict(event["message"])
+                case "content_block_start":
+                    blocks[event["index"]] = dict(event["content_block"])
+                case "content_block_delta":
+                    for key in event["delta"].keys() & {*_STREAMED, "partial_json"}:
+                        pieces.setdefault((event["index"], key), []).append(event["delta"][key])
+                case "message_delta":
+                    counts = {key: value for key, value in (event.get("usage") or {}).items() if value is not None}
+                    body |= event["delta"] | {"usage": (body.get("usage") or {}) | counts}
+        for (index, key), parts in pieces.items():
+            if key == "partial_json":
+                blocks[index]["input"] = _object("".join(parts))
+            else:
+                blocks[index][key] = (blocks[index].get(key) or "") + "".join(parts)
+        return body | {"content": list(blocks.values())} if body.get("stop_reason") else None
+
+    def events(self, body: Json) -> Iterator[Json | str]:
+        usage = body.get("usage") or {}
+        begun = body | {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+        yield {"type": "message_start", "message": begun}
+        for index, block in enumerate(body["content"]):
+            blank: Json = {key: "" for key in _STREAMED if key in block}
+            deltas = [{"type": f"{key}_delta", key: block[key]} for key in blank]
+            if "input" in block:
+                blank["input"] = {}
+                deltas.append({"type": "input_json_delta", "partial_json": as_text(block["input"])})
+            yield {"type": "content_block_start", "index": index, "content_block": block | blank}
+            yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+            yield {"type": "content_block_stop", "index": index}
+        end = {"stop_reason": body["stop_reason"], "stop_sequence": None}
+        yield {"type": "message_delta", "delta": end, "usage": {"output_tokens": usage.get("output_tokens", 0)}}
+        yield {"type": "message_stop"}
+
+    def read(self, body: Json) -> Said:
+        return Said(
+            text="".join(block["text"] for block in _blocks(body, "text")),
+            tool_calls=[
+                ToolCall(id=block["id"], name=block["name"], arguments=as_text(block["input"]))
+                for block in _blocks(body, "tool_use")
+            ],
+            stop="length" if body.get("stop_reason") == "max_tokens" else "end",
+        )
+
+    def thinking(self, body: Json) -> str:
+        return "\n".join(block["thinking"] for block in _blocks(body, "thinking"))
+
+    def write(self, body: Json, said: Said) -> Json:
+        content = [block for block in body["content"] if block["type"] not in ("text", "tool_use")]
+        content += [{"type": "text", "text": said["text"]}] if said["text"] else []
+        content += [
+            {"type": "tool_use", "id": call["id"], "name": call["name"], "input": _object(call["arguments"])}
+            for call in said["tool_calls"]
+        ]
+        reason = "max_tokens" if said["stop"] == "length" else "tool_use" if said["tool_calls"] else "end_turn"
+        return body | {"content": content, "stop_reason": reason}
+
+    def error(self, status: int, message: str) -> Json:
+        return {"type": "error", "error": {"type": _ERRORS.get(status, "api_error"), "message": message}}
+
+
+def _blocks(body: Json, kind: str) -> list[Json]:
+    return [block for block in body["content"] if block["type"] == kind]
+
+
+def _object(arguments: str) -> Json:
+    """This API gives a tool's input as an object, so arguments that are cut or broken arrive as none."""
+    value = as_data(arguments)
+    return value if isinstance(value, dict) else {}
