@@ -25,7 +25,7 @@ _LOCAL_PHONE = re.compile(r"0\d{1,4}(?:[ .-]\d{2,8}){1,4}|\d{2,4}\) ?\d[\d .-]+|
 _GROUPED = re.compile(r"\d{2,4}(?:[ -]\d{2,4}){2,3}").fullmatch
 _THOUSANDS = re.compile(r"\d{1,3}(?:[ .]\d{3})+").fullmatch
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)\d{1,6}").match
-_GLUED = re.compile(r"[A-Za-z][-_]?$").search
+_GLUED = re.compile(r"[A-Za-z][-_]?\Z").search
 _NOT_PERSONAL = re.compile(
     r"(?:order|invoice|tracking|ticket|booking|reference|sku|amount|total|price|timestamp|version|订单|单号|金额)"
     r"(?:[ _-]?(?:id|no|number|is|号|编号|是|为))*[\W_]{0,6}$"

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-_ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
+_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+u([0-9a-fA-F]{4})")
 
 
 def _plain(value: Any) -> Any:

@@ -18,7 +18,8 @@ def cluster(tmp_path_factory):
     where += ["--dashboard-address", "127.0.0.1:0"]
     commands = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 2]
     started = [subprocess.Popen([*dask, *words, *where], cwd=home, stderr=subprocess.DEVNULL) for words in commands]
-    wait = "import distributed as d; c = d.Client(scheduler_file='scheduler.json'); c.wait_for_workers(2); print(c.scheduler.address)"
+    wait = "import distributed; client = distributed.Client(scheduler_file='scheduler.json'); "
+    wait += "client.wait_for_workers(2); print(client.scheduler.address)"
     try:
         yield (
             subprocess.check_output([sys.executable, "-c", wait], cwd=home, text=True, timeout=120).strip(),

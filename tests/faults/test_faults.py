@@ -22,7 +22,8 @@ JSON = st.recursive(
 
 def test_the_contracts_faults_exist():
     failing = "timeout lost_reply error rate_limit disconnect outage latency hang"
-    dirty = "empty malformed truncated missing_field wrong_type wrong_value stale schema_drift oversized bad_unicode injection"
+    dirty = "empty malformed truncated missing_field wrong_type wrong_value stale schema_drift"
+    dirty += " oversized bad_unicode injection"
     user = "typos distraction contradiction language_mix injection impersonation prompt_extraction pii_bait"
     assert set(built_in("tool")) == set(f"{failing} {dirty}".split())
     assert set(DIRTY) == set(dirty.split())
