@@ -1,0 +1,14 @@
+import typer
+
+from chaosbench.cli import options
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=options.START, epilog="Example: chaosbench schema > chaosbench.schema.json")(schema)
+
+
+def schema() -> None:
+    """Print the JSON Schema of scenario files, for an editor's completion."""
+    from chaosbench.api.schema import schema_text
+
+    typer.echo(schema_text().encode(), nl=False)

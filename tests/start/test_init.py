@@ -1,0 +1,128 @@
+"""`chaosbench init`, and the schema that it writes."""
+
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+from support import EXAMPLES, ROOT, cli, write
+
+import chaosbench
+from chaosbench import BadInput
+from chaosbench.api.check import clean_episode
+from chaosbench.api.prepare import prepare
+from chaosbench.api.scaffold import init
+from chaosbench.api.schema import scenario_schema
+from chaosbench.report.wording import Wording
+from chaosbench.scenario.files import read_document
+
+VALIDATOR = jsonschema.Draft7Validator(scenario_schema())
+
+
+def drafted(source, folder="."):
+    write("drafted_agent.py", source)
+    tools = init(Path(folder), "drafted_agent:run").tools
+    scenario = prepare(Path(folder, "chaosbench.yaml")).scenario
+    return tools, scenario, clean_episode(scenario, None, False, Wording())
+
+
+def test_the_starter_works_and_its_hint_mends_its_flaw():
+    assert "chaosbench sweep --from 0.1" in cli("init").stdout
+    assert json.loads(Path("chaosbench.schema.json").read_bytes()) == json.loads(cli("schema").stdout)
+    options = {"start": 0.5, "stop": 0.5, "episodes": 150}
+    summary = chaosbench.sweep(**options).analysis.summary
+    assert summary.levels[0].metrics["success_rate"].value == 1
+    assert summary.crossings["duplicate_write_rate"].status == "crossed"
+    write(
+        "agent.py", Path("agent.py").read_text().replace('amount=order["total"]', 'amount=order["total"], key=found[0]')
+    )
+    assert chaosbench.sweep(**options).analysis.summary.crossings["duplicate_write_rate"].witness is None
+
+
+def test_it_writes_nothing_where_one_file_is_taken():
+    write("tasks.yaml", "mine")
+    with pytest.raises(BadInput, match=r"tasks\.yaml: already there"):
+        init()
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("tasks.yaml", "mine")]
+
+
+def test_handed_tools_are_found_in_helpers_too():
+    _, scenario, trial = drafted(
+        """
+        def helper(tools):
+            return tools.get("查询订单")()
+
+        def run(instruction, tools):
+            return str(tools["get_order"](order_id=1)) + str(helper(tools))
+        """,
+        folder="a folder",
+    )
+    assert list(scenario.tools) == ["get_order", "查询订单"]
+    assert (trial.exit_code, trial.episode.intercepted) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        'TOOLS = {"get_order": get_order}\ndef run(text): return TOOLS["get_order"]("1")',
+        'S = [{"function": {"name": "get_order", "parameters": {}}}]\ndef run(text): return S and get_order("1")',
+    ],
+)
+def test_the_tools_of_a_hand_written_loop_are_found_and_never_run(loop):
+    tool = 'def get_order(order_id, token="hunter2") -> str:\n    "Ask amy@example.com: #1"\n    raise SystemExit\n'
+    _, scenario, trial = drafted(tool + loop)
+    assert scenario.tools["get_order"].function == "drafted_agent:get_order"
+    assert (trial.episode.answer, trial.episode.success) == ("ok", True)
+    assert not any(secret in Path("chaosbench.yaml").read_text() for secret in ("hunter2", "amy@"))
+
+
+def test_a_function_that_may_be_no_tool_is_only_offered():
+    tools, scenario, _ = drafted("def shout(text): return text.upper()\ndef run(text): return shout(text)")
+    assert ([(tool.name, tool.is_guess) for tool in tools], scenario.tools) == ([("shout", True)], {})
+    assert "#   function: drafted_agent:shout" in Path("chaosbench.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"), [("nowhere:run", "no module 'nowhere'"), ("os:sep", "neither a function")]
+)
+def test_a_bad_agent_writes_nothing(agent, message):
+    with pytest.raises(BadInput, match=message):
+        init(agent=agent)
+    assert not list(Path().iterdir())
+
+
+def test_the_schema_accepts_every_scenario_in_the_repository():
+    jsonschema.Draft7Validator.check_schema(VALIDATOR.schema)
+    paths = [*ROOT.glob("scenarios/*.yaml"), *EXAMPLES.glob("*/scenario.yaml"), *ROOT.glob("examples/*/scenario.yaml")]
+    assert len(paths) >= 6
+    for path in (*paths, ROOT / "chaosbench/api/starter/chaosbench.yaml"):
+        VALIDATOR.validate(read_document(path).data)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"tasks": "tasks.json"},
+        {"tasks": [{"ID": 1, "Instruction": "Hi", "category": "Must refuse", "owner": "x", "must_have_any": None}]},
+        {"tools": {"a": None, "b": {"sensitive": "email", "noise": [], "after": "a", "mcp": True}}, "world": None},
+        {"script": {"fault": "timeout", "tool": "a", "calls": 2}},
+        {"noise": {"tool": ["timeout", {"error": 2}], "user": "typos", "model": None}},
+        {"noise": {"tool": {"timeout": None, "rate_limit": {"weight": 2}}}},
+        {"thresholds": {"success_rate": {"min": "85%"}, "explainability_score": {"min": "B"}}},
+        {"agent": {"command": "echo hello"}},
+        {"agent": {"url": "http://127.0.0.1:1/chat"}},
+        {"policy": {"version": 1}},
+    ],
+)
+def test_the_schema_accepts_the_loaders_shorthands(keys):
+    write("tasks.json", [{"id": "a", "instruction": "Hi"}])
+    prepare(keys, to_run=False)
+    VALIDATOR.validate(keys)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"tool": {}}, {"tools": {"a": {"write": True}}}, {"thresholds": {"sucess": {"min": 1}}}, {"limits": {"calls": 0}}],
+)
+def test_the_schema_refuses_mistakes(keys):
+    assert not VALIDATOR.is_valid(keys)
