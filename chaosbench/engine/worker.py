@@ -17,6 +17,7 @@ from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.link import Link
 from chaosbench.engine.messages import Agent, Answer, Done, Fatal, Job, Jobs, Ready, Setup, Snapshot
+from chaosbench.engine.mocks import in_mock
 from chaosbench.engine.sealing import record_of, seal
 from chaosbench.engine.threads import EpisodeThreads
 from chaosbench.errors import BadInput, EpisodeOver
@@ -170,6 +171,7 @@ class Worker:
 
     async def _deliberate(self, episode: LiveEpisode) -> None:
         episode.stop_clock()
+        in_mock.set(True)  # a rule's own requests and logs are not the agent's
         for rule in self._harness.deliberating:
             try:
                 if rule.applies(episode):

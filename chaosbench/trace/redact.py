@@ -6,6 +6,7 @@ import secrets
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import cache
 from hashlib import blake2s
 from typing import Any
@@ -62,7 +63,7 @@ class Redactor:
             return [self.data(item, name, known) for item in value]
         if value is None or isinstance(value, bool):
             return value
-        text = as_text(value)
+        text = value.isoformat() if isinstance(value, date) else as_text(value)
         if any(name.lower() == field for field, _ in self._fields):
             return self.token(name.lower(), text)
         if name != "idempotency_key" and name != "secret" and _SECRET_NAME.search(name):

@@ -34,10 +34,13 @@ FILES = {
     "任务.json": json.dumps(RECORDS, indent=1),
     "wrapped.json": json.dumps({"tasks": RECORDS}),
     "t.jsonl": "\n\n".join(map(json.dumps, RECORDS)) + "\n",
-    "t.yaml": "- id: 007\n  instruction: 明天下雨吗？\n  must_have_any: [59.90, no]\n  expected_tool_sequence: [a, b]\n\n"
+    "t.yaml": "- id: 007\n  instruction: 明天下雨吗？\n"
+    "  must_have_any: [59.90, no]\n  expected_tool_sequence: [a, b]\n\n"
     "- {id: 2, instruction: 'Say: hi; twice'}\n",
-    "t.csv": 'id,instruction,must_have_any,expected_tool_sequence\n007,明天下雨吗？,59.90|no,"a, b"\n2,Say: hi; twice,,\n',
-    "sheet.CSV": 'Golden cases;;;\n\nID; Instruction;Must have any;Expected-Tool-Sequence;\n007;明天下雨吗？;"59.90\nno";'
+    "t.csv": "id,instruction,must_have_any,expected_tool_sequence\n"
+    '007,明天下雨吗？,59.90|no,"a, b"\n2,Say: hi; twice,,\n',
+    "sheet.CSV": "Golden cases;;;\n\nID; Instruction;Must have any;Expected-Tool-Sequence;\n"
+    '007;明天下雨吗？;"59.90\nno";'
     '"[""a"", ""b""]";\n;;;;\n2;"Say: hi; twice"\n',
 }
 
