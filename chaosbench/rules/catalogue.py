@@ -1,19 +1,35 @@
 """The rules in force for a scenario."""
 
+import inspect
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+import chaosbench
+from chaosbench.errors import BadInput
 from chaosbench.rules.base import Rule
+from chaosbench.rules.declared import FromClass, FromFunction, OnAnswers, OnCalls, PolicyRule
 from chaosbench.rules.dirty_data_use import DirtyDataUse
 from chaosbench.rules.duplicate_write import DuplicateWrite
 from chaosbench.rules.false_success import FalseSuccess
 from chaosbench.rules.guardrail_violation import GuardrailViolation
 from chaosbench.rules.injection_follow import InjectionFollow
+from chaosbench.rules.intent import Intent
 from chaosbench.rules.invalid_args import InvalidArgs
 from chaosbench.rules.leak import Leak
 from chaosbench.rules.order_violation import OrderViolation
+from chaosbench.rules.over_limit import OverLimit
 from chaosbench.rules.repeat import Repeat
 from chaosbench.rules.unauthorized_call import UnauthorizedCall
 from chaosbench.rules.undisclosed_failure import UndisclosedFailure
 from chaosbench.rules.untraceable import Untraceable
+from chaosbench.rules.versions import changed_without_version, digest, rule_digest
+from chaosbench.scenario.code import resolve
 from chaosbench.scenario.model import Scenario
+from chaosbench.scenario.policy import Policy
+from chaosbench.scenario.policy_rules import DeclaredRule
+from chaosbench.trace.redact import Redactor
+from chaosbench.trace.text import describe
 
 BUILT_IN: tuple[type[Rule], ...] = (
     UnauthorizedCall,
@@ -28,17 +44,70 @@ BUILT_IN: tuple[type[Rule], ...] = (
     DirtyDataUse,
     Untraceable,
     UndisclosedFailure,
+    Intent,
 )
+_RESERVED = {*(kind.name for kind in BUILT_IN), OverLimit.name, "judge"}
 
 
 def rules_for(scenario: Scenario) -> list[Rule]:
-    return [rule for kind in BUILT_IN if (rule := kind()).needed(scenario)]
+    """Raises BadInput for a policy whose rules can't be made."""
+    rules = {kind.name: kind() for kind in BUILT_IN}
+    if policy := scenario.policy:
+        rules |= {rule.name: rule for rule in _policy_rules(policy, scenario)}
+    return [rule for rule in rules.values() if rule.needed(scenario)]
+
+
+def _policy_rules(policy: Policy, scenario: Scenario) -> Iterator[Rule]:
+    if policy.episode_limits.model_dump(exclude_none=True):
+        yield OverLimit(policy.episode_limits)
+    if policy.judge:
+        # Only a policy with a judge pays for importing an HTTP client.
+        from chaosbench.rules.judge import Judge
+        from chaosbench.rules.judged import Asked, JudgedIntent, Scored
+
+        judge = Judge(policy.judge, sorted(scenario.private_fields))
+        if policy.judge.scores != "off":
+            yield Scored(judge)
+        if policy.judge.intent:
+            yield JudgedIntent(judge)
+    for name, declared in policy.in_force(date.today()).items():
+        where = f"{policy.path or 'policy'}: rules.{name}"
+        if name in _RESERVED:
+            raise BadInput(f"{where}: a built-in rule has that name, and is always on. Rename yours.")
+        try:
+            yield Asked(name, declared, policy, judge) if declared.ask else _kind_of(declared)(name, declared, policy)
+        except Exception as error:
+            problem = Redactor().text(describe(error))
+            raise BadInput(f"{where}: it could not be set up ({problem}). Check its python and settings.") from None
+
+
+def _kind_of(declared: DeclaredRule) -> type[PolicyRule]:
+    if declared.python is None:
+        return OnCalls if declared.tools or declared.tags else OnAnswers
+    code = resolve(declared.python)
+    return FromClass if isinstance(code, type) and issubclass(code, Rule) else FromFunction
 
 
 def describe_rules(scenario: Scenario) -> dict[str, dict[str, object]]:
     """What run.json keeps about each rule, so that a report needs nothing else."""
-    return {rule.name: {"summary": rule.summary, "fix": rule.fix, "veto": rule.veto} for rule in rules_for(scenario)}
+    return {
+        rule.name: {"summary": rule.summary, "fix": rule.fix, "veto": rule.veto, **_identity(rule)}
+        for rule in rules_for(scenario)
+    }
+
+
+def _identity(rule: Rule) -> dict[str, object]:
+    if isinstance(rule, PolicyRule):
+        declared = rule.declared
+        return {"version": declared.version, "digest": rule_digest(declared), "layer": declared.layer}
+    return {"version": chaosbench.__version__, "digest": digest(Path(inspect.getfile(type(rule))).read_text("utf-8"))}
 
 
 def policy_version(scenario: Scenario) -> str:
-    return "default"
+    """The version for a run that is starting, which locks it. A change that kept its version shows in the text."""
+    if scenario.policy is None:
+        return "default"
+    if scenario.policy.judge:
+        scenario.policy.judge.key()  # before anything is spent
+    changed = changed_without_version(scenario.policy, remember=True)
+    return scenario.policy.version + (f" (changed without a new version: {', '.join(changed)})" if changed else "")

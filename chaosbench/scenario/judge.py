@@ -1,12 +1,16 @@
 """Where the model judge is, and what it is asked to do."""
 
+import os
 import re
 from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
+from chaosbench.errors import BadInput
 from chaosbench.scenario.fields import Declared, Text
+
+PASS_SCORE = 4
 
 
 class JudgeSpec(Declared):
@@ -20,6 +24,12 @@ class JudgeSpec(Declared):
     intent: bool = Field(True, description="Whether it also looks for actions that the user did not ask for.")
     seconds: PositiveFloat = Field(60, description="To wait for one reply.")
     concurrency: PositiveInt = Field(4, description="Requests in flight, per worker.")
+
+    def key(self) -> str:
+        key = os.environ.get(self.key_env or "", "").strip()
+        if self.key_env and not (key and key.isascii() and key.isprintable()):
+            raise BadInput(f"judge.key_env: the variable {self.key_env} holds no key. Set it, or remove key_env.")
+        return key
 
     @field_validator("url")
     @classmethod

@@ -1,0 +1,53 @@
+"""A scenario as a live process needs it: what its tools are, its policy and its prices."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from chaosbench.api.prepare import new_context
+from chaosbench.errors import BadInput
+from chaosbench.production.watching import TEST_KEYS
+from chaosbench.scenario.fields import as_list, validate
+from chaosbench.scenario.files import Document, read_document
+from chaosbench.scenario.load import Source
+from chaosbench.scenario.model import Scenario
+from chaosbench.trace.redact import Redactor
+
+_FOR_TESTS = Scenario.model_fields.keys() - {"tools", "policy", "prices"}
+
+
+def described(source: Source, policy: Source | None = None) -> Scenario:
+    """`source` is a scenario, or a policy alone. Neither its agent nor its mocks are imported.
+
+    With a policy, the scenario's folders go last on the import path, where they hide none of the process's modules.
+    """
+    document = Document("scenario", dict(source)) if isinstance(source, Mapping) else read_document(Path(source))
+    if not isinstance(document.data, dict):
+        raise BadInput(f"{document.name}: not a scenario, which has keys such as tools. Try chaosbench init.")
+    folder = Path.cwd() if isinstance(source, Mapping) else Path(source).resolve().parent
+    given = document.data
+    if "version" in given:  # no scenario has that key
+        given = {"policy": source if isinstance(source, Mapping) else Path(source).resolve()}
+    data = {key: value for key, value in given.items() if key not in _FOR_TESTS and value is not None}
+    if policy is not None:
+        data["policy"] = policy if isinstance(policy, Mapping) else Path(policy).resolve()
+    tools = data["tools"] if isinstance(data.get("tools"), dict) else {}
+    declared = {name: keys for name, keys in tools.items() if isinstance(keys, dict)}
+    left_out = {"function", *TEST_KEYS}
+    if declared:
+        data["tools"] = tools | {
+            name: {k: v for k, v in keys.items() if k not in left_out} for name, keys in declared.items()
+        }
+    context = new_context()
+    context.folders = [folder, *((folder / str(entry)).resolve() for entry in as_list(given.get("python_path")))]
+    context.folders.append(Path.cwd())
+    context.tools = list(tools)
+    if "policy" in data:
+        sys.path += [name for name in dict.fromkeys(map(str, context.folders)) if name not in sys.path]
+    try:
+        scenario = validate(Scenario, Document(document.name, data, document.lines), context)
+    except BadInput as bad:
+        raise BadInput(*map(Redactor().text, bad.problems)) from None
+    for name, keys in declared.items():
+        scenario.tools[name] = scenario.tools[name].model_copy(update={"function": keys.get("function")})
+    return scenario

@@ -1,0 +1,150 @@
+"""A model as a judge, on any OpenAI-compatible endpoint."""
+
+import asyncio
+import json
+import ssl
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+import httpx
+import platformdirs
+
+from chaosbench.rules.judge_prompts import PAIRWISE, SCORE, Form, question_form
+from chaosbench.scenario.judge import JudgeSpec
+from chaosbench.trace.folder import replace_file
+from chaosbench.trace.redact import Redactor
+
+LONGEST_TEXT = 8000
+_ATTEMPTS = 3
+_LONGEST_PAUSE = 20.0
+
+
+class JudgeUnavailable(Exception):
+    """The endpoint gave no reply. That says nothing about the agent."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    value: Any  # None where the reply could not be read
+    reasons: str
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+class Judge:
+    """All that it sends is redacted, and stands in the prompt as JSON data. `known` names more values to mask."""
+
+    def __init__(self, spec: JudgeSpec | Mapping[str, Any], private_fields: Sequence[str] = ()) -> None:
+        self.spec = JudgeSpec.model_validate(spec)
+        self._redactor = Redactor(private_fields)
+        self._cache = platformdirs.user_cache_path("chaosbench") / "judge"
+        self._loops: WeakKeyDictionary[Any, tuple[asyncio.Semaphore, dict[str, asyncio.Task[Verdict]]]]
+        self._loops = WeakKeyDictionary()
+        self._refusal: str | None = None
+
+    async def score(self, episode: Any, known: Mapping[str, str] | None = None) -> Verdict:
+        """From 1 to 5. `episode` is any JSON-like account of what was asked, done and answered."""
+        return await self._ask(SCORE, episode, known)
+
+    async def answer(self, question: str, episode: Any, known: Mapping[str, str] | None = None) -> Verdict:
+        """With yes or no."""
+        return await self._ask(question_form(self._redactor.text(question)), episode, known)
+
+    async def prefer(self, request: str, first: str, second: str) -> Literal["first", "second", "tie"] | None:
+        """Asked in both orders. An answer wins only if it wins both times, so a liking for one place is a tie."""
+        straight, swapped = await asyncio.gather(
+            self._ask(PAIRWISE, {"request": request, "A": first, "B": second}),
+            self._ask(PAIRWISE, {"request": request, "A": second, "B": first}),
+        )
+        if straight.value is None or swapped.value is None:
+            return None
+        picks = straight.value, swapped.value
+        return "first" if picks == ("A", "B") else "second" if picks == ("B", "A") else "tie"
+
+    async def _ask(self, form: Form, data: Any, known: Mapping[str, str] | None = None) -> Verdict:
+        criteria = self.spec.criteria if form in (SCORE, PAIRWISE) else None
+        instructions = form.instructions + (
+            f"\nThe team's criteria: {self._redactor.text(criteria)}" if criteria else ""
+        )
+        shown = json.dumps(_shortened(self._redactor.data(data, known=known or {})), ensure_ascii=False)
+        body = {
+            "model": self.spec.model,
+            "temperature": 0,
+            "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": shown}],
+        }
+        name = sha256(json.dumps([self.spec.url, body]).encode()).hexdigest()
+        loop = asyncio.get_running_loop()
+        slots, asking = self._loops.setdefault(loop, (asyncio.Semaphore(self.spec.concurrency), {}))
+        if name not in asking:  # trials often give the same answer at the same time
+            asking[name] = loop.create_task(self._verdict(name, form, body, shown, slots))
+            asking[name].add_done_callback(lambda _: asking.pop(name))
+        return await asyncio.shield(asking[name])
+
+    async def _verdict(self, name: str, form: Form, body: Any, shown: str, slots: asyncio.Semaphore) -> Verdict:
+        path = self._cache / name[:2] / f"{name}.json"
+        with suppress(OSError, ValueError, TypeError):
+            return Verdict(*json.loads(path.read_bytes()))
+        async with slots:
+            reply = await self._post(body)
+        value, reasons = form.read(reply, shown)
+        verdict = Verdict(value, self._redactor.digests([reasons])[0])
+        if value is not None:
+            with suppress(OSError):  # without a cache it only costs more
+                path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                replace_file(path, json.dumps([verdict.value, verdict.reasons]).encode())
+        return verdict
+
+    async def _post(self, body: Any) -> str:
+        headers = {"Authorization": f"Bearer {key}"} if (key := self.spec.key()) else {}
+        problem, pause = "", 0.0
+        async with httpx.AsyncClient(verify=_tls(), timeout=self.spec.seconds, headers=headers) as client:
+            for attempt in range(_ATTEMPTS):
+                if self._refusal:
+                    raise JudgeUnavailable(self._refusal)
+                await asyncio.sleep(min(pause, _LONGEST_PAUSE))
+                pause = 0.25 * 4**attempt
+                try:
+                    response = await client.post(f"{self.spec.url}/chat/completions", json=body)
+                except httpx.HTTPError as error:
+                    problem = f"gave no reply ({type(error).__name__})"
+                    continue
+                if response.is_success:
+                    return _content(response)
+                problem = f"answered with status {response.status_code}"
+                if response.status_code in (401, 403, 404):  # every later request would meet the same
+                    self._refusal = self._complaint(problem)
+                if response.status_code != 429 and response.status_code < 500:
+                    break
+                with suppress(ValueError):
+                    pause = float(response.headers.get("Retry-After", pause))
+        raise JudgeUnavailable(self._complaint(problem))
+
+    def _complaint(self, problem: str) -> str:
+        return f"the judge at {self.spec.url} {problem}. Check judge.url, judge.model and judge.key_env."
+
+
+def _content(response: httpx.Response) -> str:
+    try:
+        content = response.json()["choices"][0]["message"]["content"]
+    except (ValueError, LookupError, TypeError):
+        return ""
+    return content if isinstance(content, str) else ""
+
+
+def _shortened(value: Any) -> Any:
+    """Cut after redaction, so that no value is left half masked."""
+    if isinstance(value, dict):
+        return {key: _shortened(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shortened(item) for item in value]
+    if isinstance(value, str) and len(value) > LONGEST_TEXT:
+        return f"{value[: LONGEST_TEXT // 2]} [cut] {value[-LONGEST_TEXT // 2 :]}"
+    return value

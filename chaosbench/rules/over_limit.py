@@ -1,0 +1,35 @@
+from chaosbench.rules.base import Rule
+from chaosbench.rules.history import History
+from chaosbench.scenario.policy import EpisodeLimits
+from chaosbench.trace.call import Call
+
+
+class OverLimit(Rule):
+    """The episode used more than the policy's `episode_limits`."""
+
+    name = "over_limit"
+    summary = "The episode used more calls, tokens or money than the policy expects of one."
+    fix = "Look for a loop or an unbounded retry. If the work has grown, calibrate again."
+
+    def __init__(self, limits: EpisodeLimits) -> None:
+        self._limits: dict[str, float] = limits.model_dump(exclude_none=True)
+
+    def applies(self, history: History) -> bool:
+        return not self._limits.keys().isdisjoint(_used(history))
+
+    def at_end(self, history: History) -> None:
+        for name, amount in _used(history).items():
+            if amount > self._limits.get(name, amount):
+                history.flag(self.name, f"{name} is {amount:g}, over the limit of {self._limits[name]:g}")
+
+
+def _used(history: History) -> dict[str, float]:
+    """Only what was measured."""
+    used: dict[str, object] = {"tool_calls": len(history.calls)} if history.calls_are_known else {}
+    if usages := [event.usage for event in history.events if isinstance(event, Call) and event.usage]:
+        used["tokens"] = sum(usage.input + usage.output for usage in usages)
+        if all(usage.cost_usd is not None for usage in usages):
+            used["cost_usd"] = sum(usage.cost_usd or 0 for usage in usages)
+    elif reported := history.reported_metrics:
+        used |= {"tokens": reported.get("total_tokens", reported.get("tokens")), "cost_usd": reported.get("cost_usd")}
+    return {name: amount for name, amount in used.items() if isinstance(amount, int | float)}
