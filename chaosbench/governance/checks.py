@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from chaosbench.errors import Exit
 from chaosbench.governance.analysis import Analysis
 from chaosbench.governance.crossings import SLOW_SHARE
 from chaosbench.governance.metrics import METRICS, Bar, Metric
@@ -15,6 +16,7 @@ from chaosbench.stats.evidence import Sample, p_above, p_below, size_to_settle
 
 Status = Literal["passed", "failed", "undecided", "unmeasured"]
 Outcome = Literal["passed", "failed", "inconclusive"]
+EXITS: dict[Outcome, Exit] = {"passed": Exit.DONE, "failed": Exit.FAIL, "inconclusive": Exit.COULD_NOT_TELL}
 
 # No sample proves "never". A threshold with no slack holds once exceptions are shown to be rarer than this.
 RARE = 0.05
@@ -46,7 +48,8 @@ class Check(Struct, kw_only=True):
     task: str | None = None  # for a per-task floor
 
 
-def judge_level(analysis: Analysis, index: int, rigor: Rigor) -> list[Check]:
+def judge_level(analysis: Analysis, index: int, rigor: Rigor, unjudged: int = 0) -> list[Check]:
+    """`unjudged` episodes were checked but got no verdict, so they help success neither to pass nor to fail."""
     level = analysis.summary.levels[index]
     sums = analysis.tally.level_sums(index)
     checks = []
@@ -58,6 +61,11 @@ def judge_level(analysis: Analysis, index: int, rigor: Rigor) -> list[Check]:
             check.status, check.witness = "failed", level.witnesses[metric.rule]
         elif estimate.value is None or bar.value is None:
             check.status, check.blocks = "unmeasured", _is_owed(analysis, name, level.ratio)
+        elif name == "success_rate" and unjudged and not bar.alert:
+            wins, n = round(estimate.value * estimate.n), estimate.n + unjudged
+            test = ThresholdTest(bar.value, bar.side == "min", 1.0, rigor)
+            worst, best = (test.status(Sample.of_rate(hits, n)) for hits in (wins, wins + unjudged))
+            check.status = worst if worst == best else "undecided"
         elif bar.alert or not rigor.confidence:
             check.status = "failed" if bar.broken_by(estimate.value) else "passed"
         elif not bar.veto:
@@ -98,6 +106,10 @@ class ThresholdTest:
     rigor: Rigor
 
     def status(self, sample: Sample) -> Status:
+        if not self.rigor.confidence:
+            return (
+                "failed" if Bar("min" if self.is_floor else "max", self.threshold).broken_by(sample.mean) else "passed"
+            )
         if self._p_holds(sample) <= self.rigor.alpha:
             return "passed"
         return "failed" if self._p_broken(sample) <= self.rigor.alpha / 2 else "undecided"

@@ -88,8 +88,8 @@ def compare_runs(old_run: Run, new: Analysis, *, allow_changes: bool = False, pl
     old = analyse(old_run)
     ratios, tasks = shared_ratios(*infos), shared_tasks(*infos)
     pairs = pair_episodes(old.run, new.run, ratios, tasks)
-    drops = _drops(pairs, ratios, plain)
-    newly_failing, suspect = _task_drops(pairs, tasks, plain)
+    drops = drops_by_ratio(pairs, ratios, plain)
+    newly_failing, suspect = drops_by_task(pairs, tasks, plain)
     before, after = witnessed_vetoes(old), witnessed_vetoes(new)
     fewest = 1 if plain else FEWEST_PAIRS
     found = Comparison(
@@ -134,7 +134,7 @@ def _count(groups: np.ndarray, size: int, *masks: np.ndarray) -> list[list[int]]
     return counts
 
 
-def _drops(pairs: Pairs, ratios: Sequence[float], plain: bool) -> list[Drop]:
+def drops_by_ratio(pairs: Pairs, ratios: Sequence[float], plain: bool) -> list[Drop]:
     old, new = pairs.values("success_rate")
     counts = _count(pairs.level, len(ratios), ~np.isnan(old + new), old > new, old < new)
     # Two tests and the tasks' make 5% in all. More ratios share one test's allowance, and are pooled for the other.
@@ -148,7 +148,7 @@ def _drops(pairs: Pairs, ratios: Sequence[float], plain: bool) -> list[Drop]:
     return drops
 
 
-def _task_drops(pairs: Pairs, tasks: Sequence[str], plain: bool) -> tuple[list[Drop], list[str]]:
+def drops_by_task(pairs: Pairs, tasks: Sequence[str], plain: bool) -> tuple[list[Drop], list[str]]:
     old, new = pairs.values("success_rate")
     counts = _count(pairs.task, len(tasks), ~np.isnan(old + new), old > new, old < new)
     failing, suspect = [], []

@@ -31,6 +31,7 @@ class TaskResult:
     success: defaultdict[float, Share] = field(default_factory=lambda: defaultdict(Share))  # by ratio
     scores: dict[str, Share] = field(default_factory=lambda: {name: Share() for name in SCORES})
     unchecked_at: set[float] = field(default_factory=set)
+    unjudged: Counter[float] = field(default_factory=Counter)  # by ratio: the judge gave no readable verdict
     failed_checks: Counter[str] = field(default_factory=Counter)
     vetoes: dict[str, str] = field(default_factory=dict)  # by rule, a witness
     example: str | None = None  # an episode that failed
@@ -55,7 +56,9 @@ def task_results(run: Run, vetoes: Collection[str]) -> dict[str, TaskResult]:
             result.vetoes[flag] = min(trace_id, result.vetoes.get(flag, trace_id))
         if episode.outcome == "harness_error":
             continue
-        if episode.success is None:
+        if episode.success is None and "judge" in episode.review:
+            result.unjudged[episode.ratio] += 1
+        elif episode.success is None:
             result.unchecked_at.add(episode.ratio)
         else:
             result.success[episode.ratio].add(episode.success)

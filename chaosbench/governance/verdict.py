@@ -1,6 +1,6 @@
 """A gate's verdict, from its run folder alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -16,7 +16,7 @@ from chaosbench.governance.summary import Estimate
 from chaosbench.governance.task_results import Share, TaskResult, task_results
 from chaosbench.stats.evidence import Sample, p_below, size_to_settle
 from chaosbench.stats.intervals import clopper_pearson
-from chaosbench.trace.folder import Run
+from chaosbench.trace.folder import Level, Run
 
 BASELINE_COPY = "baseline"  # the folder, inside a gate's own, with the run that it is compared to
 
@@ -31,6 +31,7 @@ class GateSettings(Struct, kw_only=True):
     baseline: str | None = None  # its run id
     allow_changes: bool = False
     skipped_tasks: list[str] = []  # by --quick
+    stale_calibration: str | None = None  # its date, if over a quarter before the run
 
 
 @dataclass(frozen=True)
@@ -44,20 +45,37 @@ class Verdict:
     comparison: Comparison | None
 
     @property
-    def is_whole(self) -> bool:
+    def measured_all(self) -> bool:
         """Whether the run measured what it set out to. If not, more episodes won't help."""
-        return not (self.flawed or self.noiseless or self.unverified)
+        owed = any(check.blocks and check.status == "unmeasured" for check in self.checks)
+        return not (self.flawed or self.noiseless or self.unverified or owed)
 
     @property
     def own_outcome(self) -> Outcome:
         """Against the thresholds, leaving any baseline aside."""
         outcome = outcome_of(self.checks)
-        return "inconclusive" if outcome == "passed" and not self.is_whole else outcome
+        return "inconclusive" if outcome == "passed" and not self.measured_all else outcome
 
     @property
     def outcome(self) -> Outcome:
         outcomes = {self.own_outcome, self.comparison.outcome if self.comparison else "passed"}
         return "failed" if "failed" in outcomes else "passed" if outcomes == {"passed"} else "inconclusive"
+
+    @property
+    def failed_tasks(self) -> list[str]:
+        """Those with a veto, or with success under the threshold or the floor at some ratio."""
+        bars = [check.bar for check in self.checks if check.metric == "success_rate"]
+        bar = Bar("min", max((bar.value or 0.0 for bar in bars), default=0.0))
+        return [
+            name
+            for name, task in self.tasks.items()
+            if task.vetoes or (task.worst is not None and bar.broken_by(task.worst))
+        ]
+
+    def score(self, name: str) -> float | None:
+        """The share of episodes that were right in their result, their process or their guardrails."""
+        shares = [task.scores[name] for task in self.tasks.values()]
+        return Share(sum(share.hits for share in shares), sum(share.n for share in shares)).value
 
     @property
     def needs_review(self) -> bool:
@@ -66,9 +84,7 @@ class Verdict:
     @property
     def undecided(self) -> list[Check]:
         """The checks that more episodes could settle, if that could change the outcome."""
-        if self.own_outcome != "inconclusive" or not self.is_whole:
-            return []
-        if any(check.blocks and check.status == "unmeasured" for check in self.checks):
+        if self.own_outcome != "inconclusive" or not self.measured_all:
             return []
         return [check for check in self.checks if check.status == "undecided"]
 
@@ -90,7 +106,9 @@ def judge_gate(analysis: Analysis, *, with_baseline: bool = True) -> Verdict:
     tasks = task_results(run, veto_rules(analysis))
     share = len(tasks) / (len(tasks) + len(settings.skipped_tasks)) if tasks else 1.0
     rigor = Rigor(settings.confidence, len(settings.looks), share)
-    checks = [check for index in range(len(levels)) for check in judge_level(analysis, index, rigor)]
+    checks: list[Check] = []
+    for index, level in enumerate(levels):
+        checks += judge_level(analysis, index, rigor, sum(task.unjudged[level.ratio] for task in tasks.values()))
     if settings.task_floor:
         checks += _under_floor(tasks, settings.task_floor, rigor, len(levels))
     comparison = None
@@ -106,6 +124,24 @@ def judge_gate(analysis: Analysis, *, with_baseline: bool = True) -> Verdict:
         flawed=bool(analysis.summary.problems),
         comparison=comparison,
     )
+
+
+def plan_looks(first: int, most: int) -> list[int]:
+    """The sample doubles from look to look."""
+    looks = [first]
+    while looks[-1] < most:
+        looks.append(min(2 * looks[-1], most))
+    return looks
+
+
+def next_look(verdict: Verdict, levels: Sequence[Level]) -> list[Level]:
+    """The plan with each unsettled level grown to its next look. Unchanged when the gate is over."""
+    unsettled = {check.ratio for check in verdict.undecided}
+
+    def grown(level: Level) -> Level:
+        return Level(level.ratio, next((n for n in verdict.settings.looks if n > level.episodes), level.episodes))
+
+    return [grown(level) if level.ratio in unsettled else level for level in levels]
 
 
 def _under_floor(tasks: Mapping[str, TaskResult], floor: float, rigor: Rigor, levels: int) -> Iterator[Check]:
@@ -128,7 +164,7 @@ def _under_floor(tasks: Mapping[str, TaskResult], floor: float, rigor: Rigor, le
                     metric="success_rate",
                     ratio=ratio,
                     bar=bar,
-                    estimate=estimate_of(share),
+                    estimate=_estimate(share),
                     status=status,
                     blocks=True,
                     needed=trials and trials * len(tasks),
@@ -136,8 +172,6 @@ def _under_floor(tasks: Mapping[str, TaskResult], floor: float, rigor: Rigor, le
                 )
 
 
-def estimate_of(share: Share) -> Estimate:
-    if not share.n:
-        return Estimate()
+def _estimate(share: Share) -> Estimate:
     low, high = clopper_pearson(share.hits, share.n)
     return Estimate(share.value, float(low), float(high), share.n)

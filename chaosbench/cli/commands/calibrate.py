@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chaosbench.cli import options, output
+
+
+def register(app: typer.Typer) -> None:
+    example = "Example: chaosbench calibrate results/monday results/tuesday"
+    app.command(rich_help_panel=options.RELEASE, epilog=example)(calibrate)
+
+
+def calibrate(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs of agents that are known to be good.")],
+    policy: Annotated[Path, typer.Option(metavar="FILE", help="The policy file to create or update.")] = Path(
+        "policy.yaml"
+    ),
+    at: Annotated[
+        float, typer.Option(parser=options.ratio, metavar="RATIO", help="The highest ratio that the gate will run.")
+    ] = 0.1,
+    margin: Annotated[
+        float, typer.Option(parser=options.ratio, metavar="SHARE", help="Added to cost: 20% to 50%.")
+    ] = 0.3,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the figures and write nothing.")] = False,
+) -> None:
+    """Set thresholds and per-episode limits from runs of good agents."""
+    from chaosbench.api.calibrate import calibrate as run
+    from chaosbench.report.conclusion_lines import print_conclusion
+
+    print_conclusion(output.console(), run(*runs, policy=policy, at=at, margin=margin, dry_run=dry_run))

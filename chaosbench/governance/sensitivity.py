@@ -1,0 +1,50 @@
+"""Which tasks earlier runs show to break most easily."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from chaosbench.errors import BadInput
+from chaosbench.governance.baseline import pinned_baseline
+from chaosbench.governance.metrics import veto_rules
+from chaosbench.governance.task_results import Share
+from chaosbench.trace.folder import RESULTS, Run
+
+MOST_RUNS = 10
+
+
+def earlier_runs(name: str) -> list[Run]:
+    """This scenario's baseline, and its latest sweeps and full gates."""
+    pinned = pinned_baseline(name)
+    runs = [*([Run(pinned)] if pinned else []), *islice(_in_results(name), MOST_RUNS)]
+    return list({run.info.run_id: run for run in runs}.values())
+
+
+def _in_results(name: str) -> Iterator[Run]:
+    for path in sorted(RESULTS.glob("*/run.json"), key=lambda path: path.stat().st_mtime, reverse=True):
+        try:
+            run = Run(path.parent)
+        except BadInput:  # a damaged run of any scenario must not block this gate
+            continue
+        if run.info.name == name and run.info.kind in ("gate", "sweep") and not run.info.settings.get("skipped_tasks"):
+            yield run
+
+
+def most_sensitive(tasks: Sequence[str], runs: Sequence[Run], count: int) -> list[str]:
+    """First the tasks that never ran, then by share of vetoes, of failures, and by how much noise they meet."""
+    vetoed: defaultdict[str, Share] = defaultdict(Share)
+    failed: defaultdict[str, Share] = defaultdict(Share)
+    exposure: defaultdict[str, int] = defaultdict(int)
+    for run in runs:
+        vetoes = veto_rules(run.info)
+        for episode in run.heads():
+            if episode.outcome != "harness_error":
+                vetoed[episode.task_id].add(not vetoes.isdisjoint(episode.policy_flags))
+                failed[episode.task_id].add(episode.success is False)
+                exposure[episode.task_id] += sum(episode.draws.values())
+
+    def sensitivity(task: str) -> tuple[float, float, float]:
+        n = failed[task].n
+        return (vetoed[task].hits / n, failed[task].hits / n, exposure[task] / n) if n else (2.0, 0.0, 0.0)
+
+    return sorted(tasks, key=sensitivity, reverse=True)[:count]
