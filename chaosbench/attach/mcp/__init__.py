@@ -1,0 +1,1 @@
+"""Tool calls over the Model Context Protocol. All other messages pass untouched."""

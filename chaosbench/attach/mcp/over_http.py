@@ -1,0 +1,139 @@
+"""MCP over streamable HTTP, at the proxy."""
+
+import re
+
+from aiohttp import ClientResponse
+
+from chaosbench.attach.mcp.calls import call_tool, guards_tools
+from chaosbench.attach.mcp.messages import Message, encode, is_response, is_tool_call, may_hide_a_call, parse
+from chaosbench.attach.mcp.mock_server import respond
+from chaosbench.attach.proxy.addresses import Episodes
+from chaosbench.attach.proxy.children import LONGEST_LINE
+from chaosbench.attach.proxy.outlet import Outlet
+from chaosbench.attach.proxy.privacy import credentials_in, without
+from chaosbench.attach.proxy.relay import fail_like, pass_on, unreachable
+from chaosbench.attach.proxy.transit import WireTransit
+from chaosbench.attach.proxy.upstream import BROKEN, Outbound
+from chaosbench.engine.harness import Harness
+from chaosbench.errors import ToolError
+
+_EVENT_STREAM = "text/event-stream"
+_EVENT_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
+
+
+def is_mcp(outbound: Outbound) -> bool:
+    headers = outbound.request.headers
+    if "Mcp-Protocol-Version" in headers or "Mcp-Session-Id" in headers:
+        return True
+    start = outbound.start
+    return b'"jsonrpc"' in start and (_EVENT_STREAM in headers.get("Accept", "") or b'"tools/call"' in start)
+
+
+async def relay_mcp(episodes: Episodes, key: str | None, harness: Harness, outbound: Outbound, outlet: Outlet) -> None:
+    """In front of a real server."""
+    message = parse((await WireTransit(outbound).request()).body) if outbound.start else {}
+    if is_tool_call(message):
+        await _call(episodes, key, message, _Exchange(outbound, outlet, harness), outlet)
+    elif may_hide_a_call(message) and guards_tools(harness.scenario):
+        await outlet.refuse(400, "a tool call must be one well-formed JSON-RPC request.")
+    else:
+        await pass_on(outbound, outlet)
+
+
+async def serve_mcp(episodes: Episodes, key: str | None, harness: Harness, outbound: Outbound, outlet: Outlet) -> None:
+    """In place of a server."""
+    if outbound.request.method != "POST":
+        await outlet.refuse(405, "this MCP server takes only POST.")
+    elif is_tool_call(message := parse((await WireTransit(outbound).request()).body)):
+        await _call(episodes, key, message, None, outlet)
+    elif response := respond(harness, message):
+        await outlet.send_json(200, response)
+    else:
+        outlet.open(202, (), 0)
+        await outlet.close()
+
+
+class _Exchange:
+    """One call at a real server. Its response is held back; progress and the server's questions pass at once."""
+
+    def __init__(self, outbound: Outbound, outlet: Outlet, harness: Harness) -> None:
+        self._outbound = outbound
+        self._outlet = outlet
+        self._redactor = harness.redactor
+        self._held = bytearray()
+        self.real: ClientResponse | None = None
+
+    async def forward(self) -> Message:
+        try:
+            real = self.real = await self._outbound.send(plain=True)
+            if real.content_type == _EVENT_STREAM:
+                self._outlet.open_like(real, same_body=False)
+                data = await self._until_response(real)
+            else:
+                while await self._read_more(real):
+                    pass
+                data = bytes(self._held)
+        except BROKEN as error:
+            raise unreachable(error) from None
+        credentials = credentials_in(self._outbound.request.headers)
+        response = parse(without(credentials, data.decode(errors="replace"), self._redactor).encode())
+        return response if is_response(response) else {"error": f"no response (HTTP status {real.status})"}
+
+    async def release(self) -> None:
+        """Send what the server sent."""
+        assert self.real
+        if not self._outlet.opened:
+            self._outlet.open_like(self.real)
+        await self._outlet.write(bytes(self._held))
+
+    async def _read_more(self, real: ClientResponse) -> bool:
+        self._held += (piece := await real.content.readany())
+        if len(self._held) > LONGEST_LINE:
+            raise ToolError(f"the MCP server's response is over {LONGEST_LINE >> 20} MB.", 502)
+        return bool(piece)
+
+    async def _until_response(self, real: ClientResponse) -> bytes:
+        await self._outlet.write()
+        searched = 0
+        while await self._read_more(real):
+            while end := _EVENT_END.search(self._held, searched):
+                event, searched = bytes(self._held[: end.end()]), 0
+                data = b"\n".join(line[5:] for line in event.splitlines() if line.startswith(b"data:"))
+                if is_response(parse(data)):
+                    return data
+                del self._held[: len(event)]
+                await self._outlet.write(event)
+            searched = max(0, len(self._held) - 3)
+        return b""
+
+
+async def _call(
+    episodes: Episodes, key: str | None, request: Message, exchange: _Exchange | None, outlet: Outlet
+) -> None:
+    episode = episodes.enter(key)
+    try:
+        call, made_up = await call_tool(episode, request, exchange.forward if exchange else None)
+        if call.failure and call.failure.kind == "disconnect":
+            await _break_off(outlet)
+        elif made_up and outlet.opened:
+            await outlet.write(b"event: message\ndata: %b\n\n" % encode(made_up))
+            await outlet.close()
+        elif made_up:
+            await outlet.send_json(200, made_up)
+        elif call.error:
+            await fail_like(call.error if isinstance(call.error, ToolError) else unreachable(call.error), outlet)
+        elif exchange:
+            await exchange.release()
+            await outlet.close()
+    finally:
+        episodes.leave(episode)
+        if exchange and exchange.real:
+            exchange.real.release()
+
+
+async def _break_off(outlet: Outlet) -> None:
+    """The response starts as a stream and never ends, which fails this call and leaves the session usable."""
+    if not outlet.opened:
+        outlet.open(200, [("content-type", _EVENT_STREAM)], None)
+    await outlet.write()
+    outlet.cut()

@@ -1,0 +1,1 @@
+"""The real proxy: for agents in other processes, and alone in front of a service."""

@@ -1,0 +1,126 @@
+"""Takes a request that a real server is to answer along the call path. Without a fault, no byte of it changes."""
+
+from aiohttp import ClientResponse
+
+from chaosbench.attach.http.exchange import MOST_BODY, Request, call_of, response_of
+from chaosbench.attach.proxy.bodies import decoded, read_start, text_of
+from chaosbench.attach.proxy.outlet import Outlet
+from chaosbench.attach.proxy.privacy import credentials_in, mask_query, without
+from chaosbench.attach.proxy.upstream import BROKEN, Outbound
+from chaosbench.engine.drivers import drive
+from chaosbench.engine.episode import LiveEpisode
+from chaosbench.errors import ToolError
+from chaosbench.trace.call import Call
+
+_ENDLESS = ("text/event-stream", "application/x-ndjson")
+_ENDLESS_SECONDS = 1.0  # how long a stream is read for a fault to work on
+
+
+async def pass_on(outbound: Outbound, outlet: Outlet) -> None:
+    """For a request that is no call: no fault, no rule and no record."""
+    try:
+        async with await outbound.send() as real:
+            outlet.open_like(real)
+            await stream(real, outlet)
+    except BROKEN as error:
+        await fail_like(unreachable(error), outlet)
+
+
+async def stream(real: ClientResponse, outlet: Outlet, start: bytes = b"") -> bytes:
+    """Send `start` and then the rest of the body, each piece as it comes. Gives a bounded copy."""
+    body = real.content
+    copy = start or body.read_nowait()
+    await outlet.write(copy)
+    if not body.at_eof():
+        gathered = bytearray(copy)
+        while piece := await body.readany():
+            await outlet.write(piece)
+            if len(gathered) < MOST_BODY:
+                gathered += piece
+        copy = bytes(gathered)
+    await outlet.close()
+    return copy
+
+
+def unreachable(error: Exception) -> ToolError:
+    # The error's own text can hold the URL, and so a credential.
+    return ToolError(f"the upstream gave no whole answer ({type(error).__name__}).", 502)
+
+
+async def fail_like(error: ToolError, outlet: Outlet) -> None:
+    """Pass on an upstream's real failure."""
+    if outlet.opened:
+        outlet.cut()
+    else:
+        await outlet.refuse(error.status, str(error))
+
+
+async def no_reply(kind: str, outlet: Outlet) -> None:
+    """End a call that gets no answer. Any stall has been waited out by now."""
+    if kind == "timeout" and not outlet.opened:
+        await outlet.send_json(504, {"error": {"message": "timed out", "code": 504}})
+    else:
+        outlet.reset()
+
+
+async def relay(
+    episode: LiveEpisode, name: str, path_values: dict[str, str], outbound: Outbound, outlet: Outlet
+) -> None:
+    harness, request = episode.harness, outbound.request
+    body = outbound.start and text_of(decoded(outbound.start, request.headers)).encode()
+    credentials = credentials_in(request.headers)
+    call = call_of(harness, name, Request(request.method, outbound.url, request.headers, body), path_values)
+    if "?" in outbound.url:
+        credentials += mask_query(call.args, outbound.url.partition("?")[2], harness.redactor)
+    real: ClientResponse | None = None
+    start = b""
+
+    async def fetch() -> str:
+        nonlocal real, start
+        if credentials:
+            call.args_text = without(credentials, call.args_text, harness.redactor)
+        try:
+            real = await outbound.send(plain=call.fault is not None)
+            call.status = real.status
+            if call.fault or call.wait:
+                start = await read_start(real.content, _ENDLESS_SECONDS if real.content_type in _ENDLESS else None)
+            else:
+                outlet.open_like(real)
+                start = await stream(real, outlet)
+        except BROKEN as error:
+            raise unreachable(error) from None
+        secrets = credentials + credentials_in(real.headers) if "Set-Cookie" in real.headers else credentials
+        return without(secrets, text_of(decoded(start, real.headers)), harness.redactor)
+
+    try:
+        await drive(episode, call, fetch)
+        if not outlet.opened or call.error:
+            await _deliver(call, real, start, outlet)
+    except BROKEN:
+        outlet.cut()
+    finally:
+        if credentials and not call.ran:
+            call.args_text = without(credentials, call.args_text, harness.redactor)
+        if real:
+            real.release()
+
+
+async def _deliver(call: Call, real: ClientResponse | None, start: bytes, outlet: Outlet) -> None:
+    if call.failure and call.failure.kind in ("timeout", "disconnect"):
+        if real and len(start) > 1 and call.failure.kind == "disconnect":
+            outlet.open_like(real)
+            await outlet.write(start[: len(start) // 2])
+        await no_reply(call.failure.kind, outlet)
+    elif call.error and not call.failure:
+        await fail_like(call.error if isinstance(call.error, ToolError) else unreachable(call.error), outlet)
+    elif real and not call.failure and not call.changed:
+        outlet.open_like(real)
+        await stream(real, outlet, start)
+    elif real and not call.failure and real.status not in (204, 304):
+        damaged = call.seen_text.encode(errors="replace")
+        outlet.open_like(real, len(damaged), same_body=False)
+        await outlet.write(damaged)
+    elif response := response_of(call):
+        if response.status in (204, 304):  # these can't carry the damaged body
+            response.status = 200
+        await outlet.send(response)

@@ -1,0 +1,187 @@
+"""The proxy's server: it works out what each request is, and hands it to the adapter for that."""
+
+import logging
+import os
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from urllib.parse import unquote, urlsplit
+
+from aiohttp import web
+
+from chaosbench.attach.http.dispatch import _is_allowed
+from chaosbench.attach.http.tool_calls import call_tool
+from chaosbench.attach.mcp.over_http import is_mcp, relay_mcp, serve_mcp
+from chaosbench.attach.models.recognition import recognise
+from chaosbench.attach.models.relay import call_model
+from chaosbench.attach.proxy.addresses import (
+    EPISODE_HEADER,
+    Addresses,
+    Destination,
+    Episodes,
+    Target,
+    Unattributed,
+    proxy_user,
+)
+from chaosbench.attach.proxy.bodies import read_start
+from chaosbench.attach.proxy.outlet import Outlet
+from chaosbench.attach.proxy.plain_tools import serve_tools
+from chaosbench.attach.proxy.privacy import Names
+from chaosbench.attach.proxy.relay import pass_on, relay
+from chaosbench.attach.proxy.transit import WireTransit, deliver
+from chaosbench.attach.proxy.upstream import LONGEST_HEADER, Outbound, new_session
+from chaosbench.engine.episode import LiveEpisode
+from chaosbench.engine.harness import Harness
+from chaosbench.errors import BadInput, EpisodeOver
+from chaosbench.trace.text import describe
+
+_BACKLOG = 4096
+_SHUTDOWN_SECONDS = 0.5
+# aiohttp would log the raw bytes of a bad request, and they may hold a credential.
+_SILENT = logging.Logger("chaosbench.proxy", logging.CRITICAL + 1)
+
+
+class Proxy:
+    """It forwards to `upstream`, to `others` and to what the scenario declares, and nowhere else."""
+
+    def __init__(
+        self,
+        harness: Harness,
+        episodes: Episodes,
+        *,
+        upstream: str | None = None,
+        others: Iterable[str] = (),
+        episode_header: str = EPISODE_HEADER,
+    ) -> None:
+        self.harness = harness
+        self.addresses = Addresses(harness.scenario, upstream, others, episode_header)
+        self._episodes = episodes
+        self._names = Names(harness.redactor)
+
+    @asynccontextmanager
+    async def listening(self, host: str, port: int) -> AsyncIterator[str]:
+        """Gives its host and port."""
+        server = web.Server(
+            self._handle,
+            handler_cancellation=True,
+            auto_decompress=False,
+            access_log=None,
+            logger=_SILENT,
+            max_line_size=LONGEST_HEADER,
+            max_field_size=LONGEST_HEADER,
+        )
+        runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
+        async with new_session() as self._session:
+            await runner.setup()
+            try:
+                try:
+                    await web.TCPSite(runner, host, port, backlog=_BACKLOG).start()
+                except OSError as error:
+                    reason = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+                    raise BadInput(f"Can't listen on {host}:{port}: {reason}. Use another port or host.") from None
+                self.addresses.own = f"{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+                yield self.addresses.own
+            finally:
+                await runner.cleanup()
+
+    async def control(self, request: web.BaseRequest, body: bytes, outlet: Outlet) -> None:
+        await outlet.refuse(404, "the ratio is set by the run.")
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        outlet = Outlet(request)
+        try:
+            await self._route(request, outlet)
+        except Unattributed as problem:
+            await outlet.refuse(409, str(problem))
+        except EpisodeOver:
+            await outlet.refuse(410, "this episode is over.")
+        except (ConnectionError, web.RequestPayloadError):
+            outlet.cut()
+        except Exception as error:
+            self.harness.note(f"The proxy broke with {describe(error)}")
+            raise
+        return outlet.outcome
+
+    async def _route(self, request: web.BaseRequest, outlet: Outlet) -> None:
+        headers = request.headers
+        if request.method == "CONNECT":
+            await self._refuse_tunnel(request, outlet)
+            return outlet.cut()
+        if "Sec-WebSocket-Key" in headers:
+            await outlet.refuse(501, "WebSockets are not relayed. Connect to the upstream itself for them.")
+            return outlet.cut()
+        try:
+            target = self.addresses.target(request)
+        except ValueError as problem:
+            return await outlet.refuse(400, str(problem))
+        start = b""
+        if request.body_exists:
+            if headers.get("Expect", "").lower() == "100-continue":
+                await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            start = await read_start(request.content)
+        if target.door == "ratio":
+            return await self.control(request, start, outlet)
+        destination = None if target.door else self.addresses.destination(request.method, target)
+        outbound = Outbound(self._session, request, destination.url if destination else "", start)
+        if destination and not destination.tool and self._is_mcp_server(destination, outbound):
+            return await relay_mcp(self._episodes, target.episode, self.harness, outbound, outlet)
+        if target.door == "mcp":
+            return await serve_mcp(self._episodes, target.episode, self.harness, outbound, outlet)
+        episode = self._episodes.enter(target.episode)
+        try:
+            if target.door == "tools":
+                name = unquote(target.path.partition("?")[0].strip("/"))
+                await serve_tools(episode, name, outbound, outlet)
+            elif destination:
+                await self._forward(episode, target, destination, outbound, outlet)
+            else:
+                await self._refuse_path(episode, request.method, target, outlet)
+        finally:
+            self._episodes.leave(episode)
+
+    def _is_mcp_server(self, destination: Destination, outbound: Outbound) -> bool:
+        if self.addresses.mcp_urls and destination.url.partition("?")[0].rstrip("/") in self.addresses.mcp_urls:
+            return True
+        return self._is_upstream(destination) and is_mcp(outbound)
+
+    def _is_upstream(self, destination: Destination) -> bool:
+        upstream = self.addresses.upstream
+        return upstream is not None and destination.configured and destination.url.startswith(upstream)
+
+    async def _forward(
+        self, episode: LiveEpisode, target: Target, destination: Destination, outbound: Outbound, outlet: Outlet
+    ) -> None:
+        method, transit = outbound.request.method, WireTransit(outbound)
+        if name := destination.tool:
+            tool, values = self.harness.scenario.tools[name], destination.path_values or {}
+            if tool.is_mocked or tool.recording:
+                await deliver(call_tool(episode, name, values, transit), outlet)
+            else:
+                await relay(episode, name, values, outbound, outlet)
+        elif destination.configured and (asked := await recognise(transit)):
+            await deliver(call_model(episode, asked, transit, judged=not self.addresses.upstream), outlet)
+        elif self._is_upstream(destination):
+            await relay(episode, *self._names.of(method, target.path.partition("?")[0]), outbound, outlet)
+        elif _is_allowed(self.harness, destination.url):
+            await pass_on(outbound, outlet)
+        else:
+            await outlet.refuse(403, episode.refuse_host(urlsplit(destination.url).hostname or ""))
+
+    async def _refuse_path(self, episode: LiveEpisode, method: str, target: Target, outlet: Outlet) -> None:
+        name, _ = self._names.of(method, target.path.partition("?")[0] or "/")
+        problem = f"{name} matched no tool and was refused. Declare it under `tools`, with `http:`."
+        episode.setup_problem(problem)
+        await outlet.refuse(404, problem)
+
+    async def _refuse_tunnel(self, request: web.BaseRequest, outlet: Outlet) -> None:
+        host = request.raw_path.rpartition(":")[0]
+        episode = self._episodes.enter(proxy_user(request))
+        if self.addresses.knows(request.raw_path.removesuffix(":443")):
+            problem = (
+                f"A request went straight to {host}, where faults can't reach it, and was refused. Have the agent "
+                "read that base URL from a variable, and name the variable under `base_urls`."
+            )
+            episode.setup_problem(problem)
+        else:
+            problem = episode.refuse_host(host)
+        self._episodes.leave(episode)
+        await outlet.refuse(403, problem)

@@ -1,0 +1,83 @@
+"""Sends a client's request on, with nothing added."""
+
+from collections.abc import AsyncIterator
+from functools import lru_cache
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from aiohttp import web
+from multidict import CIMultiDict
+from yarl import URL
+
+from chaosbench.attach.proxy.outlet import HOP_BY_HOP
+
+# What can go wrong between here and a server.
+BROKEN = (aiohttp.ClientError, OSError)
+
+LONGEST_HEADER = 1 << 16
+_NOT_FORWARDED = HOP_BY_HOP | {"host", "expect"}
+_CONNECT_SECONDS = 30
+_IDLE_SECONDS = 1  # shorter than servers keep an idle connection, so that none is reused just as it closes
+
+
+def new_session(*, decompress: bool = False) -> aiohttp.ClientSession:
+    session = aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=decompress,
+        skip_auto_headers=None if decompress else ("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+        max_line_size=LONGEST_HEADER,
+        max_field_size=LONGEST_HEADER,
+    )
+    session._retry_connection = False  # or it sends a PUT or a DELETE twice, unseen
+    return session
+
+
+@lru_cache(maxsize=256)
+def _outer_proxy(host: str) -> str | None:
+    return None if proxy_bypass(host) else getproxies().get("https")
+
+
+class Outbound:
+    """A request that may be sent to `url`. `start` is the part of its body that has been read."""
+
+    __slots__ = ("request", "session", "start", "url")
+
+    def __init__(self, session: aiohttp.ClientSession, request: web.BaseRequest, url: str, start: bytes) -> None:
+        self.session = session
+        self.request = request
+        self.url = url
+        self.start = start
+
+    async def send(self, *, plain: bool = False, body: bytes | None = None) -> aiohttp.ClientResponse:
+        """`plain` asks for a response that is not compressed. `body` replaces the request's own."""
+        request = self.request
+        # aiohttp drops a repeated header unless each is spelled the same.
+        spellings: dict[str, str] = {}
+        headers = CIMultiDict(
+            [
+                (spellings.setdefault(lower, name), value)
+                for name, value in request.headers.items()
+                if (lower := name.lower()) not in _NOT_FORWARDED
+            ]
+        )
+        if plain:
+            headers["Accept-Encoding"] = "identity"
+        if body is not None:
+            headers.popall("Content-Length", None)
+            headers.popall("Content-Encoding", None)
+        url = URL(self.url, encoded=True)
+        return await self.session.request(
+            request.method,
+            url,
+            headers=headers,
+            data=body or ((self.start or None) if request.content.at_eof() else self._whole_body()),
+            allow_redirects=False,
+            proxy=_outer_proxy(url.raw_host) if url.scheme == "https" else None,
+        )
+
+    async def _whole_body(self) -> AsyncIterator[bytes]:
+        yield self.start
+        async for chunk in self.request.content.iter_any():
+            yield chunk

@@ -1,0 +1,79 @@
+"""Real servers on loopback for the tests of the proxy."""
+
+import asyncio
+import re
+import signal
+import socket
+import subprocess
+import threading
+from contextlib import asynccontextmanager, contextmanager
+
+from aiohttp import web
+from support import COMMAND
+
+from chaosbench.api.proxy import ProxyRun
+from chaosbench.api.proxy_setup import ProxyOptions
+from chaosbench.trace.folder import Run
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@asynccontextmanager
+async def service(handler):
+    """Gives the URL of a server that answers every request with `handler`."""
+    runner = web.ServerRunner(
+        web.Server(handler, auto_decompress=False, handler_cancellation=True), shutdown_timeout=0.1
+    )
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+
+
+@contextmanager
+def in_background(serving):
+    """Enter an async context manager on a loop of its own, for a test that blocks."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        given = asyncio.run_coroutine_threadsafe(serving.__aenter__(), loop).result()
+        try:
+            yield given
+        finally:
+            asyncio.run_coroutine_threadsafe(serving.__aexit__(None, None, None), loop).result()
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+def proxied(**options):
+    """The proxy on the test's own loop, recording to `run`. Entering it gives its URL."""
+    return ProxyRun(ProxyOptions(**{"port": 0, "ratio": 0, "out": "run", **options})).serving()
+
+
+def recorded(folder="run"):
+    return list(Run(folder).episodes())
+
+
+@contextmanager
+def proxy_process(*arguments):
+    """The real program, stopped as a user would. Gives the process, with its `url`, and `said` once it has ended."""
+    command = [*COMMAND, "proxy", "--port", "0", "--out", "run", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8") as process:
+        try:
+            first = process.stdout.readline()
+            assert first.startswith("Listening"), first + process.stdout.read()
+            process.url = re.search(r"http://\S+", first)[0]
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.said = process.communicate(timeout=120)[0]
+    assert "Traceback" not in process.said, process.said
