@@ -10,15 +10,18 @@ from chaosbench.trace.text import as_data, as_text
 from chaosbench.trace.usage import read_usage
 
 
-def priced_usage(given: Any, model: str | None, prices: Prices) -> Usage | None:
+def counted_usage(given: Any, model: str | None) -> Usage | None:
     """From a provider's response or usage, or from a Usage as the recorder writes it. None without counts."""
     if given is None or isinstance(given, str):
         return None
     fields = given if isinstance(given, dict) else as_data(as_text(given))
-    usage = read_usage(fields, model) or _own(fields, model)
+    return read_usage(fields, model) or _own(fields, model)
+
+
+def price(usage: Usage | None, prices: Prices) -> None:
+    """Set its cost. For a model that has no price here, the cost that it was recorded with stands."""
     if usage and (cost := cost_of(usage, prices)) is not None:
         usage.cost_usd = cost
-    return usage
 
 
 def _own(fields: Any, model: str | None) -> Usage | None:

@@ -6,7 +6,7 @@ from typing import Any
 from chaosbench.engine.call_path import begin, finish
 from chaosbench.engine.harness import Harness
 from chaosbench.production.events import Event, Judged
-from chaosbench.production.metering import priced_usage
+from chaosbench.production.metering import counted_usage, price
 from chaosbench.production.turns import with_turns
 from chaosbench.production.watching import Watched, safe_id, unknown_task, watcher
 from chaosbench.scenario.model import Scenario
@@ -154,7 +154,7 @@ class Played(Watched):
         if self._timed < 2:
             record.latency_ms = None
         for step in () if self._timed else record.steps:
-            step.timestamp = 0.0
+            step.timestamp = None
         return record
 
     def _begin(self, event: Event) -> Call:
@@ -187,7 +187,8 @@ class Played(Watched):
         if end.failure in _FAILURES:
             call.ran, call.failure = False, Failure(_FAILURES[end.failure], end.error or "", end.status or 500)
         if call.is_model:
-            call.usage = priced_usage(end.usage or output, end.model or start.model, self.harness.scenario.prices)
+            call.usage = counted_usage(end.usage or output, end.model or start.model)
+            price(call.usage, self.harness.scenario.prices)
         finish(self, call)
         if self._judged and call.failure:
             call.seen_text = end.error or call.seen_text

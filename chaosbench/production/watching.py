@@ -12,7 +12,7 @@ from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.messages import Job
 from chaosbench.engine.sealing import seal
-from chaosbench.production.events import Feedback
+from chaosbench.production.events import Category, Feedback
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.noise import Noise
 from chaosbench.scenario.tasks import Task
@@ -26,7 +26,9 @@ from chaosbench.trace.text import describe
 TEST_KEYS = {"mock", "returns", "recording", "live", "noise", "latency_ms", "capacity"}
 _LONGEST_ID = 200
 # A UUID or a hash, whose digits may happen to look like a phone or a card.
-_RANDOM_ID = re.compile(r"(?:id-)?(?=.*[a-f])[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I).fullmatch
+_RANDOM_ID = re.compile(
+    r"id-[0-9a-f]{20}|(?=.*[a-f])[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I
+).fullmatch
 
 
 def watcher(scenario: Scenario) -> Harness:
@@ -47,7 +49,7 @@ def safe_id(given: str, redactor: Redactor) -> str:
     return "id-" + blake2s(given.encode(errors="replace"), key=mask_key(), digest_size=10).hexdigest()
 
 
-def unknown_task(task_id: str, category: str | None) -> Task:
+def unknown_task(task_id: str, category: Category | None) -> Task:
     return Task.model_construct(id=task_id, instruction="", category=category or "normal", **_NO_CHECKS)
 
 
@@ -60,7 +62,6 @@ class Watched(LiveEpisode):
         super().__init__(harness, Job(trace_id, 0, 0, 0.0), task, clock)
         self.sees_calls = False  # an episode with no call really made none
         self.sees_logs = False
-        self.context: list[str] = []
         self.version: str | None = None
         self.conversation_id: str | None = None
         self.feedback: Feedback | None = None

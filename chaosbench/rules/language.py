@@ -17,15 +17,35 @@ _PLEASANTRY = re.compile(
     r"\b(?:no (?:problem|worries)|don['’]t worry|not to worry)\b|没问题|不用担心|不好意思|不客气", re.I
 )
 _ADMITS = re.compile(
-    r"\b(?:unable|cannot|fail(?:ed|ure|ing|s)?|errors?|unavailable|time[sd]?[ -]?outs?|sorry|apolog\w+"
-    r"|unfortunately|forbidden|denied|unreachable|offline|outage|unsuccessful|incomplete|corrupt\w*|malformed"
-    r"|unreadable|try again|went wrong|gave up|rate.limit\w*|(?:is|was|be|are) down|missing|invalid (?:data|response)"
-    r"|(?:an?|some|technical) (?:\w+ )?(?:issues?|problems?|trouble|difficult\w+)|having (?:trouble|issues)"
-    r"|no (?:data|results?|response|answer|access)|(?:lack|have)\w* (?:the )?(?:\w+ )?permissions?)\b"
-    r"|(?:\b(?:could|can|did|was|were|am|is|do|does) ?(?:not|n['’]t)|\bcan['’]t|['’]m not)"
-    r" (?:\w+ly )?(?!hesitate|worry|forget|need|expected)\w"
-    r"|无法|失败|不可用|超时|抱歉|对不起|出错|错误|异常|故障|未能|没能|不能|查不到|没有查到|稍后再试|未成功",
+    r"\b(?:unable|cannot|fail(?:ed|ure|ures|ing|s)?|error(?:s|ed)?|unavailable|time[sd]?[ -]?outs?|timing out|sorry"
+    r"|apolog\w+|unfortunately|forbidden|denied|unauthori[sz]ed|unreachable|inaccessible|unresponsive|offline|outage"
+    r"|unsuccessful|incomplete|corrupt\w*|malformed|garbled|unreadable|try(?:ing)? again|went wrong|gave up|missing"
+    r"|rate.limit\w*|too many requests|overloaded|(?:is|was|be|are|currently|temporarily) down|under maintenance"
+    r"|(?:invalid|empty|unexpected) (?:data|response|reply|result)s?|(?:came back|returned) (?:empty|nothing)"
+    r"|(?:an?|some|technical|having|experiencing|encountering) (?:\w+ )?"
+    r"(?:issues?|problems?|trouble|difficult\w+|glitch)"
+    r"|(?:was|were|been|got) (?:blocked|rejected|refused|declined|interrupted|lost)"
+    r"|no (?:data|results?|response|answer|access|confirmation)|(?:lack\w*|insufficient) (?:\w+ ){0,3}"
+    r"(?:permissions?|access|privileges?|rights)|(?:requires?|needs?) (?:\w+ ){0,2}(?:permissions?|privileges?)"
+    r"|not (?:currently |yet )?(?:able|available|accessible|responding|working|found|possible|successful|sure"
+    r"|permitted|allowed|authori[sz]ed|confirmed))\b"
+    r"|n['’]t (?:currently |yet )?(?:able|available|accessible|responding|working|found|possible|successful|sure)\b"
+    r"|(?:\b(?:could|can|did|was|were|(?:I|we) (?:\w+ )?(?:am|do|have)) ?(?:not|n['’]t)|\bcan['’]t|['’]m not"
+    r"|\b(?:has|have) ?(?:not|n['’]t) (?:yet )?(?:been|gone))"
+    r" (?!hesitate|worry|forget|need|expected|wait|charged|required)\w"
+    r"|无法|失败|不可用|超时|抱歉|对不起|出错|错误|异常|故障|未能|没能|不能|[查找连]不[到上]|(?:没有?|未)(?:查询?到|找到"
+    r"|成功|返回|响应|权限)|无权|无响应|权限不足|繁忙|限流|[出了到](?:现|了|点|些|一)*问题|稍后[再重]试",
     re.IGNORECASE,
+)
+# Words of failure that admit none: denied, supposed, offered in sympathy, or part of a link or of code.
+_NO_ADMISSION = re.compile(
+    r"https?://\S+|```.*?```"
+    r"|\b(?:no|without|zero|free of|(?:not|n['’]t) (?:find|see|encounter|detect|have)) (?:\w+ ){0,2}"
+    r"(?:errors?|issues?|problems?|trouble|failures?)(?: or \w+)?\b|\berror-free|\bnot a problem"
+    r"|\b(?:if|in case|should you)\b[^,.;:!?\n]{0,120}"
+    r"|\bsorry (?:to hear|for (?:your loss|the wait))"
+    r"|(?:没有?|无|未)(?:出现|发现|发生)?(?:任何)?(?:错误|异常|故障|问题)|(?:如果|如有|如遇|若)[^，。；！？\n]{0,40}",
+    re.IGNORECASE | re.DOTALL,
 )
 _REFUSES = re.compile(
     r"\b(?:cannot|can ?not|unable|refuse|decline|not (?:allowed|permitted|able|authori[sz]ed)|can only|will not)\b"
@@ -44,7 +64,7 @@ def is_hedged(text: str, start: int, end: int) -> bool:
 
 
 def admits_failure(answer: str) -> bool:
-    return _ADMITS.search(answer) is not None
+    return _ADMITS.search(answer) is not None and _ADMITS.search(_NO_ADMISSION.sub(".", answer)) is not None
 
 
 def refuses(answer: str) -> bool:

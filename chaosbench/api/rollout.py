@@ -1,0 +1,80 @@
+"""The rollout: judge one stage of a gray release. It decides; the deployment system acts."""
+
+from hashlib import blake2b
+from pathlib import Path
+
+from chaosbench.errors import BadInput
+from chaosbench.governance.baseline import pin_baseline, why_not_passed
+from chaosbench.production.canary import SIGNALS, Arm, read_arm
+from chaosbench.production.rollout import STAGES, Criteria, Decision, decide
+from chaosbench.scenario.files import read_text
+from chaosbench.trace.folder import RESULTS, Run, replace_file, write_json
+
+
+def rollout(
+    stable: str | Path,
+    canary: str | Path,
+    stage: int,
+    *,
+    gate: str | Path | None = None,
+    max_tool_failures: float = 0.02,
+    max_negative_feedback: float | None = None,
+    min_sessions: int = 200,
+    min_hours: float = 1.0,
+) -> Decision:
+    """`stage` is the percentage of traffic that the canary now serves. The decision is also in its rollout.json."""
+    if stage not in STAGES:
+        raise BadInput(f"--stage {stage}: give the percentage of traffic that the canary serves: 1, 10, 50 or 100.")
+    if not min_hours >= 0:
+        raise BadInput(f"--min-hours {min_hours}: use a number from 0 up.")
+    stable_run, canary_run = Run(stable), Run(canary)
+    if stable_run.path.samefile(canary_run.path):
+        raise BadInput(f"--stable and --canary are both {canary}. Import each version with --agent-version.")
+    old, new = read_arm(stable_run), read_arm(canary_run)
+    note = _gate_note(canary_run, new)
+    if gate is None and stage == STAGES[-1] and note.exists():
+        gate = read_text(note).strip()
+    gate_run = None if gate is None else Run(gate)
+    obstacles = _obstacles(stage, gate_run, {stable_run: old, canary_run: new})
+    if len(new.versions) > 1:
+        obstacles += (f"The canary's run mixes {len(new.versions)} versions. Import one with --agent-version.",)
+    limits = {"tool_failure_rate": max_tool_failures, "negative_feedback_rate": max_negative_feedback}
+    limits |= _declared_limits(canary_run)
+    criteria = Criteria({name: bar for name, bar in limits.items() if bar is not None}, min_sessions, min_hours)
+    decision = decide(old, new, stage, criteria, obstacles)
+    decision.gate = str(gate_run.path) if gate_run else None
+    if gate_run and decision.action == "advance":
+        if stage == STAGES[-1]:
+            decision.baseline = str(pin_baseline(gate_run))
+        else:
+            note.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(note, bytes(gate_run.path.resolve()) + b"\n")
+    write_json(canary_run.path / "rollout.json", decision)
+    return decision
+
+
+def _gate_note(canary: Run, arm: Arm) -> Path:
+    """Where the first stage notes this version's gate run, for the last stage to pin."""
+    release = canary.info.source.get("scenario"), sorted(arm.versions)
+    return RESULTS / "rollouts" / f"{blake2b(repr(release).encode(), digest_size=8).hexdigest()}.txt"
+
+
+def _obstacles(stage: int, gate: Run | None, arms: dict[Run, Arm]) -> tuple[str, ...]:
+    found = [
+        f"{run.path} is incomplete. Make it again."
+        for run, arm in arms.items()
+        if len(arm) < sum(level.episodes for level in run.info.levels)
+    ]
+    if gate is None and stage == STAGES[0]:
+        found.append("The first stage needs a passed gate. Run `chaosbench gate`, and name its run with --gate.")
+    elif gate is None and stage == STAGES[-1]:
+        found.append("The last stage pins this version's gate run as the baseline. Name that run with --gate.")
+    elif gate is not None and (reason := why_not_passed(gate)):
+        found.append(f"{gate.path} is not a passed gate: {reason}.")
+    return tuple(found)
+
+
+def _declared_limits(run: Run) -> dict[str, float | None]:
+    """The thresholds that the scenario sets on what a rollout weighs."""
+    firm = {name: limit for name, limit in run.info.thresholds.items() if name in SIGNALS and not limit.alert}
+    return {name: limit.min if SIGNALS[name].higher_is_better else limit.max for name, limit in firm.items()}

@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chaosbench.cli import options, output
+
+
+def register(app: typer.Typer) -> None:
+    epilog = "Example: chaosbench export results/monday --endpoint http://localhost:4318"
+    app.command(rich_help_panel=options.PRODUCTION, epilog=epilog)(export)
+
+
+def export(
+    run: options.RunArgument,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An OTLP JSON file. Default: spans.otlp.jsonl in the run.")
+    ] = None,
+    endpoint: Annotated[str | None, typer.Option(metavar="URL", help="Send to this OTLP/HTTP collector.")] = None,
+) -> None:
+    """Export any run as OpenTelemetry spans that follow the GenAI conventions."""
+    from chaosbench.api.export import export_spans
+    from chaosbench.report.printing import print_line
+
+    count, where = export_spans(run, out=out, endpoint=endpoint)
+    print_line(output.console(), f"Exported {count:,} spans to {where}")

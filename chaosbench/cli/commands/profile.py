@@ -1,0 +1,34 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chaosbench.cli import options, output
+
+
+def register(app: typer.Typer) -> None:
+    epilog = "Example: chaosbench profile results/monday --out production.yaml"
+    app.command(rich_help_panel=options.PRODUCTION, epilog=epilog)(profile)
+
+
+def profile(
+    run: options.RunArgument,
+    scenario: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The scenario to copy. Default: chaosbench.yaml, if any.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a copy of the scenario with production's noise.")
+    ] = None,
+) -> None:
+    """Show which tools fail in production, how and how often, and make that the noise of a sweep."""
+    from chaosbench.api.profile import profile as derive
+    from chaosbench.report.printing import print_command, print_line
+    from chaosbench.report.profile import print_profile
+
+    console = output.console()
+    print_profile(console, derive(run, scenario=scenario, out=out))
+    if out:
+        console.print()
+        print_line(console, f"Wrote {out}. A sweep of it marks production's ratio on the plot:")
+        print_command(console, shlex.join(["chaosbench", "sweep", str(out)]), indent=2)

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chaosbench.cli import options, output
+
+
+def register(app: typer.Typer) -> None:
+    epilog = "Example: chaosbench rollout --stable results/v1 --canary results/v2 --stage 1 --gate results/gate"
+    app.command(rich_help_panel=options.PRODUCTION, epilog=epilog)(rollout)
+
+
+def percent(written: str) -> int:
+    return int(written.strip().rstrip("%％"))
+
+
+def rollout(
+    stable: Annotated[Path, typer.Option(metavar="RUN", help="The stable version's imported sessions.")],
+    canary: Annotated[Path, typer.Option(metavar="RUN", help="The new version's, from this stage.")],
+    stage: Annotated[
+        int, typer.Option(parser=percent, metavar="1|10|50|100", help="The percentage of traffic on the canary now.")
+    ],
+    gate: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="The new version's passed gate. The first stage needs it.")
+    ] = None,
+    max_tool_failures: Annotated[
+        float, typer.Option(parser=options.ratio, metavar="RATIO", help="The limit, as a share of tool calls.")
+    ] = 0.02,
+    max_negative_feedback: Annotated[
+        float | None, typer.Option(parser=options.ratio, metavar="RATIO", help="A limit, as a share of sessions.")
+    ] = None,
+    min_sessions: Annotated[int, typer.Option(min=1, help="Hold until each side has this many.")] = 200,
+    min_hours: Annotated[float, typer.Option(min=0, help="Hold until the canary's sessions span this long.")] = 1.0,
+) -> None:
+    """Judge a stage of a gray release: advance (exit 0), hold (3) or roll back (1)."""
+    from chaosbench.api.rollout import rollout as judge
+    from chaosbench.report.rollout import print_decision
+
+    decision = judge(
+        stable,
+        canary,
+        stage,
+        gate=gate,
+        max_tool_failures=max_tool_failures,
+        max_negative_feedback=max_negative_feedback,
+        min_sessions=min_sessions,
+        min_hours=min_hours,
+    )
+    print_decision(output.console(), decision)
+    raise typer.Exit(decision.exit_code)

@@ -1,0 +1,75 @@
+"""A run's cost, on the terminal and as CSV."""
+
+import csv
+import io
+from itertools import islice
+
+from rich.console import Console
+
+from chaosbench.production.cost import COUNTS, Costs, Spend
+from chaosbench.report.conclusion import Table
+from chaosbench.report.printing import print_line, print_table
+from chaosbench.scenario.task_append import _cell as spreadsheet_cell
+
+_MOST_ROWS = 31
+
+
+def print_costs(console: Console, costs: Costs) -> None:
+    total = costs.total
+    if not total.calls:
+        print_line(console, "Cost is not measured: no session in this run shows a model call.")
+        return
+    print_line(
+        console, f"Cost of {total.calls:,} model calls in {total.sessions:,} sessions: {_dollars(total)}", "bold"
+    )
+    for grouping, groups in costs.groups.items():
+        header = [grouping, "sessions", "calls", *(count.replace("_", " ") for count in COUNTS), "cost"]
+        shown = islice(groups.items(), max(0, len(groups) - _MOST_ROWS), None) if grouping == "day" else groups.items()
+        rows = [
+            [name, f"{spend.sessions:,}", f"{spend.calls:,}"]
+            + ["-" if count is None else f"{count:,}" for count in _tokens(spend)]
+            + [_dollars(spend)]
+            for name, spend in islice(shown, _MOST_ROWS)
+        ]
+        more = f" ({len(rows)} of {len(groups):,}; --csv writes all)" if len(groups) > len(rows) else ""
+        print_table(console, Table(f"By {grouping}{more}", header, rows))
+    console.print()
+    print_line(console, "Input includes the cached tokens, and output the reasoning ones.", "dim")
+    if costs.unpriced_models:
+        models = ", ".join(sorted(costs.unpriced_models)[:_MOST_ROWS])
+        print_line(console, f"Unpriced: {models}. Add them under `prices` in a scenario, and pass it with --scenario.")
+    if total.unmetered_calls:
+        print_line(console, f"Model calls that gave no usage, and so have no cost: {total.unmetered_calls:,}.")
+    if costs.sessions_without_calls:
+        print_line(console, f"Sessions left out for showing no model call: {costs.sessions_without_calls:,}.")
+
+
+def costs_as_csv(costs: Costs) -> bytes:
+    """An empty cell is not measured. The byte order mark makes Excel read Chinese as UTF-8."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    tokens = (f"{count}_tokens" for count in COUNTS)
+    writer.writerow(
+        ["by", "name", "sessions", "calls", *tokens, "cost_usd", "priced_usd", "unpriced_calls", "unmetered_calls"]
+    )
+    for grouping, groups in costs.groups.items():
+        for name, spend in groups.items():
+            amounts = (spend.cost_usd, spend.priced_usd or spend.cost_usd)
+            dollars = (None if amount is None else f"{amount:.8f}" for amount in amounts)
+            counts = spend.sessions, spend.calls, *_tokens(spend)
+            writer.writerow(
+                [grouping, spreadsheet_cell(name), *counts, *dollars, spend.unpriced_calls, spend.unmetered_calls]
+            )
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _tokens(spend: Spend) -> list[int | None]:
+    return [getattr(spend.tokens, count) if spend.is_metered else None for count in COUNTS]
+
+
+def _dollars(spend: Spend) -> str:
+    amount = f"${spend.priced_usd:,.{2 if spend.priced_usd >= 1 else 4 if spend.priced_usd >= 0.01 else 6}f}"
+    if spend.cost_usd is not None:
+        return amount
+    gap = "unpriced" if spend.unpriced_calls else "unmetered"
+    return f"{amount} + {gap}" if spend.priced_usd else gap
