@@ -123,6 +123,7 @@ def _without_secrets(resolved: dict[str, Any], scenario: Scenario) -> dict[str, 
 def _fingerprint(resolved: dict[str, Any], scenario: Scenario) -> dict[str, str]:
     parts = {key: value for key, value in resolved.items() if key not in ("name", "description")}
     parts["limits"] = scenario.limits.model_dump(exclude=_BUDGETS)
+    parts["a recording"] = [tool.recording.calls for tool in scenario.tools.values() if tool.recording]
     for name in {reference.partition(":")[0] for reference in scenario.code if isinstance(reference, str)}:
         if file := getattr(sys.modules.get(name), "__file__", None):
             parts[f"the code of {name}"] = Path(file).read_bytes()

@@ -7,10 +7,11 @@ from math import ceil
 from pathlib import Path
 from typing import Any, Self
 
-from chaosbench.api.projection import PILOT_EPISODES, guard_cost
+from chaosbench.api.projection import PILOT_EPISODES, CostGuard
 from chaosbench.api.services import services_for
 from chaosbench.api.workers import Execution, coordinator_for
 from chaosbench.engine.alerts import Alerts
+from chaosbench.engine.budget import Budget
 from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
@@ -48,7 +49,7 @@ class Session:
         self.path = Path(out) if out else _latest_unfinished(info) if resume else RESULTS / info.run_id
         self.progress = progress or Progress(None)
         self._resume = resume
-        self._yes = yes
+        self._cost_guard = CostGuard(scenario, yes, self.progress)
         self._piloted = False
         self._done: dict[int, bytearray] = {}  # by level, one mark for each episode's place
 
@@ -63,6 +64,7 @@ class Session:
             self._alerts = Alerts(self.path / "alerts.pending")
             self.services = services_for(self.scenario, self.info.notes, spent)
             stack.callback(self._writer.save_info)
+            stack.callback(self._keep_spend)
             self.coordinator = stack.enter_context(
                 coordinator_for(self.scenario, self.execution, self.planned, self._store, self.services, self._alerts)
             )
@@ -94,7 +96,6 @@ class Session:
         if not self._piloted:
             self._piloted = True
             self.coordinator.run(islice(jobs, PILOT_EPISODES), self.execution.concurrency)
-            guard_cost(Run(self.path), self.scenario, self.planned, self._yes, self.progress)
         self.coordinator.run(jobs, concurrency or self.execution.concurrency)
 
     def _missing(self, level: int) -> Iterator[Job]:
@@ -121,11 +122,18 @@ class Session:
             spent += episode.cost_usd or 0.0
             count += 1
         self.progress.advance(count)
-        return spent
+        self._cost_guard.done = count
+        return max(spent, float(self.info.settings.get("spent_usd", 0.0)))
 
     def _store(self, lines: bytes, episodes: int) -> None:
         self._writer.append(lines)
         self.progress.advance(episodes)
+        self._cost_guard.see(lines, episodes, self.planned)
+
+    def _keep_spend(self) -> None:
+        """Episodes that were cut off leave no record, but their calls were paid for."""
+        if isinstance(budget := self.services["budget"], Budget) and self.scenario.limits.spend_usd:
+            self.info.settings["spent_usd"] = budget.spent_usd
 
     def _explain_stop(self, kind: object, error: BaseException | None, traceback: object) -> None:
         advice = f"Finished episodes are kept. To go on, run the same command with --out {self.path} --resume"

@@ -17,6 +17,7 @@ async def attach(harness: Harness) -> AsyncIterator[Agent]:
         for adapter in (
             "attach.capacity:shared_services",
             "attach.models.budget:model_budget",
+            "attach.taking_down:taking_down",
             "attach.http.clients:intercepting_http",
             "attach.functions:intercepting_functions",
         ):

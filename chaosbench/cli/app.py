@@ -1,5 +1,6 @@
 """The `chaosbench` program. Commands import what they need only when they run, so that --help is quick."""
 
+import io
 import pkgutil
 import re
 import signal
@@ -40,6 +41,8 @@ def build() -> typer.Typer:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # CI cancels a job with it
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that lacks Chinese must not cost the result
     try:
         build()(prog_name="chaosbench")
     except BadInput as bad:

@@ -30,6 +30,8 @@ def begin(episode: LiveEpisode, call: Call) -> Binding:
             if episode.abnormal_end is not None or episode.ended is not None:
                 raise EpisodeOver
         call.step, call.at = len(episode.events), episode.clock()
+        if episode.model_calls and call.tool != MODEL_SITE:
+            call.reasoning = call.reasoning or episode.model_calls[-1].reasoning
         episode.events.append(call)
         calls.append(call)
         call.ordinal = episode.ordinals[call.tool] = episode.ordinals.get(call.tool, 0) + 1

@@ -22,6 +22,8 @@ Run = Callable[[], Any]
 
 async def drive(episode: LiveEpisode, call: Call, run: Run | None = None) -> None:
     binding = begin(episode, call)
+    if binding.recorded and not episode.harness.watch_only:
+        run = binding.recorded.runner(episode, call)
     try:
         if call.runs and binding.gatekeeper:
             asked = binding.gatekeeper.admit(episode, call)
@@ -45,6 +47,8 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None) -> Non
 
 def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None:
     binding = begin(episode, call)
+    if binding.recorded and not episode.harness.watch_only:
+        run = binding.recorded.runner(episode, call)
     try:
         if call.runs and binding.gatekeeper:
             asked = binding.gatekeeper.admit(episode, call)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from chaosbench.engine.link import Link
 from chaosbench.engine.mocks import Mock
+from chaosbench.engine.recorded import Recorded
 from chaosbench.faults.schedule import Site, scripted
 from chaosbench.rules.base import Rule
 from chaosbench.rules.catalogue import rules_for
@@ -60,6 +61,7 @@ class Binding:
         self.private_fields = self.secret_fields | {field.lower() for field in tool.sensitive}
         self.error_when = re.compile(tool.error_when).search if tool.error_when else None
         self.gatekeeper: Gatekeeper | None = None
+        self.recorded = Recorded(name, tool, tool.recording, scenario.tasks) if tool.recording else None
 
     @cached_property
     def mock(self) -> Mock:

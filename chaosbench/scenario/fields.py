@@ -70,6 +70,7 @@ def _callable(reference: Any, info: ValidationInfo) -> Any:
 
 
 def _declared_tool(name: str, info: ValidationInfo) -> str:
+    name = name.strip()
     if info.context and info.context.tools and name not in info.context.tools:
         raise ValueError(f"'{name}' is not under tools. {suggest(name, info.context.tools)}")
     return name

@@ -59,10 +59,11 @@ def read_document(path: Path) -> Document:
         raise BadInput(f"{path}, {problem}.") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
+        found = f" at {[*text.splitlines(), ''][mark.line][:60]!r}" if mark else ""
         raise BadInput(
-            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML "
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML{found} "
             f"({getattr(error, 'problem', None) or getattr(error, 'reason', '')}). "
-            "Indent with spaces, and quote text that holds a colon or starts with a symbol."
+            "Use plain spaces, and quote text that holds a colon or starts with a symbol."
         ) from None
 
 
@@ -72,9 +73,11 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
     try:
         data = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
+        found = text[error.pos :][:20].partition("\n")[0]
         raise BadInput(
-            f"{path}, line {line or error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
-            "Check the commas and double quotes there; JSON has no comments."
+            f"{path}, line {line or error.lineno}, column {error.colno}: not valid JSON "
+            f"({error.msg}, found {repr(found) if found else 'nothing'}). Check the commas and double quotes there. "
+            f"JSON has no comments or trailing commas{', and a JSONL record takes one line' if line else ''}."
         ) from None
     except RecursionError:
         raise too_deep from None

@@ -49,7 +49,7 @@ class Tool(Service):
 
     @property
     def is_mocked(self) -> bool:
-        return self.has_literal or self.mock is not None
+        return self.has_literal or self.mock is not None or self.recording is not None
 
     @field_validator("http")
     @classmethod
@@ -73,8 +73,8 @@ class Tool(Service):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.has_literal + (self.mock is not None) + self.live > 1:
-            raise ValueError("more than one of mock, returns and live is set. Keep one.")
+        if self.has_literal + (self.mock is not None) + (self.recording is not None) + self.live > 1:
+            raise ValueError("more than one of mock, returns, recording and live is set. Keep one.")
         for key in ("claim", "idempotency_key"):
             if getattr(self, key) and not self.writes:
                 raise ValueError(f"{key} applies only to a write. Add `writes: true`.")

@@ -18,6 +18,7 @@ from chaosbench.trace.numbers import Span
 from chaosbench.trace.text import as_text, unescaped, well_formed
 
 DIGEST_LENGTH = 500
+MASK = re.compile(r"\[\w++:[0-9a-f]{8}\]")
 # A match that starts inside a digest is recognisable within this many further characters.
 _LOOKAHEAD = 400
 _SECRET_NAME = re.compile(r"(?i)(?:^|[_-]|api)(?:key|token|secret|password|passwd|authorization|cookie)$")
@@ -40,13 +41,17 @@ def mask_key() -> bytes:
     return key
 
 
+def is_secret_name(name: str) -> bool:
+    return name != "idempotency_key" and _SECRET_NAME.search(name) is not None
+
+
 class Redactor:
     """`fields` are masked wherever they are named. `known` maps values seen in such fields to the field's name."""
 
     def __init__(self, fields: Collection[str] = (), key: bytes | None = None) -> None:
         self._hasher = blake2s(key=key or mask_key(), digest_size=4)
         self._fields = [(field.lower(), field_pattern([field])) for field in fields]
-        self._credentials = [
+        self.credentials = [
             value for name, value in os.environ.items() if len(value) >= 12 and _SECRET_NAME.search(name)
         ]
 
@@ -66,7 +71,7 @@ class Redactor:
         text = value.isoformat() if isinstance(value, date) else as_text(value)
         if any(name.lower() == field for field, _ in self._fields):
             return self.token(name.lower(), text)
-        if name != "idempotency_key" and name != "secret" and _SECRET_NAME.search(name):
+        if name != "secret" and is_secret_name(name):
             return self.token("secret", text)
         masked = self.text(text, known)
         return value if masked == text and isinstance(value, int | float) else masked
@@ -112,8 +117,10 @@ class Redactor:
             if len(value) >= (4 if value.isascii() else 2):
                 for spelling in {value, as_text([value])[2:-2]}:
                     spans += _occurrences(spelling, text, field)
-        for value in self._credentials:
+        for value in self.credentials:
             spans += _occurrences(value, text, "secret")
+        if spans and (masks := [mask.span() for mask in MASK.finditer(text)]):  # masking twice changes nothing
+            spans = [span for span in spans if not _inside(span, masks)]
         spans.sort()
         return spans
 
@@ -129,6 +136,11 @@ class Redactor:
             parts += [text[start:first], self.token(kind, text[first:last])]
             start = last
         return "".join(parts) + text[start:end]
+
+
+def _inside(span: Span, masks: list[tuple[int, int]]) -> bool:
+    before = bisect_left(masks, (span[0] + 1,))
+    return before > 0 and span[1] <= masks[before - 1][1]
 
 
 def _occurrences(value: str, text: str, kind: str) -> Iterable[Span]:
