@@ -6,30 +6,24 @@ import os
 import threading
 import uuid
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast, get_args
 
-from chaosbench.api.prepare import new_context
+from chaosbench.api.described import described
 from chaosbench.attach.functions import intercepting_functions
 from chaosbench.attach.http.clients import intercepting_http
 from chaosbench.engine.episode import current
-from chaosbench.errors import BadInput
 from chaosbench.production.event_log import MOST_WAITING, EventLog
 from chaosbench.production.events import Category
 from chaosbench.production.recording import Recording, SessionLogs, log_feedback, recorded
-from chaosbench.production.watching import TEST_KEYS, Watched, safe_id, unknown_task, watcher
-from chaosbench.scenario.fields import validate
-from chaosbench.scenario.files import Document, read_document
+from chaosbench.production.watching import Watched, safe_id, unknown_task, watcher
 from chaosbench.scenario.load import Source
-from chaosbench.scenario.model import Scenario
 from chaosbench.trace.text import as_text, describe, well_formed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_DESCRIBING = ("tools", "policy", "prices")
-_FOR_TESTS = Scenario.model_fields.keys() - set(_DESCRIBING)
 _recorders: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 
@@ -45,7 +39,7 @@ class Recorder:
         self, path: str | Path, *, version: str | None = None, scenario: Source | None = None, intercept: bool = True
     ) -> None:
         self.version = None if version is None else well_formed(as_text(version))
-        self._harness = harness = watcher(_described(scenario or {}))
+        self._harness = harness = watcher(described(scenario or {}))
         # A judge is asked on import, never from inside the agent's process.
         harness.at_end = [(rule, sees) for rule, sees in harness.at_end if sees or rule not in harness.deliberating]
         self._log = EventLog(Path(path))
@@ -150,28 +144,6 @@ class Recorder:
     def _after_fork(self) -> None:
         self._lock, self._open = threading.RLock(), {}
         self._log.start_afresh()
-
-
-def _described(source: Source) -> Scenario:
-    """The scenario without its agent and mocks. None of its code is imported, and the import path is left alone."""
-    document = Document("scenario", dict(source)) if isinstance(source, Mapping) else read_document(Path(source))
-    if not isinstance(document.data, dict):
-        raise BadInput(f"{document.name}: not a scenario, which has keys such as tools. Try chaosbench init.")
-    data = {key: value for key, value in document.data.items() if key not in _FOR_TESTS and value is not None}
-    tools = data["tools"] if isinstance(data.get("tools"), dict) else {}
-    declared = {name: keys for name, keys in tools.items() if isinstance(keys, dict)}
-    left_out = {"function", *TEST_KEYS}
-    if declared:
-        data["tools"] = tools | {
-            name: {k: v for k, v in keys.items() if k not in left_out} for name, keys in declared.items()
-        }
-    context = new_context()
-    context.folders = [Path.cwd()] if isinstance(source, Mapping) else [Path(source).resolve().parent, Path.cwd()]
-    context.tools = list(tools)
-    scenario = validate(Scenario, Document(document.name, data, document.lines), context)
-    for name, keys in declared.items():
-        scenario.tools[name] = scenario.tools[name].model_copy(update={"function": keys.get("function")})
-    return scenario
 
 
 def _each(method: Callable[[Recorder], None]) -> Callable[[], None]:

@@ -18,7 +18,7 @@ from chaosbench.trace.redact import Redactor
 PRIORITIES = FEEDBACK, ALERT, SAMPLE = ("feedback", "alert", "sample")
 TASK_PREFIX = "prod-"
 MASK = re.compile(r"\[\w+:[0-9a-f]{8}\]")
-_WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
+_WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:[-.][^\W\u4e00-\u9fff]+)*")
 _FILLER = {"please", "pls", "kindly", "hi", "hello", "hey", "thanks", "a", "an", "the", "my", *"请帮我下吧呢啊的"}
 _FEWEST_FOR_OUTLIERS = 20
 

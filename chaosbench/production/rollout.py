@@ -12,6 +12,7 @@ from chaosbench.production.canary import SIGNALS, Arm, Comparison, compare_arms
 
 STAGES = (1, 10, 50, 100)  # the share of traffic that the canary serves, in percent
 STANDARD_ERRORS = 3.0
+UNFELT_MS = 20.0  # p95 latency may differ by this much, however surely: machines do
 
 Action = Literal["advance", "hold", "roll_back"]
 
@@ -96,7 +97,8 @@ def _weigh(name: str, comparison: Comparison, limit: float | None) -> tuple[Acti
             return "hold", "measured for stable but not for the canary. Record both alike"
         return (None, "") if limit is None else ("hold", "not measured, though it has a limit")
     now, before = shown(name, canary.value), shown(name, stable.value)
-    if worse_by is not None and worse_by >= STANDARD_ERRORS:
+    unfelt = SIGNALS[name].kind == "p95" and canary.value - (stable.value or 0) < UNFELT_MS
+    if worse_by is not None and worse_by >= STANDARD_ERRORS and not unfelt:
         return "roll_back", f"{now} against stable's {before}, worse by {worse_by:.1f} standard errors"
     if limit is None:
         return ("advance", "") if worse_by is not None else (None, "")

@@ -9,7 +9,7 @@ from rich.console import Console
 from chaosbench.production.cost import COUNTS, Costs, Spend
 from chaosbench.report.conclusion import Table
 from chaosbench.report.printing import print_line, print_table
-from chaosbench.scenario.task_append import _cell as spreadsheet_cell
+from chaosbench.scenario.task_append import spreadsheet_cell
 
 _MOST_ROWS = 31
 
