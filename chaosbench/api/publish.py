@@ -1,6 +1,6 @@
 """Writes everything that is derived from a run folder's episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -9,15 +9,23 @@ from typing import Any
 import msgspec
 
 from chaosbench.errors import Exit
-from chaosbench.governance.analysis import Analysis, analyse
+from chaosbench.governance.analysis import Analysis, Observer, analyse
 from chaosbench.governance.summary import Summary
 from chaosbench.report.conclusion import Conclusion, Language
+from chaosbench.report.page import write_page
 from chaosbench.report.plot import write_plots
+from chaosbench.report.sample import Sample
 from chaosbench.report.wording import Wording
 from chaosbench.trace.folder import Limit, Run, write_json
 
-# A kind of run with its own verdict has `conclude(analysis, lang) -> Conclusion` in this module.
-_CONCLUDERS = {"gate": "chaosbench.api.gate", "load": "chaosbench.api.load", "import": "chaosbench.api.importing"}
+# A kind of run with its own verdict has `conclude(analysis, lang) -> Conclusion` in this module. If it has
+# files of its own, `write_extras(analysis, conclusion, lang)` there writes them.
+_CONCLUDERS = {
+    "gate": "chaosbench.api.gate",
+    "load": "chaosbench.api.load",
+    "import": "chaosbench.api.importing",
+    "proxy": "chaosbench.api.proxy",
+}
 
 
 @dataclass(frozen=True)
@@ -44,15 +52,28 @@ class Result:
         return self.conclusion.exit_code
 
 
-def publish(path: Path, limits: Mapping[str, Limit] | None = None, lang: Language = "en") -> Result:
-    analysis = analyse(Run(path), limits)
+def assess(
+    path: Path, limits: Mapping[str, Limit] | None = None, lang: Language = "en", observers: Sequence[Observer] = ()
+) -> Result:
+    """Judge a run, and write nothing."""
+    analysis = analyse(Run(path), limits, observers)
     if home := _CONCLUDERS.get(analysis.summary.kind):
-        conclusion: Conclusion = import_module(home).conclude(analysis, lang)
-    else:
-        conclusion = Conclusion(Exit.COULD_NOT_TELL if analysis.summary.problems else Exit.DONE)
+        return Result(analysis, import_module(home).conclude(analysis, lang))
+    return Result(analysis, Conclusion(Exit.COULD_NOT_TELL if analysis.summary.problems else Exit.DONE))
+
+
+def publish(path: Path, limits: Mapping[str, Limit] | None = None, lang: Language = "en") -> Result:
+    """Judge a run, and write its summary, plots and page. `limits` go over the run's own thresholds."""
+    sample, say = Sample(), Wording(lang)
+    result = assess(path, limits, lang, [sample])
+    analysis, conclusion = result.analysis, result.conclusion
     summary: dict[str, Any] = msgspec.to_builtins(analysis.summary) | conclusion.fields
     for level, fields in zip(summary["levels"], conclusion.level_fields, strict=False):
         level.update(fields)
     write_json(path / "summary.json", summary)
-    write_plots(analysis, conclusion.headline, Wording(lang))
-    return Result(analysis, conclusion)
+    home = _CONCLUDERS.get(analysis.summary.kind)
+    if write_extras := home and getattr(import_module(home), "write_extras", None):
+        write_extras(analysis, conclusion, lang)
+    write_plots(analysis, conclusion, say)
+    write_page(analysis, conclusion, sample, say, limits or {})
+    return result

@@ -1,5 +1,7 @@
 """Where commands print. Text is never read as markup."""
 
+import sys
+from io import TextIOWrapper
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
@@ -12,6 +14,9 @@ if TYPE_CHECKING:
 
 
 def console(stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, TextIOWrapper):  # a pipe in a legacy code page lacks most of Unicode
+        stream.reconfigure(errors="backslashreplace")
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
@@ -21,8 +26,12 @@ def progress() -> "Progress":
     return Progress(console(stderr=True))
 
 
-def finish(result: "Result", lang: "Language" = "en") -> NoReturn:
+def show(result: "Result", lang: "Language" = "en") -> None:
     from chaosbench.report.terminal import print_result
 
     print_result(console(), result.analysis, result.conclusion, lang)
+
+
+def finish(result: "Result", lang: "Language" = "en") -> NoReturn:
+    show(result, lang)
     raise typer.Exit(result.exit_code)

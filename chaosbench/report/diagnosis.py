@@ -1,13 +1,14 @@
 """Why the agent broke, in sentences: blame, groups of like failures, and red lines."""
 
 import shlex
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.summary import Blame, Cause, Summary
 from chaosbench.report.rule_texts import rule_text
 from chaosbench.report.verdict import in_breaking_order
-from chaosbench.report.wording import Wording, amount, ratio_text
+from chaosbench.report.wording import Wording, amount, percent, ratio_text
 from chaosbench.trace.folder import Run, RunInfo
 
 _NOT_REPLAYABLE = ("import", "proxy")  # their agents ran elsewhere
@@ -19,6 +20,7 @@ class RedLine(NamedTuple):
     witness: str
     summary: str
     extent: str
+    below: str  # its estimated rate at ratios too low for it to be seen
     cause: str | None
     fix: str
     command: str
@@ -35,18 +37,31 @@ def red_lines(run: Run, summary: Summary, say: Wording) -> list[RedLine]:
         count = max(1, round(sum((estimate.value or 0) * estimate.n for estimate in estimates)))
         episodes, at = say.episodes(count), ratio_text(crossing.ratio or 0)
         extent = say(f"{episodes}, from ratio {at}", f"{episodes}，始于比例 {at}") if crossing.ratio else episodes
-        text, command = rule_text(run.info, rule, say), episode_command(run, crossing.witness)
+        text, replay = rule_text(run.info, rule, say), episode_command(run, crossing.witness)
+        rates = [(percent(rate), ratio) for ratio, rate in crossing.rate_below.items() if rate > 0][-3:]
+        below = say.listing([say(f"about {rate} at {ratio}", f"比例 {ratio} 时约 {rate}") for rate, ratio in rates])
         cause = cause_text(summary, metric, say)
-        lines.append(RedLine(metric, rule, crossing.witness, text.summary, extent, cause, text.fix, command))
+        lines.append(RedLine(metric, rule, crossing.witness, text.summary, extent, below, cause, text.fix, replay))
     return lines
 
 
 def episode_command(run: Run, trace_id: str) -> str:
     """The command that reruns an episode, or shows one that can't be rerun."""
-    verb = "show" if run.info.kind in _NOT_REPLAYABLE else "replay"
-    operands = [str(run.path), trace_id]
-    fence = ["--"] if any(operand.startswith("-") for operand in operands) else []
-    return shlex.join(["chaosbench", verb, *fence, *operands])
+    return command("show" if run.info.kind in _NOT_REPLAYABLE else "replay", run.path, trace_id)
+
+
+def command(verb: str, *operands: object, options: Sequence[str] = ()) -> str:
+    """Safe to paste into a shell, whatever the operands hold."""
+    words = list(map(str, operands))
+    as_options = any(word.startswith("-") for word in words)
+    return shlex.join(["chaosbench", verb, *([*options, "--", *words] if as_options else [*words, *options])])
+
+
+def main_cause(summary: Summary, say: Wording) -> str | None:
+    if summary.first_crossing and (cause := cause_text(summary, summary.first_crossing, say)):
+        name = say.name(summary.first_crossing)
+        return say(f"What drives {name.lower()}: {cause}.", f"{name}的主要原因：{cause}。")
+    return None
 
 
 def cause_text(summary: Summary, metric: str, say: Wording) -> str | None:
@@ -55,7 +70,7 @@ def cause_text(summary: Summary, metric: str, say: Wording) -> str | None:
     if blamed is None:
         return None
     culprit, effect = say.fault_at(blamed.fault, blamed.site), effect_text(metric, blamed, say)
-    return say(f"{culprit}: {effect} per fault", f"{culprit}：每次故障 {effect}")
+    return say(f"{culprit}, {effect} per fault", f"{culprit}，每次故障 {effect}")
 
 
 def effect_text(metric: str, blame: Blame, say: Wording) -> str:
@@ -87,3 +102,25 @@ def group_triggers(cause: Cause, say: Wording) -> list[str]:
     if cause.without_faults:
         met.append((say("no fault at all", "没有任何故障"), cause.without_faults))
     return [say(f"{what} ({count:,})", f"{what}（{count:,}）") for what, count in met]
+
+
+def caveats(run: Run, summary: Summary, say: Wording) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    lines = []
+    methods = {found.method for metric, found in summary.crossings.items() if not summary.thresholds[metric].veto}
+    if "levels" in methods and len(summary.levels) > 1:
+        lines.append(
+            say(
+                "Episodes seem to share state, such as a circuit breaker, so crossings are read level by level.",
+                "各回合似乎共享状态（例如熔断器），因此交叉点按档位逐级读取。",
+            )
+        )
+    if summary.to_review:
+        episodes, review = say.episodes(summary.to_review), command("review", run.path)
+        lines.append(
+            say(
+                f"Guesses, which decided nothing, await review in {episodes}: {review}",
+                f"{episodes}带有未计入结论的推测，待复核：{review}",
+            )
+        )
+    return lines

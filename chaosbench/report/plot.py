@@ -1,15 +1,17 @@
 """crossings.png and crossings.svg: the overview, then a panel for each metric."""
 
+from dataclasses import replace
 from math import ceil
 
 from rich.cells import cell_len, chop_cells
 
 from chaosbench.governance.analysis import Analysis
 from chaosbench.report import panel
+from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.drawing import Drawing, Label, Line, box
 from chaosbench.report.overview import has_noise_axis, overview
 from chaosbench.report.raster import can_draw, png
-from chaosbench.report.verdict import verdict
+from chaosbench.report.verdict import standing, verdict
 from chaosbench.report.wording import Wording
 from chaosbench.trace.folder import replace_file
 
@@ -18,15 +20,16 @@ _WIDTH = _COLUMNS * panel.WIDTH + 2 * _MARGIN
 _LINE_CELLS = 150
 
 
-def write_plots(analysis: Analysis, headline: str | None, say: Wording) -> None:
+def write_plots(analysis: Analysis, conclusion: Conclusion, say: Wording) -> None:
     """An SVG's text is drawn by its viewer. A PNG's needs a font here, and is in English where there is none."""
     name = analysis.summary.name
-    drawing = crossings_plot(analysis, name, headline, say)
+    drawing = crossings_plot(analysis, name, conclusion, say)
     replace_file(analysis.run.path / "crossings.svg", drawing.svg().encode())
     if not can_draw("".join(mark.text for mark in drawing.marks if isinstance(mark, Label))):
         say = say if can_draw(say.name("sweep")) else Wording("en")
-        headline = headline and (headline if can_draw(headline) else "See report.html for the verdict.")
-        drawing = crossings_plot(analysis, name if can_draw(name) else "", headline, say)
+        if not can_draw(conclusion.headline or ""):
+            conclusion = replace(conclusion, headline="See report.html for the verdict.")
+        drawing = crossings_plot(analysis, name if can_draw(name) else "", conclusion, say)
     replace_file(analysis.run.path / "crossings.png", png(drawing))
 
 
@@ -43,15 +46,18 @@ def legend(analysis: Analysis, say: Wording) -> str:
     )
 
 
-def crossings_plot(analysis: Analysis, name: str, headline: str | None, say: Wording) -> Drawing:
+def crossings_plot(analysis: Analysis, name: str, conclusion: Conclusion, say: Wording) -> Drawing:
     summary = analysis.summary
-    sentence = f"{say.name(summary.health)}{say('. ', '。')}{headline or verdict(summary, say)}"
+    tone, word = standing(summary, conclusion)
+    sentence = conclusion.headline or verdict(summary, say)
+    if word == summary.health:
+        sentence = say.name(word) + say(". ", "。") + sentence
     episodes = say.episodes(sum(level.episodes for level in summary.levels))
     title = say(", ", " · ").join(part for part in (name[:60], say.name(summary.kind), episodes) if part)
     drawing = Drawing(_WIDTH, 0, sentence, [Label((_MARGIN + 8, 42), title, "ink", 20, bold=True)])
     top = 68.0
     for line in _wrapped(sentence):
-        drawing.add(Label((_MARGIN + 8, top), line, summary.health, 14))
+        drawing.add(Label((_MARGIN + 8, top), line, tone, 14))
         top += 20
     if has_noise_axis(analysis):
         lanes = overview(analysis, say, _WIDTH - 2 * _MARGIN)

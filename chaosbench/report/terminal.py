@@ -8,43 +8,48 @@ from chaosbench.governance.analysis import Analysis
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.summary import Summary
 from chaosbench.report.conclusion import Conclusion, Language, Table
-from chaosbench.report.diagnosis import cause_text, red_lines
+from chaosbench.report.diagnosis import caveats, group_title, group_triggers, main_cause, red_lines
 from chaosbench.report.printable import one_line, printable
 from chaosbench.report.printing import print_command, print_heading, print_line, print_table
 from chaosbench.report.verdict import (
-    caveats,
     crossing_text,
     delivered,
     in_breaking_order,
     is_past,
+    levels_shown,
     measured,
     problem_text,
     severity,
+    standing,
     verdict,
 )
 from chaosbench.report.wording import NOT_MEASURED, Wording, amount, level_label, percent
 
 _MOST_PROBLEMS = 5
-_MOST_LEVELS = 21
-_FILES = ("report.html", "crossings.png", "summary.json", "episodes.jsonl")
+_MOST_GROUPS = 3
+_FILES = (
+    "report.html",
+    "crossings.png",
+    "summary.json",
+    "episodes.jsonl",
+    "eval_report.json",
+    "junit.xml",
+    "summary.md",
+)
 
 Row = tuple[str, list[tuple[str, str]]]  # a label, and each level's text and style
 
 
 def print_result(console: Console, analysis: Analysis, conclusion: Conclusion, lang: Language = "en") -> None:
     say, summary = Wording(lang), analysis.summary
-    badge = (f" {say.name(summary.health).upper()} ", f"bold reverse {summary.health}")
-    headline = printable(conclusion.headline or verdict(summary, say))
-    print_line(
-        console, Text.assemble(badge if console.is_terminal else f"[{badge[0].strip()}]", " ", (headline, "bold"))
-    )
-    if summary.first_crossing and (cause := cause_text(summary, summary.first_crossing, say)):
-        name = say.name(summary.first_crossing)
-        print_line(console, one_line(say(f"Main cause ({name.lower()}): {cause}.", f"主要原因（{name}）：{cause}。")))
+    print_line(console, _headline(summary, conclusion, say, console.is_terminal))
+    if cause := main_cause(summary, say):
+        print_line(console, one_line(cause))
     for reason in conclusion.reasons:
         print_line(console, reason, indent=2)
     _print_problems(console, summary, say)
     _print_red_lines(console, analysis, say)
+    _print_groups(console, analysis, say)
     for table in conclusion.tables:
         print_table(console, table)
     if conclusion.headline is None:
@@ -54,9 +59,20 @@ def print_result(console: Console, analysis: Analysis, conclusion: Conclusion, l
     console.print()
     if summary.unmeasured:
         print_line(console, say("Not measured: ", "未测量：") + say.listing(summary.unmeasured), "dim")
-    for caveat in caveats(summary, say):
-        print_line(console, caveat)
+    if summary.policy_version != "default":
+        print_line(console, one_line(say("Policy: ", "策略版本：") + summary.policy_version))
+    for caveat in caveats(analysis.run, summary, say):
+        print_line(console, one_line(caveat))
     _print_files(console, analysis, say)
+
+
+def _headline(summary: Summary, conclusion: Conclusion, say: Wording, in_colour: bool) -> Text:
+    tone, word = standing(summary, conclusion)
+    headline = printable(conclusion.headline or verdict(summary, say))
+    if word != summary.health:  # a gate's headline starts with its verdict
+        return Text(headline, f"bold {tone}")
+    name = say.name(word).upper()
+    return Text.assemble((f" {name} ", f"bold reverse {tone}") if in_colour else f"[{name}]", " ", (headline, "bold"))
 
 
 def _print_problems(console: Console, summary: Summary, say: Wording) -> None:
@@ -81,6 +97,18 @@ def _print_red_lines(console: Console, analysis: Analysis, say: Wording) -> None
         print_command(console, line.command, indent=4)
 
 
+def _print_groups(console: Console, analysis: Analysis, say: Wording) -> None:
+    groups = [cause for cause in analysis.summary.causes if cause.kind not in ("veto", "flagged")][:_MOST_GROUPS]
+    if groups:
+        print_heading(console, say("Commonest failures", "最常见的失败"))
+    for cause in groups:
+        title, episodes = one_line(group_title(analysis.run.info, cause, say)), say.episodes(cause.count)
+        extent = say(f" ({episodes}, such as {cause.example})", f"（{episodes}，例如 {cause.example}）")
+        print_line(console, Text.assemble((title, "bold"), one_line(extent)), indent=2)
+        if met := say.listing(group_triggers(cause, say)[:2]):
+            print_line(console, Text.assemble((say("Met: ", "遇到："), "dim"), one_line(met)), indent=4)
+
+
 def _print_crossings(console: Console, summary: Summary, say: Wording) -> None:
     rows = [
         [metric, say.threshold(metric, summary.thresholds[metric]), crossing_text(summary.crossings[metric], say)]
@@ -94,7 +122,7 @@ def _print_crossings(console: Console, summary: Summary, say: Wording) -> None:
 def _print_levels(console: Console, analysis: Analysis, say: Wording) -> None:
     summary = analysis.summary
     count = len(summary.levels)
-    shown = sorted({round(place * (count - 1) / (_MOST_LEVELS - 1)) for place in range(_MOST_LEVELS)})
+    shown = levels_shown(summary)
     planned, levels = [analysis.run.info.levels[at] for at in shown], [summary.levels[at] for at in shown]
     under_load = any(level.rate or level.concurrency for level in planned)
     corner = say("load", "负载") if under_load else say("noise ratio", "噪声比例")

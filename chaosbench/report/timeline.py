@@ -32,6 +32,20 @@ class Moment:
     findings: list[str]  # those that end at this step
     is_evidence: bool
 
+    @property
+    def change(self) -> tuple[str, str, str]:
+        """What the agent saw, cut into the start that was given, the part that differs, and the end that was given."""
+        gave, saw = self.gave or "", self.saw or ""
+        start = _shared_length(gave, saw)
+        end = len(saw) - _shared_length(gave[start:][::-1], saw[start:][::-1])
+        is_edit = start + len(saw) - end > len(gave) / 2
+        return (saw[:start], saw[start:end], saw[end:]) if is_edit else (saw, "", "")
+
+
+def _shared_length(one: str, other: str) -> int:
+    shorter = min(len(one), len(other))
+    return next((place for place in range(shorter) if one[place] != other[place]), shorter)
+
 
 def moments(episode: Episode, say: Wording, rule: str | None = None) -> list[Moment]:
     """`rule` narrows the evidence to one rule's."""
@@ -101,7 +115,7 @@ def _giver(step: Step, say: Wording) -> str:
 
 def _notes(step: Step, say: Wording) -> list[str]:
     notes = [say("scripted or in an outage", "脚本指定或处于宕机期")] if step.forced else []
-    if step.took_effect and step.ok is False:
+    if step.took_effect and step.failure:
         notes.append(say("the call went through", "调用实际已执行"))
     if step.latency_ms is not None and step.latency_ms >= 1:
         notes.append(amount("latency_p95_ms", step.latency_ms))

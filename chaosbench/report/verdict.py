@@ -2,7 +2,20 @@
 
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.summary import Crossing, LevelSummary, Problem, Summary
+from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.wording import Wording, amount, percent, ratio_text
+from chaosbench.scenario.thresholds import GRADES
+
+_MOST_LEVELS = 21
+_GATE_TONES = {"passed": "green", "failed": "red", "inconclusive": "yellow"}
+
+
+def standing(summary: Summary, conclusion: Conclusion) -> tuple[str, str]:
+    """The tone of the headline, and the key of the word for it. A gate's verdict outranks the run's health."""
+    gate_verdict = str(conclusion.fields.get("verdict"))
+    return (
+        (_GATE_TONES[gate_verdict], gate_verdict) if gate_verdict in _GATE_TONES else (summary.health, summary.health)
+    )
 
 
 def verdict(summary: Summary, say: Wording) -> str:
@@ -28,8 +41,8 @@ def _breaks_first(summary: Summary, metric: str, say: Wording) -> str:
         )
     if bar.veto:
         return say(
-            f"First to break: {name.lower()}, a red line seen at noise ratio {at} (it may begin anywhere above 0)",
-            f"最先失守的是红线“{name}”，出现在噪声比例 {at}（可能从 0 以上的任意比例开始）",
+            f"First to break: {name.lower()}, a red line seen at noise ratio {at} (it may begin lower)",
+            f"最先失守的是红线“{name}”，出现在噪声比例 {at}（更低的比例下也可能发生）",
         )
     interval = interval_text(crossing, say)
     return say(
@@ -76,7 +89,7 @@ def crossing_text(crossing: Crossing, say: Wording) -> str:
         return say(f"seen at {at}", f"出现于 {at}")
     if crossing.status == "crossed":
         return say(
-            f"crosses at {at} ({interval_text(crossing, say)})", f"越过于 {at}（{interval_text(crossing, say)}）"
+            f"crosses at {at} ({interval_text(crossing, say)})", f"交叉点 {at}（{interval_text(crossing, say)}）"
         )
     if crossing.near:
         low = ratio_text(crossing.low or 0)
@@ -95,6 +108,11 @@ def severity(summary: Summary, metric: str) -> str:
     return "red" if crossing.witness else "yellow" if crossing.ratio is not None or crossing.near else "green"
 
 
+def worst_severity(summary: Summary, metrics: list[str]) -> str:
+    found = {severity(summary, metric) for metric in metrics}
+    return next((tone for tone in ("red", "yellow", "green") if tone in found), "none")
+
+
 def in_breaking_order(summary: Summary) -> list[str]:
     """The judged metrics: those crossed, earliest first, then the near ones, then the rest."""
 
@@ -107,6 +125,23 @@ def in_breaking_order(summary: Summary) -> list[str]:
 
 def measured(summary: Summary) -> list[str]:
     return [metric for metric in METRICS if metric not in summary.unmeasured]
+
+
+def levels_shown(summary: Summary) -> list[int]:
+    """The levels that get a column in a table: all, or so many evenly spread."""
+    last = len(summary.levels) - 1
+    return sorted({round(place * last / (_MOST_LEVELS - 1)) for place in range(_MOST_LEVELS)}) if last >= 0 else []
+
+
+def steady_text(summary: Summary, metric: str, say: Wording) -> str:
+    """For a metric with the one value wherever it was measured."""
+    value = amount(metric, next(level.metrics[metric].value for level in summary.levels if level.metrics[metric].n))
+    return say(f"{value} throughout", f"始终为 {value}") if len(summary.levels) > 1 else value
+
+
+def lowest_grade(summary: Summary) -> str | None:
+    scores = [score for level in summary.levels if (score := level.metrics["explainability_score"].value) is not None]
+    return next(grade for grade, floor in GRADES.items() if min(scores) >= floor) if scores else None
 
 
 def is_past(summary: Summary, metric: str, level: LevelSummary) -> bool:
@@ -132,27 +167,3 @@ def problem_text(problem: Problem, say: Wording) -> str:
         problem.message,
         "声明了工具，却没有拦截到任何调用。请给智能体加上 `tools` 参数，或用 `function`、`http`、`mcp` 指明工具。",
     )
-
-
-def caveats(summary: Summary, say: Wording) -> list[str]:
-    """What a reader must know before trusting the figures."""
-    lines = []
-    if len(summary.levels) > 1 and any(
-        crossing.method == "levels" and not summary.thresholds[metric].veto
-        for metric, crossing in summary.crossings.items()
-    ):
-        lines.append(
-            say(
-                "Episodes seem to share state, such as a circuit breaker, so crossings are read level by level.",
-                "各回合似乎共享状态（例如熔断器），因此交叉点按档位逐级读取。",
-            )
-        )
-    if summary.to_review:
-        episodes = say.episodes(summary.to_review)
-        lines.append(
-            say(
-                f"To review: {episodes} with a guess that decided nothing (chaosbench review).",
-                f"待复核：{episodes}带有未计入结论的推测（chaosbench review）。",
-            )
-        )
-    return lines

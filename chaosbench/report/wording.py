@@ -36,10 +36,13 @@ _NAMES = {
     "cost": ("Cost", "成本"),
     "compliance": ("Compliance", "合规"),
     "explainability": ("Explainability", "可解释性"),
-    # Health
+    # Health and verdicts
     "red": ("Red", "红灯"),
     "yellow": ("Yellow", "黄灯"),
     "green": ("Green", "绿灯"),
+    "passed": ("Passed", "通过"),
+    "failed": ("Failed", "未通过"),
+    "inconclusive": ("Inconclusive", "无法判定"),
     # Outcomes
     "succeeded": ("succeeded", "成功"),
     "failed_openly": ("failed and said so", "失败并已告知"),
@@ -96,6 +99,10 @@ class Wording:
 
 def ratio_text(ratio: float) -> str:
     return f"{ratio:.3g}" if ratio < 0.01 else f"{round(ratio, 3):g}"
+
+
+def moment_text(created_at: str) -> str:
+    return f"{created_at[:16].replace('T', ' ')} UTC"
 
 
 def level_label(level: Level) -> str:

@@ -1,0 +1,26 @@
+"""Rebuilds a run's summary, plots and page from its folder alone."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from chaosbench.api.prepare import new_context
+from chaosbench.api.publish import Result, publish
+from chaosbench.report.conclusion import Language
+from chaosbench.scenario.fields import Declared, validate
+from chaosbench.scenario.files import Document
+from chaosbench.scenario.thresholds import Thresholds
+from chaosbench.trace.folder import Limit
+
+
+class _Overrides(Declared):
+    thresholds: Thresholds
+
+
+def rebuild(
+    run: str | Path, *, thresholds: Mapping[str, Mapping[str, Any]] | None = None, lang: Language = "en"
+) -> Result:
+    """`thresholds` are written as in a scenario, and go over the run's own. run.json and the episodes don't change."""
+    given = validate(_Overrides, Document("report", {"thresholds": dict(thresholds or {})}), new_context())
+    limits = {metric: Limit(bar.min, bar.max, bar.alert) for metric, bar in given.thresholds.items()}
+    return publish(Path(run), limits, lang)

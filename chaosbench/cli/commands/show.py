@@ -1,0 +1,39 @@
+from typing import Annotated
+
+import typer
+
+from chaosbench.cli import options, output
+from chaosbench.errors import BadInput
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=options.UNDERSTAND, epilog="Example: chaosbench show results/RUN 7bf151bb")(show)
+
+
+def show(
+    run: options.RunArgument,
+    trace_id: Annotated[
+        str | None, typer.Argument(metavar="TRACE_ID", help="An episode's id, or the start of it.")
+    ] = None,
+    failing: Annotated[
+        bool, typer.Option("--failing", help="List every episode that failed or was flagged, one a line.")
+    ] = False,
+    lang: options.LangOption = options.Lang.en,
+) -> None:
+    """Print a run's result, or one episode step by step. It changes nothing."""
+    from chaosbench.trace.folder import Run
+
+    if trace_id is not None and failing:
+        raise BadInput("--failing lists a whole run. Leave out either it or the TRACE_ID.")
+    if trace_id is not None:
+        from chaosbench.report.timeline import print_timeline
+
+        print_timeline(output.console(), Run(run).episode(trace_id), lang.value)
+    elif failing:
+        from chaosbench.report.listing import print_failing
+
+        print_failing(output.console(), Run(run), lang.value)
+    else:
+        from chaosbench.api.publish import assess
+
+        output.show(assess(run, lang=lang.value), lang.value)

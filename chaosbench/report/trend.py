@@ -1,0 +1,151 @@
+"""This run beside the baseline and the earlier runs of the same scenario."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from chaosbench.errors import BadInput
+from chaosbench.governance.analysis import Analysis, analyse
+from chaosbench.governance.baseline import pinned_baseline
+from chaosbench.governance.summary import LevelSummary, Summary
+from chaosbench.report.axes import Scale, ticks_around, ticks_within
+from chaosbench.report.drawing import Dot, Drawing, Label, Line
+from chaosbench.report.wording import Wording, percent, ratio_text
+from chaosbench.trace.folder import Limit, Run
+
+_MOST_EARLIER = 8
+_MOST_LOOKED_AT = 100  # of the newest folders beside the run
+TONES = {"baseline": "production", "earlier": "muted", "this": "curve"}
+
+
+class Entry(NamedTuple):
+    role: Literal["baseline", "earlier", "this"]
+    folder: str
+    created_at: str
+    summary: Summary
+
+
+class Trend(NamedTuple):
+    entries: list[Entry]  # the baseline, then from the oldest to this run
+    remarks: list[str]
+
+
+class _Identity(msgspec.Struct):
+    run_id: str
+    kind: str
+    name: str
+    created_at: str
+
+
+def trend(analysis: Analysis, say: Wording) -> Trend:
+    run, summary = analysis.run, analysis.summary
+    earlier = _earlier_runs(run)
+    baseline, remarks = [], []
+    try:
+        if (path := pinned_baseline(run.info.name)) and (pinned := Run(path)).info.run_id != run.info.run_id:
+            # Judged by this run's thresholds, so that the two can be compared.
+            limits = {
+                metric: Limit(
+                    bar.value if bar.side == "min" else None, bar.value if bar.side == "max" else None, bar.alert
+                )
+                for metric, bar in summary.thresholds.items()
+                if bar.set_by_user
+            }
+            baseline.append(Entry("baseline", path.name, pinned.info.created_at, analyse(pinned, limits).summary))
+    except BadInput as bad:
+        remarks.append(say("The baseline could not be read: ", "无法读取基线：") + str(bad))
+    for other in (*baseline, *earlier[-1:]):
+        against = say("Against the baseline: ", "与基线相比：") if other.role == "baseline" else None
+        changes = say("; ", "；").join(_changes(other.summary, summary, say))
+        same = say("no clear change in what breaks, or where", "失守的指标和位置没有明显变化")
+        remarks.append(
+            (against or say("Against the last run: ", "与上一次运行相比：")) + (changes or same) + say(".", "。")
+        )
+    return Trend([*baseline, *earlier, Entry("this", run.path.resolve().name, run.info.created_at, summary)], remarks)
+
+
+def _earlier_runs(run: Run) -> list[Entry]:
+    home = run.path.resolve()
+    beside = sorted(((_written(file), file.parent) for file in home.parent.glob("*/run.json")), reverse=True)
+    now, found = (run.info.created_at, _written(home / "run.json")), []
+    for written, folder in beside[:_MOST_LOOKED_AT]:
+        try:
+            other = msgspec.json.decode((folder / "run.json").read_bytes(), type=_Identity)
+            is_sibling = (other.name, other.kind) == (run.info.name, run.info.kind) and other.run_id != run.info.run_id
+            if is_sibling and (other.created_at, written) < now:
+                summary = msgspec.json.decode((folder / "summary.json").read_bytes(), type=Summary)
+                found.append(Entry("earlier", folder.name, other.created_at, summary))
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            continue  # unfinished, damaged or someone else's: no reason to fail this run's report
+        if len(found) == _MOST_EARLIER:
+            break
+    return found[::-1]
+
+
+def _written(file: Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _changes(old: Summary, new: Summary, say: Wording) -> Iterator[str]:
+    """Only what the intervals support, and only within the ratios that both runs reached."""
+    reach = min(max((level.ratio for level in summary.levels), default=0) for summary in (old, new))
+    appeared, gone = [], []
+    for metric, now in new.crossings.items():
+        then, bar, name = old.crossings.get(metric), new.thresholds[metric], say.name(metric)
+        if then is None or "unknown" in (then.status, now.status):
+            continue
+        old_bar = old.thresholds[metric]
+        if (old_bar.side, old_bar.times_clean or old_bar.value) != (bar.side, bar.times_clean or bar.value):
+            yield say(f"{name.lower()} had another threshold", f"{name}的阈值不同")
+        elif bar.veto:
+            if now.witness and not then.witness and (now.ratio or 0) <= reach:
+                appeared.append(name.lower())
+            elif then.witness and not now.witness and (then.ratio or 0) <= reach:
+                gone.append(name.lower())
+        elif now.high is not None and then.holds_to is not None and now.high <= then.holds_to:
+            at = ratio_text(now.ratio or 0)
+            yield say(f"{name.lower()} crossed sooner, at {at}", f"{name}更早失守，在 {at}")
+        elif then.high is not None and now.holds_to is not None and then.high <= now.holds_to:
+            at = ratio_text(then.ratio or 0)
+            yield say(f"{name.lower()} no longer crossed at {at}", f"{name}在原先失守的 {at} 处已能守住")
+    if appeared:
+        yield say(f"new red lines ({say.listing(appeared)})", f"新增红线（{say.listing(appeared)}）")
+    if gone:
+        yield say(f"red lines no longer seen ({say.listing(gone)})", f"不再出现的红线（{say.listing(gone)}）")
+
+
+def trend_chart(entries: list[Entry], say: Wording) -> Drawing | None:
+    """Each run's success by ratio. None where there is no such thing, as under load."""
+    lines = [
+        (entry.role, points)
+        for entry in entries
+        if (
+            points := [(level.ratio, value) for level in entry.summary.levels if (value := _success(level)) is not None]
+        )
+        and len({ratio for ratio, _ in points}) == len(points)
+    ]
+    widest = max((ratio for _, points in lines for ratio, _ in points), default=0)
+    if len(lines) < 2 or not widest:
+        return None
+    title = say("Success by noise ratio", "各噪声比例下的成功率")
+    drawing = Drawing(330, 220, title, [Label((8, 18), title, "ink", 13, bold=True)])
+    ticks = ticks_around(min(0.9, *(value for _, points in lines for _, value in points)), 1, 4)
+    x, y = Scale(0, widest, 46, 316), Scale(ticks[0], 1, 194, 36)
+    for tick in ticks:
+        drawing.add(Line([(x.start, y(tick)), (x.end, y(tick))], "grid"))
+        drawing.add(Label((x.start - 8, y(tick) + 4), percent(tick), anchor="end"))
+    drawing.add(*(Label((x(tick), 212), f"{tick:g}", anchor="middle") for tick in ticks_within(0, widest, 5)))
+    for role, points in lines:
+        placed = [(x(ratio), y(value)) for ratio, value in points]
+        drawing.add(Line(placed, TONES[role], 1 if role == "earlier" else 2))
+        drawing.add(Dot(placed[-1], 2 if role == "earlier" else 3, TONES[role]))
+    return drawing
+
+
+def _success(level: LevelSummary) -> float | None:
+    return level.metrics["success_rate"].value
