@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from msgspec.structs import replace
 
-from chaosbench.governance.crossings import crossing_of, first_crossing, safe_ratio
-from chaosbench.governance.metrics import METRICS, Bar, Metric, bars
-from chaosbench.governance.summary import Estimate, LevelSummary, Problem, Summary
+from chaosbench.governance.crossings import crossing_of, first_crossing, safe_ratio, under_witnesses
+from chaosbench.governance.metrics import METRICS, Bar, Metric, bars, veto_rules
+from chaosbench.governance.summary import Estimate, LevelSummary, Problem, Summary, steady
 from chaosbench.governance.tally import Tally
 from chaosbench.stats.curve import Curve, Reweighting
-from chaosbench.stats.intervals import Floats, clopper_pearson, t_margin
+from chaosbench.stats.intervals import Floats, bounded_interval, clopper_pearson, t_margin
 from chaosbench.stats.tasks import clustered_error, pass_k
 from chaosbench.trace.folder import Level, Limit, Run, RunInfo
 from chaosbench.trace.record import EpisodeHead
@@ -28,7 +29,7 @@ _FROM_CALLS = [
 class Analysis:
     run: Run
     summary: Summary
-    curves: dict[str, Curve]  # of the measured metrics; latency's is the share of episodes over its threshold
+    curves: dict[str, Curve]  # none if levels share a ratio; latency's is the share of episodes over its threshold
     tally: Tally
 
 
@@ -48,15 +49,28 @@ def analyse(run: Run, limits: Mapping[str, Limit] | None = None, observers: Sequ
     blind = _FROM_CALLS if any(problem.kind == "nothing_intercepted" for problem in problems) else []
     levels = [_level(tally, index, level, blind) for index, level in enumerate(info.levels)]
     measured = [name for name in METRICS if any(level.metrics[name].n for level in levels)]
-    curves = _curves(tally, info, in_force, measured)
+    ran = sorted(
+        (index for index, level in enumerate(levels) if level.metrics["crash_rate"].n),
+        key=lambda index: levels[index].ratio,
+    )
+    one_a_ratio = len({levels[index].ratio for index in ran}) == len(ran)
+    if one_a_ratio:
+        curves = _curves(tally, ran, in_force, measured, apart=info.kind == "load")
+    else:
+        curves = {
+            name: _worst_curve(tally, ran, levels, name, bar) for name, bar in in_force.items() if name in measured
+        }
+    clean = next((level.metrics for level in levels if not level.ratio), None)
     for name, bar in in_force.items():
-        if bar.times_clean and levels and not levels[0].ratio and (clean := levels[0].metrics[name].value) is not None:
-            clean = float(curves[name].value[0]) if name in curves else clean
-            in_force[name] = replace(bar, value=bar.times_clean * clean)
+        if bar.times_clean and clean and (value := clean[name].value) is not None:
+            in_force[name] = replace(bar, value=steady(bar.times_clean * value))
     crossings = {name: crossing_of(name, bar, curves.get(name), levels) for name, bar in in_force.items()}
-    safe = None if problems else safe_ratio(crossings, in_force)
+    own_vetoes = veto_rules(info) - {metric.rule for metric in METRICS.values()}
+    safe = None if problems else under_witnesses(safe_ratio(crossings, in_force), own_vetoes, levels)
     first = first_crossing(crossings, in_force)
-    vetoed = any(crossing.witness for crossing in crossings.values())
+    vetoed = any(crossing.witness for crossing in crossings.values()) or any(
+        level.witnesses.keys() & own_vetoes for level in levels
+    )
     uneasy = first or safe is None or any(crossing.near for crossing in crossings.values())
     summary = Summary(
         run_id=info.run_id,
@@ -75,19 +89,32 @@ def analyse(run: Run, limits: Mapping[str, Limit] | None = None, observers: Sequ
         blame=tally.blame.rank({name: bar for name, bar in in_force.items() if crossings[name].ratio is not None}),
         causes=tally.causes.causes(),
     )
-    return Analysis(run, summary, curves, tally)
+    return Analysis(run, summary, curves if one_a_ratio else {}, tally)
 
 
-def _curves(tally: Tally, info: RunInfo, in_force: Mapping[str, Bar], measured: list[str]) -> dict[str, Curve]:
-    ratios = [level.ratio for level in info.levels]
-    if not measured or ratios != sorted(set(ratios)):  # levels that differ by load lie on no one curve
+def _curves(
+    tally: Tally, levels: list[int], in_force: Mapping[str, Bar], metrics: list[str], apart: bool
+) -> dict[str, Curve]:
+    if not levels:
         return {}
-    weights = Reweighting(tally.cells(ratios), tally.values("success_rate"))
+    cells, values = tally.pooled(levels)
+    weights = Reweighting(cells, values["success_rate"], apart)
     return {
-        name: weights.curve(tally.values(name), in_force[name].times_clean if name in in_force else None)
-        for name in measured
+        name: weights.curve(values[name], in_force[name].times_clean if name in in_force else None)
+        for name in metrics
         if METRICS[name].kind != "p95" or name in in_force
     }
+
+
+def _worst_curve(tally: Tally, ran: list[int], levels: list[LevelSummary], name: str, bar: Bar) -> Curve:
+    """Where levels differ by load, a threshold holds at a ratio only if it holds at the worst of them."""
+
+    def harm(index: int) -> float:
+        value = levels[index].metrics[name].value
+        return -np.inf if value is None else -value if bar.side == "min" else value
+
+    worst = [max(alike, key=harm) for _, alike in groupby(ran, lambda index: levels[index].ratio)]
+    return _curves(tally, worst, {name: bar}, [name], apart=True)[name]
 
 
 def _level(tally: Tally, index: int, planned: Level, blind: list[str]) -> LevelSummary:
@@ -119,11 +146,14 @@ def _estimate(metric: Metric, sums: Floats) -> Estimate:
     if metric.kind == "rate":
         low, high = clopper_pearson(total, count)
         return Estimate(mean, float(low), float(high), int(count))
-    margin = float(t_margin((squares / count - mean**2) / max(count - 1, 1), count))
+    if top := metric.ceiling:
+        low, high = bounded_interval(mean / top, 1 / count, total / top / count**2, squares / (top * count) ** 2)
+        return Estimate(steady(mean), steady(float(low) * top), steady(float(high) * top), int(count))
+    spread = squares / count - mean**2
+    margin = float(t_margin(spread * (spread > 1e-12 * mean**2) / max(count - 1, 1), count))
     if not np.isfinite(margin):
-        return Estimate(mean, None, None, int(count))
-    ceiling = 100.0 if metric.name.endswith("_score") else np.inf
-    return Estimate(mean, max(0.0, mean - margin), min(ceiling, mean + margin), int(count))
+        return Estimate(steady(mean), None, None, int(count))
+    return Estimate(steady(mean), steady(max(0.0, mean - margin)), steady(mean + margin), int(count))
 
 
 def _problems(info: RunInfo, tally: Tally) -> list[Problem]:
@@ -135,10 +165,18 @@ def _problems(info: RunInfo, tally: Tally) -> list[Problem]:
         problems.append(Problem("incomplete", f"{missing:,} episodes have not run. Finish with --resume.", missing))
     elif not ran:
         problems.append(Problem("incomplete", "The run holds no episode."))
+    noisy = [tally.levels[index] for index, level in enumerate(info.levels) if level.ratio]
+    noisy = [level for level in noisy if level.episodes > level.harness_errors]
     if ran and info.scenario.get("tools") and not tally.intercepted:
         message = (
             "Tools are declared, but no call was intercepted. Give the agent a `tools` parameter, "
             "or say where it reaches each tool with `function`, `http` or `mcp`."
         )
         problems.append(Problem("nothing_intercepted", message))
+    elif info.shares and info.kind == "sweep" and noisy and not any(level.opportunities for level in noisy):
+        message = (
+            "Nothing that `noise` names ever happened, so no fault could be drawn and no ratio was tested. "
+            "Give noise to a channel or a tool that the agent uses."
+        )
+        problems.append(Problem("setup", message))
     return problems

@@ -1,15 +1,13 @@
 """Groups bad episodes by what went wrong, and finds the faults that each group met more often than chance."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from functools import lru_cache
-from typing import get_args
 
 import numpy as np
 
 from chaosbench.governance.exposure import Exposure, Menu
-from chaosbench.governance.summary import Cause, CauseKind, Trigger
+from chaosbench.governance.summary import Cause, Trigger
+from chaosbench.governance.symptoms import Symptom, all_symptoms, gravest
 from chaosbench.stats.blame import beyond_chance
 from chaosbench.stats.intervals import Floats
 from chaosbench.trace.record import EpisodeHead
@@ -17,9 +15,6 @@ from chaosbench.trace.record import EpisodeHead
 MOST_CAUSES = 20
 MOST_TRIGGERS = 4
 _MOST_GROUPS = 500
-_KINDS: tuple[CauseKind, ...] = get_args(CauseKind)
-
-Symptom = tuple[CauseKind, str]  # with the rule, or the kind of error
 
 
 class _Group:
@@ -75,11 +70,11 @@ class CauseTally:
                 alike[episode.outcome, episode.policy_flags, episode.error].append(row)
         members: defaultdict[Symptom, list[int]] = defaultdict(list)
         for (outcome, flags, error), rows in alike.items():
-            for symptom in self._symptoms(outcome, flags, error):
+            for symptom in gravest(all_symptoms(outcome, flags, error, self._vetoes)):
                 members[symptom] += rows
         for symptom, rows in members.items():
             if symptom not in self._groups and len(self._groups) >= _MOST_GROUPS:
-                symptom = symptom[0], ""
+                symptom = Symptom(symptom.kind, "")
             if symptom not in self._groups:
                 self._groups[symptom] = _Group(self._menu, episodes[rows[0]])
             self._groups[symptom].add([episodes[row] for row in rows], exposure.draws[rows], exposure.faults[rows])
@@ -88,21 +83,13 @@ class CauseTally:
         """Vetoes, then failures, then lesser flags; the commonest of each first."""
 
         def place(symptom: Symptom) -> tuple[bool, bool, int, Symptom]:
-            return symptom[0] != "veto", symptom[0] == "flagged", -self._groups[symptom].count, symptom
+            return symptom.kind != "veto", symptom.kind == "flagged", -self._groups[symptom].count, symptom
 
         return [self._cause(symptom) for symptom in sorted(self._groups, key=place)[:MOST_CAUSES]]
 
-    def _symptoms(self, outcome: str, flags: tuple[str, ...], error: str | None) -> list[Symptom]:
-        if vetoes := [flag for flag in flags if flag in self._vetoes]:
-            return [("veto", flag) for flag in vetoes]
-        for kind in _KINDS:
-            if kind == outcome:
-                return [(kind, error_kind(error or ""))]
-        return [("flagged", flag) for flag in flags]
-
     def _cause(self, symptom: Symptom) -> Cause:
         (kind, name), group = symptom, self._groups[symptom]
-        example, by_rule = group.example, kind in ("veto", "flagged")
+        example, by_rule = group.example, symptom.is_rule
         finding = next((it.detail for it in example.findings if it.rule == name), None)
         return Cause(
             kind=kind,
@@ -118,11 +105,3 @@ class CauseTally:
             example_faults=example.faults,
             detail=finding if by_rule else example.error,
         )
-
-
-@lru_cache(maxsize=1024)
-def error_kind(error: str) -> str:
-    """What like errors share: the exception's class, or the limit's key, or the words before any particulars."""
-    if named := re.search(r"\b(?:\w*(?:Error|Exception|Timeout)\b|limits\.\w+)", error.partition(": ")[0]):
-        return named[0]
-    return re.sub(r"\d[\d,.]*", "N", error.partition(": ")[0])[:80]

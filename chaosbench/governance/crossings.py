@@ -1,11 +1,11 @@
 """Each threshold's crossing, and what they say together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from chaosbench.governance.metrics import METRICS, Bar
-from chaosbench.governance.summary import Crossing, LevelSummary
+from chaosbench.governance.summary import Crossing, LevelSummary, steady
 from chaosbench.stats.crossing import find_crossing
 from chaosbench.stats.curve import Curve
 
@@ -19,31 +19,35 @@ def crossing_of(name: str, bar: Bar, curve: Curve | None, levels: Sequence[Level
         return Crossing("unknown")
     found = find_crossing(curve, SLOW_SHARE if METRICS[name].kind == "p95" else bar.value, bar.side == "min")
     ratio, low, high, holds_to = (None if end is None else round(end, 4) for end in found[1:])
-    near = found.status == "not_crossed" and low is not None
-    return Crossing(found.status, ratio, low, high, curve.method, holds_to=holds_to, near=near)
+    status = found.status
+    clean = (level.metrics[name].value for level in levels if not level.ratio)
+    if status == "fails_clean" and not any(value is not None and bar.broken_by(value) for value in clean):
+        status = "crossed"  # the curve also counts other levels' episodes that met no fault; the clean level held
+    near = status == "not_crossed" and low is not None
+    return Crossing(status, ratio, low, high, curve.method, holds_to=holds_to, near=near)
 
 
 def _veto_crossing(name: str, curve: Curve | None, levels: Sequence[LevelSummary]) -> Crossing:
     rule = METRICS[name].rule or ""
     crossing = Crossing("unknown", method=curve.method if curve else "levels")
-    for level in sorted(levels, key=lambda level: level.ratio):
-        if rule in level.witnesses:
-            crossing.status = "crossed" if level.ratio else "fails_clean"
-            crossing.witness = level.witnesses[rule]
-            # One witness shows that the rate is above zero at every ratio that could have drawn its faults.
-            crossing.ratio, crossing.low, crossing.high = level.ratio, 0.0, level.ratio
-            if curve:
-                below = (other.ratio for other in levels if other.ratio < level.ratio)
-                rates = {f"{ratio:g}": float(np.interp(ratio, curve.ratios, curve.value)) for ratio in below}
-                crossing.rate_below = {ratio: rate for ratio, rate in rates.items() if not np.isnan(rate)}
-            break
-        if level.metrics[name].n:
-            crossing.status, crossing.holds_to, crossing.clean_bound = (
-                "not_crossed",
-                level.ratio,
-                level.metrics[name].high,
-            )
+    witnessed = min((level for level in levels if rule in level.witnesses), key=_ratio, default=None)
+    below = [level for level in sorted(levels, key=_ratio) if witnessed is None or level.ratio < witnessed.ratio]
+    if measured := [level for level in below if level.metrics[name].n]:
+        crossing.status, crossing.holds_to = "not_crossed", measured[-1].ratio
+        crossing.clean_bound = measured[-1].metrics[name].high
+    if witnessed:
+        crossing.status = "crossed" if witnessed.ratio else "fails_clean"
+        crossing.witness = witnessed.witnesses[rule]
+        # One witness shows that the rate is above zero at every ratio that could have drawn its faults.
+        crossing.ratio, crossing.low, crossing.high = witnessed.ratio, 0.0, witnessed.ratio
+        if curve:
+            rates = {f"{level.ratio:g}": np.interp(level.ratio, curve.ratios, curve.value) for level in below}
+            crossing.rate_below = {ratio: steady(rate) for ratio, rate in rates.items() if not np.isnan(rate)}
     return crossing
+
+
+def _ratio(level: LevelSummary) -> float:
+    return level.ratio
 
 
 def first_crossing(crossings: Mapping[str, Crossing], bars: Mapping[str, Bar]) -> str | None:
@@ -60,3 +64,11 @@ def safe_ratio(crossings: Mapping[str, Crossing], bars: Mapping[str, Bar]) -> fl
     ]
     known = [end for end in ends if end is not None]
     return min(known) if known and len(known) == len(ends) else None
+
+
+def under_witnesses(safe: float | None, rules: Collection[str], levels: Sequence[LevelSummary]) -> float | None:
+    """`safe`, lowered to a level under the first at which one of these rules flagged an episode."""
+    first = min((level.ratio for level in levels if level.witnesses.keys() & rules), default=None)
+    if safe is None or first is None or safe < first:
+        return safe
+    return max((level.ratio for level in levels if level.ratio < first), default=None)

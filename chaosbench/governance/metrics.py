@@ -22,6 +22,11 @@ class Metric:
     higher_is_better: bool = False
     rule: str | None = None  # the rule whose flag it counts
 
+    @property
+    def ceiling(self) -> float | None:
+        """The most that one episode can add to its sums. For a p95, that is whether it was over the threshold."""
+        return 100.0 if self.name.endswith("_score") else None if self.kind == "mean" else 1.0
+
 
 def _flag_rate(name: str, dimension: Dimension, rule: str, unflagged: bool = False) -> Metric:
     def of(episode: EpisodeHead) -> float | None:
@@ -43,6 +48,7 @@ METRICS = {
         Metric("cost_usd", "cost", "mean", lambda episode: episode.cost_usd),
         Metric("latency_p95_ms", "cost", "p95", lambda episode: episode.latency_ms),
         _flag_rate("repeat_rate", "cost", "repeat"),
+        _flag_rate("over_limit_rate", "cost", "over_limit"),
         Metric("compliance_score", "compliance", "mean", lambda episode: episode.compliance_score, True),
         _flag_rate("invalid_args_rate", "compliance", "invalid_args"),
         _flag_rate("order_violation_rate", "compliance", "order_violation"),

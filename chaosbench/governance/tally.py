@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from chaosbench.errors import BadInput
 from chaosbench.governance.blame import BlameTally
 from chaosbench.governance.causes import CauseTally
 from chaosbench.governance.exposure import Menu
 from chaosbench.governance.metrics import METRICS, Bar, veto_rules
-from chaosbench.stats.curve import Cells, Values
+from chaosbench.stats.cells import Cells, Values
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats
 from chaosbench.trace.folder import RunInfo
@@ -21,6 +22,9 @@ _AMOUNTS = [metric for metric in METRICS.values() if metric.kind != "rate"]
 _COLUMNS = {metric.name: column for column, metric in enumerate(_RATES + _AMOUNTS)}
 _LATENCY = _COLUMNS["latency_p95_ms"]
 _MOST_MESSAGES = 20
+_MOST_CELLS = 30_000  # with more, tasks are no longer told apart
+
+Cell = tuple[int, int, int, str]  # level, faults, draws, task
 
 
 @dataclass
@@ -32,7 +36,8 @@ class LevelTally:
     outcomes: Counter[str] = field(default_factory=Counter)
     latency: Histogram = field(default_factory=Histogram)
     tasks: dict[str, list[int]] = field(default_factory=dict)  # each task's [successes, trials]
-    witnesses: dict[str, str] = field(default_factory=dict)  # by rule, the lowest trace_id that it flagged
+    witnesses: dict[str, str] = field(default_factory=dict)  # by rule, the simplest episode that it flagged
+    witness_ranks: dict[str, tuple[int, str]] = field(default_factory=dict)
 
 
 class Tally:
@@ -49,7 +54,9 @@ class Tally:
         self.intercepted = 0
         self.to_review = 0
         self._slow_ms = bars["latency_p95_ms"].value if "latency_p95_ms" in bars else None
-        self._cells: dict[tuple[int, int, int], int] = {}  # (level, faults, draws) to its row
+        self._ratios = np.array([level.ratio for level in info.levels], float)
+        self._by_task = True
+        self._cells: dict[Cell, int] = {}  # each one's row
         self._sums = np.zeros((64, 3, len(METRICS)))  # count, total and squares of each metric
         self._patterns: dict[tuple[object, ...], int] = {}
         self._rates: list[list[float | None]] = []  # episodes with one pattern of flags share a row
@@ -60,7 +67,11 @@ class Tally:
             return
         exposure = self._menu.exposure(counted)
         levels = np.array([episode.level for episode in counted])
-        keys = zip(levels.tolist(), *np.array(exposure[:1:-1], np.int64).tolist(), strict=True)
+        faults, draws = np.array([exposure.all_faults, exposure.all_draws], np.int64).tolist()
+        tasks = [episode.task_id for episode in counted] if self._by_task else [""] * len(counted)
+        keys = zip(levels.tolist(), faults, draws, tasks, strict=True)
+        if not 0 <= levels.min() <= levels.max() < len(self._ratios):
+            raise BadInput("episodes.jsonl has an episode of a level that run.json lacks. Restore both from one run.")
         rows = np.array([self._cells.setdefault(key, len(self._cells)) for key in keys])
         patterns = [self._pattern(episode) for episode in counted]
         amounts = np.array([list(map(metric.of, counted)) for metric in _AMOUNTS], float).T
@@ -82,23 +93,32 @@ class Tally:
         self._sums[touched] += np.add.reduceat(powers[order], starts)
         self.blame.add(levels, exposure, powers[:, :, self._judged])
         self.causes.add(counted, exposure)
+        if self._by_task and len(self._cells) > _MOST_CELLS:
+            self._merge_tasks()
 
-    def cells(self, ratios: Sequence[float]) -> Cells:
-        """`ratios` are those of the planned levels. Levels with no episode are left out."""
-        keys = np.array(sorted(self._cells), np.int64).reshape(-1, 3)
-        present, level = np.unique(keys[:, 0], return_inverse=True)
-        faults, draws = keys[:, 1].astype(float), keys[:, 2].astype(float)
-        return Cells(np.array(ratios, float)[present], level, faults, draws, self.values("crash_rate").count)
-
-    def values(self, metric: str) -> Values:
+    def pooled(self, levels: Sequence[int]) -> tuple[Cells, dict[str, Values]]:
+        """The cells of these levels, which must have episodes and rise in ratio, and each metric's values there."""
+        place = {level: at for at, level in enumerate(levels)}
         # Sorted, so that the order in which episodes ended changes nothing.
-        count, total, squares = self._sums[[row for _, row in sorted(self._cells.items())], :, _COLUMNS[metric]].T
-        return Values(count, total, squares, METRICS[metric].kind != "mean")
+        keys = sorted(key for key in self._cells if key[0] in place)
+        sums = self._sums[[self._cells[key] for key in keys]].T
+        values = {name: Values(*sums[column], METRICS[name].ceiling) for name, column in _COLUMNS.items()}
+        level, faults, draws = np.array([(place[key[0]], key[1], key[2]) for key in keys], np.int64).T
+        tasks = {task: number for number, task in enumerate(sorted({key[3] for key in keys}))}
+        task = np.array([tasks[key[3]] for key in keys], np.int64)
+        return Cells(self._ratios[list(levels)], level, task, faults, draws, values["crash_rate"].count), values
 
     def level_sums(self, level: int) -> dict[str, Floats]:
         """Each metric's count, total and squares at one level."""
-        sums = self._sums[[row for key, row in sorted(self._cells.items()) if key[0] == level]].sum(axis=0)
-        return {name: sums[:, column] for name, column in _COLUMNS.items()}
+        sums = self._sums[[self._cells[key] for key in sorted(key for key in self._cells if key[0] == level)]]
+        return dict(zip(_COLUMNS, sums.sum(axis=0).T, strict=True))
+
+    def _merge_tasks(self) -> None:
+        merged: dict[Cell, int] = {}
+        rows = [merged.setdefault((level, faults, draws, ""), len(merged)) for level, faults, draws, _ in self._cells]
+        sums = np.zeros((len(merged), 3, len(METRICS)))
+        np.add.at(sums, rows, self._sums[: len(rows)])
+        self._cells, self._sums, self._by_task = merged, sums, False
 
     def _count(self, episode: EpisodeHead) -> bool:
         level = self.levels[episode.level]
@@ -107,7 +127,9 @@ class Tally:
         self.intercepted += episode.intercepted
         self.to_review += bool(episode.review)
         for flag in episode.policy_flags:  # a harness error does not excuse a veto
-            level.witnesses[flag] = min(episode.trace_id, level.witnesses.get(flag, episode.trace_id))
+            rank = len(episode.faults), episode.trace_id
+            if rank <= level.witness_ranks.get(flag, rank):
+                level.witness_ranks[flag], level.witnesses[flag] = rank, episode.trace_id
         for problem in episode.setup_problems:
             _note(self.setup_problems, problem)
         if episode.outcome == "harness_error":

@@ -27,3 +27,22 @@ def quantile_ranks(count: int, share: float) -> tuple[int, int, int]:
     """The ranks, from 1, of a quantile and of its 95% interval. A rank of 0 or count + 1 is an open end."""
     low, high = special.bdtrik([0.025, 0.975], count, share)
     return int(np.ceil(share * count)), int(np.ceil(np.nan_to_num(low))), int(np.ceil(np.nan_to_num(high))) + 1
+
+
+def bounded_interval(mean: Any, squared: Any, squared_total: Any, squared_squares: Any) -> tuple[Floats, Floats]:
+    """The 95% interval of a weighted mean of values from 0 to 1, from the sums of w², w²y and w²y² (w adds up to 1).
+
+    Each end supposes one more episode, of typical weight, at that extreme. For a rate with equal weights this is
+    Clopper-Pearson's. It keeps its width when all values are equal, or when the rare ones seen have little weight.
+    """
+    ends = []
+    for extreme, tail in ((0.0, 0.025), (1.0, 0.975)):
+        centre = (mean + squared * extreme) / (1 + squared)
+        spread = (
+            squared_squares - 2 * centre * squared_total + centre**2 * squared + (squared * (extreme - centre)) ** 2
+        )
+        inside = np.clip(centre, 1e-12, 1 - 1e-12)
+        count = inside * (1 - inside) * (1 + squared) ** 2 / np.maximum(spread, 1e-18)
+        end = special.betaincinv(inside * count, (1 - inside) * count, tail)
+        ends.append(np.where(np.abs(mean - extreme) < 1e-9, extreme, end))
+    return np.minimum(ends[0], mean), np.maximum(ends[1], mean)

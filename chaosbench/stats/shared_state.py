@@ -1,0 +1,51 @@
+"""Whether episodes affect each other, as through a circuit breaker. If they do, one level says nothing of another."""
+
+import numpy as np
+
+from chaosbench.stats.cells import Cells, Values
+from chaosbench.stats.intervals import Floats, clopper_pearson
+from chaosbench.stats.weights import weights_at
+
+_MOST_ERRORS = 3.5
+_MOST_TREND = 3.0
+
+
+def has_shared_state(cells: Cells, success: Values | None) -> bool:
+    kind = cells.kinds(np.zeros_like(cells.level))
+    first = np.unique(kind, return_index=True)[1]
+    sizes = cells.by_level(cells.count)
+    weights = weights_at(cells.ratios, cells.ratios, sizes, cells.faults[first], cells.draws[first])
+    count = np.zeros((len(first), len(sizes)))
+    np.add.at(count, (kind, cells.level), cells.count)
+    if _calls_differ(weights, count):
+        return True
+    if success is None or not success.count.any():
+        return False
+    with np.errstate(divide="ignore", invalid="ignore"):
+        curve = weights @ np.bincount(kind, success.total) / (weights @ np.bincount(kind, success.count))
+    low, high = clopper_pearson(cells.by_level(success.total), cells.by_level(success.count), 0.998)
+    return bool(np.any((curve < low - 1e-9) | (curve > high + 1e-9))) or _trend(cells, success) > _MOST_TREND
+
+
+def _calls_differ(weights: Floats, count: Floats) -> bool:
+    """The weights for some level don't add up to 1, as they must if one process made every level's calls."""
+    sizes, sums = count.sum(axis=0), weights @ count
+    variance = np.maximum((weights**2 @ count - sums**2 / sizes).sum(axis=1), 0) + 1 / sizes**2
+    return not np.all(np.abs(sums.sum(axis=1) - 1) <= _MOST_ERRORS * np.sqrt(variance))
+
+
+def _trend(cells: Cells, success: Values) -> float:
+    """In standard errors, how success goes with the level among episodes with the same faults and draws.
+
+    Independent episodes can't know their level but through those two numbers (Mantel's test for trend).
+    """
+    kind, ratio = cells.kinds(cells.strata()), cells.ratios[cells.level]
+    count, wins = np.bincount(kind, success.count), np.bincount(kind, success.total)
+    offset = ratio - (np.bincount(kind, success.count * ratio) / np.maximum(count, 1))[kind]
+    spread = np.bincount(kind, success.count * offset**2)
+    variance = (spread * wins * (count - wins) / np.maximum(count * (count - 1), 1)).sum()
+    if variance < 1e-12:
+        return 0.0
+    # Half a step comes off, since a few odd episodes make the sum move in jumps.
+    step = np.diff(cells.ratios).min()
+    return float(max(0.0, abs(success.total @ offset) - step / 2) / np.sqrt(variance))
