@@ -188,13 +188,13 @@ def _to_table(text: str, tasks: list[Record], line_end: str, path: Path) -> str:
         return out.getvalue().removesuffix("\r\n")
 
     if new:  # rows may be shorter than the header, so only the header grows
-        longer = header + delimiter + as_line([_cell(name) for name in new])
+        longer = header + delimiter + as_line([spreadsheet_cell(name) for name in new])
         lines = [longer + line[len(header) :] if line.rstrip("\r\n") == header else line for line in lines]
-    added = (as_line([_cell(row.get(name)) for name in columns + new]) + line_end for row in rows)
+    added = (as_line([spreadsheet_cell(row.get(name)) for name in columns + new]) + line_end for row in rows)
     return "".join([*lines, *added])
 
 
-def _cell(value: Any) -> str:
+def spreadsheet_cell(value: Any) -> str:
     text = "" if value is None else value if isinstance(value, str) else _json(value)
     # A spreadsheet would run this as a formula. The reader strips the tab again.
     return "\t" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
