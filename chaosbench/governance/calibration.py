@@ -107,8 +107,10 @@ def _episode_limits(analyses: Sequence[Analysis], at: float, margin: float) -> I
             for name, by_ratio in amounts.items():
                 if episode.ratio <= at and (amount := METRICS[name].of(episode)) is not None:
                     by_ratio[episode.ratio].append(amount)
+    ratios = {level.ratio for analysis in analyses for level in analysis.summary.levels if level.ratio <= at}
     for name, by_ratio in amounts.items():
-        if samples := [values for values in by_ratio.values() if len(values) >= FEWEST_EPISODES]:
+        samples = [values for values in by_ratio.values() if len(values) >= FEWEST_EPISODES]
+        if len(samples) == len(ratios):
             observed = max(map(_percentile, samples))
             limit = observed * (1 + margin)
             evidence = Evidence(

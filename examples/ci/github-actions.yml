@@ -1,0 +1,40 @@
+# Save as .github/workflows/agent-gate.yml, in a repository with chaosbench.yaml
+# and a requirements.txt that installs the agent and chaosbench.
+name: Agent gate
+
+on:
+  pull_request:
+  schedule:
+    - cron: "0 2 * * *"
+
+permissions:
+  contents: read
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install -r requirements.txt
+      - name: Gate
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          CHAOSBENCH_WEBHOOK: ${{ secrets.CHAOSBENCH_WEBHOOK }}
+        # Any exit code but 0 fails the job, so inconclusive blocks too. The nightly run only records a trend.
+        run: |
+          options=(--at 0.1 --episodes 200 --max-episodes 1000 --out results/gate)
+          if [ -d baselines ]; then options+=(--baseline); fi
+          if [ "$GITHUB_EVENT_NAME" = schedule ]; then options+=(--warn-only); fi
+          chaosbench gate "${options[@]}"
+      - name: Summary
+        if: ${{ !cancelled() && hashFiles('results/gate/summary.md') != '' }}
+        run: cat results/gate/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: agent-gate
+          path: results/gate

@@ -1,0 +1,105 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from gate_support import failing, gate, said, tasks
+from support import cli, write
+
+from chaosbench import compare
+from chaosbench.api.publish import publish
+from chaosbench.errors import BadInput
+from chaosbench.governance import baseline
+from chaosbench.governance.baseline import pin_baseline, pinned_baseline
+
+SUITE = {"tasks": tasks(10, must_not_have=["swordfish"])}
+
+
+def run(agent, scenario=None, **options):
+    return gate(agent, SUITE | (scenario or {}), **{"episodes": 200, "threshold": 0.7, **options})
+
+
+def test_a_baseline_outlives_results_and_a_regression_needs_a_review():
+    assert pinned_baseline("scenario") is None
+    assert cli("baseline", run(failing()).path).returncode == 0
+    shutil.rmtree("results")
+    assert run(failing(), baseline=True).exit_code == 0
+    worse = run(failing(tasks=["t2"]), baseline=True)
+    assert worse.exit_code == 3
+    assert "success fell 10 points" in said(worse)
+    assert "Newly failing tasks: t2." in said(worse)
+    with pytest.raises(BadInput, match="--reviewed"):
+        pin_baseline(worse.run)
+    pinned = pin_baseline(worse.run, reviewed=True)
+    assert [path for path in pinned.parent.iterdir() if path.is_dir()] == [pinned]
+    assert run(failing(tasks=["t2"]), baseline=True).exit_code == 0
+    shutil.rmtree("baselines")
+    assert publish(worse.path).exit_code == 3
+
+
+def test_only_a_whole_passed_gate_is_pinned():
+    failed, unsure = run(failing(every=2), warn_only=True), run(failing(), episodes=10, threshold=0.9)
+    for result, why in ((failed, "failed"), (unsure, "inconclusive"), (run(failing(), quick=2), "--quick")):
+        with pytest.raises(BadInput, match=why):
+            pin_baseline(result.run, reviewed=True)
+    assert not Path("baselines").exists()
+
+
+def test_a_failed_pin_keeps_the_old_baseline(monkeypatch):
+    good = run(failing(), {"name": "../退款 v2"})
+    pinned = pin_baseline(good.run)
+    assert pinned.resolve().parent.parent == Path("baselines").resolve()
+
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(baseline, "write_json", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        pin_baseline(good.run)
+    assert pinned_baseline("../退款 v2") == pinned
+    assert compare(good.path).exit_code == 0
+
+
+def test_changes_come_with_intervals_and_a_new_veto_fails():
+    old, new = run(failing()), run(failing(every=5))
+    done = cli("compare", old.path, new.path, "--json")
+    change = next(change for change in json.loads(done.stdout)["changes"] if change["metric"] == "success_rate")
+    low, high = change["interval"]
+    assert (done.returncode, change["old"], change["new"]) == (3, 1, 0.8)
+    assert -0.27 < low < -0.2 < high < -0.13
+    assert compare(new.path, old.path).exit_code == 0
+    assert compare(old.path, run(lambda _: "done swordfish").path).exit_code == 1
+
+
+def test_too_few_pairs_prove_nothing():
+    few = run(failing(), episodes=10)
+    assert "too few to compare" in said(compare(few.path, few.path))
+    assert compare(few.path, few.path).exit_code == 3
+
+
+def test_other_tasks_or_rules_are_not_compared_silently():
+    old = run(failing())
+    edited = [SUITE["tasks"][0] | {"must_have_any": ["d"]}, *SUITE["tasks"][1:-1]]
+    new = run(failing(), {"tasks": edited})
+    info = json.loads((new.path / "run.json").read_bytes())
+    info["policy_version"], info["rules"]["leak"]["digest"] = "2", "edited"
+    write(new.path / "run.json", info)
+    found = compare(old.path, new.path)
+    assert found.exit_code == 3
+    assert {each["kind"]: each["names"] for each in found.fields["differences"]} == {
+        "tasks_removed": ["t9"],
+        "tasks_changed": ["t0"],
+        "policy_version": ["default", "2"],
+        "rules_unversioned": ["leak"],
+    }
+    assert compare(old.path, new.path, allow_changes=True).exit_code == 0
+    with pytest.raises(BadInput, match="no unchanged task in common"):
+        run(failing(), {"tasks": tasks(2)}, baseline=old.path)
+
+
+def test_more_runs_are_ranked_with_vetoed_ones_apart():
+    answers = iter(["done swordfish"])
+    agents = {"fair": failing(every=4), "leaky": lambda _: next(answers, "done"), "good": failing(every=10)}
+    ranking = compare(*(run(agent, out=name).path for name, agent in agents.items())).fields
+    assert [(each["run"], each["success"]["value"]) for each in ranking["ranked"]] == [("good", 0.9), ("fair", 0.75)]
+    assert [(each["run"], each["vetoes"]) for each in ranking["vetoed"]] == [("leaky", ["guardrail_violation"])]
