@@ -44,7 +44,7 @@ async def dispatch(transit: Transit) -> Reply | None:
         return await call_tool(episode, *matched, transit)
     if request := await recognise(transit):
         return await call_model(episode, request, transit)
-    if transit.leaves_process and not harness.watch_only and not _is_allowed(harness, transit.url):
+    if transit.leaves_process and not harness.watch_only and not is_allowed(harness, transit.url):
         raise NoReply("refused", _refuse(episode, transit.url))
     return None
 
@@ -54,7 +54,7 @@ def _refuse(episode: LiveEpisode, url: str) -> str:
         return episode.refuse_host(urlsplit(url).hostname or "")
 
 
-def _is_allowed(harness: Harness, url: str) -> bool:
+def is_allowed(harness: Harness, url: str) -> bool:
     address = url.partition("?")[0].rstrip("/")
     # The MCP adapter intercepts tool calls at the session, and lets the rest of the protocol through.
     if any(tool.mcp and tool.mcp.url == address for tool in harness.scenario.tools.values()):
@@ -74,7 +74,7 @@ async def _stray(transit: Transit) -> None:
             tool = harness.scenario.tools[matched[0]]
             what, asked_for = matched[0], tool.live and not (tool.writes or tool.forbidden)
         elif transit.leaves_process and await recognise(transit):
-            what, asked_for = "a model", _is_allowed(harness, transit.url)
+            what, asked_for = "a model", is_allowed(harness, transit.url)
         else:
             continue
         problem = (

@@ -6,8 +6,10 @@ from typing import Any
 from chaosbench.attach.http.exchange import MOST_BODY, call_of, is_router, response_of, value_of
 from chaosbench.attach.http.routers import ask_router
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
+from chaosbench.attach.proxy.privacy import mask_query, without
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.trace.call import Call
+from chaosbench.trace.redact import Redactor
 
 _ENDLESS = ("text/event-stream", "application/x-ndjson")
 
@@ -34,14 +36,19 @@ async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, s
         await transit.drive(episode, call, fetch if live or is_router(tool) else None)
         if not (call.failure or call.changed):
             if call.error is None and real:
-                untouched, real = real, None
-                return untouched
+                return real
             if call.error is not None and live:
                 raise call.error
-    finally:
         if real:
             await real.close()
-    return _made_up(call)
+        return _made_up(call)
+    except BaseException:
+        if real:
+            await real.close()
+        raise
+    finally:
+        if "?" in request.url:
+            _mask_credentials(call, request.url, harness.redactor)
 
 
 def _made_up(call: Call) -> Reply:
@@ -50,3 +57,10 @@ def _made_up(call: Call) -> Reply:
     if call.failure:
         raise NoReply("timeout" if call.failure.kind == "timeout" else "disconnect", call.failure.message)
     raise NoReply("timeout" if isinstance(call.error, TimeoutError) else "disconnect", str(call.error))
+
+
+def _mask_credentials(call: Call, url: str, redactor: Redactor) -> None:
+    """A key in the query is an argument like any other to the tool, and no pattern would know it in the record."""
+    if found := mask_query(dict(call.args), url.partition("?")[2], redactor):
+        texts = (without(found, text, redactor) for text in (call.args_text, call.result_text, call.seen_text))
+        call.args_text, call.result_text, call.seen_text = texts

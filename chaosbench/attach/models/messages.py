@@ -43,7 +43,7 @@ class Messages(ModelApi):
 
     def events(self, body: Json) -> Iterator[Json | str]:
         usage = body.get("usage") or {}
-        begun = body | {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+        begun: Json = body | {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
         yield {"type": "message_start", "message": begun}
         for index, block in enumerate(body["content"]):
             blank: Json = {key: "" for key in _STREAMED if key in block}

@@ -24,7 +24,7 @@ class Responses(ModelApi):
         return body | {"output": body.get("output") or items}
 
     def events(self, body: Json) -> Iterator[Json | str]:
-        begun = body | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+        begun: Json = body | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
         events: list[Json] = [{"type": f"response.{kind}", "response": begun} for kind in ("created", "in_progress")]
         for index, item in enumerate(body["output"]):
             events += [event | {"output_index": index} for event in _item_events(item)]

@@ -23,7 +23,7 @@ class Watched:
             except Exception as error:
                 self._end(error)
                 raise
-            shown = b"".join(filter(self._see, self._splitter.feed(piece)))
+            shown = b"".join(frame for frame in self._splitter.feed(piece) if self._see(frame))
             if not piece:
                 self._end()
             if not self._hide_usage:

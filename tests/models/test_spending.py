@@ -1,0 +1,152 @@
+"""Usage, prices, the projection, and the limits that hold across workers."""
+
+import io
+import json
+from pathlib import Path
+
+import pytest
+import requests
+from model_server import ModelServer, Say
+from rich.console import Console
+from support import ROOT, cli, episodes_of, write
+
+from chaosbench.api.prepare import prepare
+from chaosbench.api.sweep import sweep
+from chaosbench.api.workers import Bench, Execution
+from chaosbench.attach.models.events import Splitter
+from chaosbench.engine.messages import Job
+from chaosbench.errors import BadInput, RunStopped
+from chaosbench.report.progress import Progress
+from chaosbench.scenario.prices import Price, cost_of
+from chaosbench.trace.record import Usage
+from chaosbench.trace.usage import read_usage
+
+AGENT = """
+    import requests
+
+    def run(instruction):
+        for _ in range(2):
+            asked = {"model": "scripted", "messages": [{"role": "user", "content": instruction}]}
+            requests.post("URL/chat/completions", json=asked).raise_for_status()
+        return "done"
+"""
+
+
+@pytest.fixture
+def model():
+    with ModelServer(lambda asked: Say("Hi", tokens=(10_000, 0))) as server:
+        yield server
+
+
+def two_calls(model, **limits):
+    write("spender.py", AGENT.replace("URL", model.url))
+    tasks = [{"id": "a", "instruction": "Hi", "must_have_any": ["done"]}]
+    prices = {"scripted": {"input": 100, "output": 0}}  # a dollar a call
+    return write("s.json", {"agent": "spender:run", "tasks": tasks, "noise": {}, "prices": prices, "limits": limits})
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"prompt_tokens": 100, "completion_tokens": 9, "prompt_tokens_details": {"cached_tokens": 60}},
+        {"input_tokens": 100, "output_tokens": 9, "input_tokens_details": {"cached_tokens": 60}},
+        {"input_tokens": 40, "output_tokens": 9, "cache_read_input_tokens": 60, "cache_creation_input_tokens": None},
+    ],
+)
+def test_the_three_apis_count_alike(usage):
+    assert read_usage(usage, "m") == read_usage({"model": "m", "usage": usage}) == Usage("m", 100, 9, 60)
+
+
+@pytest.mark.parametrize("body", [None, {}, {"usage": None}, {"usage": {"prompt_tokens": "9", "completion_tokens": 1}}])
+def test_missing_usage_is_not_zero(body):
+    assert read_usage(body) is None
+
+
+def test_the_users_price_wins_and_no_price_is_none():
+    usage = Usage("gpt-4o-2024-08-06", 1_000_000, 1_000_000, cached=500_000)
+    assert cost_of(usage, {}) == pytest.approx(1.25 + 0.625 + 10)
+    assert cost_of(usage, {"gpt-4o": Price(input=2, output=3, cached=1), "*": Price(input=0, output=0)}) == 4.5
+    assert cost_of(usage, {"gpt-*": Price(input=2, output=3), "*": Price(input=0, output=0)}) == 5
+    assert cost_of(Usage("our-own-model", 5, 5), {}) is None
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 100])
+def test_events_are_the_same_however_they_arrive(size):
+    events = [b"data: 1\r\n\r\n", b"event: a\ndata: 2\n\n", b"data: 3"]
+    stream, splitter = b"".join(events), Splitter()
+    pieces = [stream[at : at + size] for at in range(0, len(stream), size)]
+    assert [event for piece in [*pieces, b""] for event in splitter.feed(piece)] == events
+
+
+def test_a_budget_holds_across_workers_and_the_run_resumes(model):
+    options = {"start": 0.5, "stop": 0.5, "episodes": 15, "workers": 2, "out": "run"}
+    with pytest.raises(RunStopped, match=r"(?s)budget is spent.*--resume"):
+        sweep(two_calls(model, spend_usd=21), **options)
+    assert len(model.asked) == 21
+    assert 5 <= len(episodes_of("run")) <= 10
+    with pytest.raises(RunStopped, match="budget is spent"):
+        sweep(two_calls(model, spend_usd=21), resume=True, **options)
+    assert len(model.asked) == 21
+    sweep(two_calls(model, spend_usd=100), resume=True, **options)
+    assert [(episode["outcome"], episode["cost_usd"]) for episode in episodes_of("run")] == [("succeeded", 2)] * 30
+
+
+def test_a_budget_on_an_unpriced_model_is_bad_input_before_anything_is_sent(model):
+    scenario = json.loads(two_calls(model, spend_usd=5).read_text()) | {"prices": {}}
+    with pytest.raises(BadInput, match="'scripted' has no known price"):
+        sweep(scenario, workers=0)
+    assert not model.asked
+
+
+def test_a_request_rate_holds_across_workers(model):
+    scenario = prepare(two_calls(model, requests_per_minute=600)).scenario
+    with Bench(scenario, Execution(workers=2)) as bench:
+        episodes = bench.run(Job(str(trial), 0, trial, 0.0) for trial in range(10))
+    assert all(episode.success for episode in episodes)
+    began = min(episode.started_at for episode in episodes)
+    sent = sorted(step.timestamp for episode in episodes for step in episode.steps if step.usage)
+    assert len(sent) == 20
+    assert all(at - began >= 100 * turn - 5 for turn, at in enumerate(sent))
+
+
+def projected(model, asking, tasks=1, stream=False, **options):
+    def agent(instruction):
+        if int(instruction) in asking:
+            asked = {"model": "gpt-4o", "messages": [{"role": "user", "content": "x" * 30_000}], "stream": stream}
+            requests.post(f"{model.url}/chat/completions", json=asked)
+        return "done"
+
+    scenario = {"agent": agent, "noise": {}, "tasks": [{"id": str(n), "instruction": str(n)} for n in range(tasks)]}
+    said = io.StringIO()
+    with pytest.raises(RunStopped, match="over a million tokens"):
+        sweep(scenario, out="run", concurrency=1, progress=Progress(Console(file=said)), **options)
+    return said.getvalue()
+
+
+def test_a_costly_run_stops_after_five_episodes(model):
+    assert "20,000,000 tokens and $50.00" in projected(model, {0})
+    assert len(model.asked) == 5
+
+
+def test_calls_without_usage_are_not_taken_as_free(model):
+    assert "unknown cost" in projected(model, {0}, stream=True)
+
+
+def test_a_model_that_only_later_tasks_use_is_seen(model):
+    projected(model, range(10, 20), tasks=20)
+    assert len(model.asked) < 50
+
+
+def test_the_openai_example_sweeps(model):
+    def script(asked):
+        order = next(word for word in asked.user.split() if word.startswith("ORD"))
+        tool = "refund_order" if "Refund" in asked.user else "get_order"
+        return asked.results[-1] if asked.results else Say(calls=[(tool, {"order_id": order})])
+
+    model.script = script
+    scenario = Path(ROOT, "examples", "openai_loop", "chaosbench.yaml")
+    done = cli("sweep", scenario, "--from", 1, "--to", 1, "--episodes", 4, "--out", "run", env=model.env)
+    assert done.returncode == 0, done.stderr
+    assert "Projected" in done.stderr
+    assert [episode["success"] for episode in episodes_of("run") if episode["ratio"] == 0] == [True] * 4
+    assert all(episode["faults"] and episode["tokens"] == 30 for episode in episodes_of("run") if episode["ratio"])
