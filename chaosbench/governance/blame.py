@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaosbench.governance.exposure import Exposure, Menu
-from chaosbench.governance.metrics import Bar
+from chaosbench.governance.metrics import METRICS, Bar
 from chaosbench.governance.summary import Blame, steady
-from chaosbench.stats.blame import beyond_chance, effects, moments
+from chaosbench.stats.blame import LevelSums, beyond_chance, effects, moments
 from chaosbench.stats.intervals import Floats
 
 MOST_BLAMED = 5
 _Z = 1.96
+_FOCUS = 2
 
 
 class BlameTally:
@@ -42,11 +44,17 @@ class BlameTally:
         menu = self._menu
         effect, error = np.full((2, len(menu.pairs), len(self._metrics)), np.nan)
         means = {level: total / np.maximum(count, 1) for level, (count, total, _) in self._outcomes.items()}
+        columns = {name: self._metrics.index(name) for name in bars}
+        weights = {level: np.ones(len(self._metrics)) for level in means}
+        for level, name in product(means, bars):
+            if METRICS[name].ceiling == 1:
+                # Where most episodes are bad anyway, every fault looks alike, and says little about the crossing.
+                rate = means[level][columns[name]]
+                weights[level][columns[name]] = (rate if bars[name].side == "min" else 1 - rate) ** _FOCUS
         for site, pairs in menu.pairs_by_site():
             if sums := self._moments.get(site):
-                levels = {level: (self._ratios[level], means[level], sums[level]) for level in sums}
+                levels = (LevelSums(self._ratios[at], means[at], weights[at], sums[at]) for at in sorted(sums))
                 effect[pairs], error[pairs] = effects(menu.shares[pairs], levels)
-        columns = {name: self._metrics.index(name) for name in bars}
         return {name: self._worst(effect[:, at], error[:, at], bars[name]) for name, at in columns.items()}
 
     def _worst(self, effect: Floats, error: Floats, bar: Bar) -> list[Blame]:

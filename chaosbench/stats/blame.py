@@ -5,7 +5,7 @@ here is D, an episode's faults of one kind less the number that its own draws sh
 however the agent retries, so it goes with the outcome only where the fault causes it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +32,18 @@ def moments(faults: Floats, draws: Floats, powers: Floats) -> Floats:
     return np.tensordot(terms, powers, (0, 0))
 
 
-def effects(shares: Floats, levels: Mapping[int, tuple[float, Floats, Floats]]) -> Effects:
-    """For one site. Each level gives its ratio, each outcome's mean there, and the sum of its `moments`."""
+class LevelSums(NamedTuple):
+    ratio: float
+    mean: Floats  # of each outcome
+    weight: Floats  # how much this level counts for each outcome
+    moments: Floats
+
+
+def effects(shares: Floats, levels: Iterable[LevelSums]) -> Effects:
+    """For one site, whose faults have these shares."""
     kinds = len(shares)
     parts = []
-    for _, (ratio, mean, sums) in sorted(levels.items()):
+    for ratio, mean, weight, sums in levels:
         chance = (ratio * shares)[:, None, None]
         faults, squares, products = sums[: 3 * kinds].reshape(3, kinds, 3, -1)
         draws, draws_squared = sums[3 * kinds :]
@@ -45,10 +52,10 @@ def effects(shares: Floats, levels: Mapping[int, tuple[float, Floats, Floats]]) 
         expected_squared = chance * (1 - chance) * draws
         parts.append(
             [
-                excess[:, 1] - mean * excess[:, 0],
-                expected_squared[:, 0],
-                _about(mean, excess_squared),
-                _about(mean, expected_squared),
+                weight * (excess[:, 1] - mean * excess[:, 0]),
+                weight * expected_squared[:, 0],
+                weight**2 * _about(mean, excess_squared),
+                weight**2 * _about(mean, expected_squared),
             ]
         )
     score, information, seen, expected = np.sum(parts, axis=0)

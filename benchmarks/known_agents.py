@@ -1,0 +1,109 @@
+"""Simulated agents whose true curves are known, for the statistics benchmark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from chaosbench.stats.intervals import Floats
+
+_FINE = np.linspace(0, 0.9, 90_001)
+
+
+class Level(NamedTuple):
+    """One entry an episode."""
+
+    task: Floats
+    faults: Floats
+    draws: Floats
+    success: Floats
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Makes a task's calls one after another, tries each a few times, and stops at the first that never answers."""
+
+    name: str
+    steps: Sequence[int]  # one entry a task
+    threshold: float
+    tries: int = 2
+    metric: str = "success"  # a floor; "calls" is a ceiling on the mean
+    slips: float = 0.0  # its own chance to botch a task
+    harm: float = 1.0  # the chance that a fault fails the call
+
+    def true_curve(self, ratio: Floats) -> Floats:
+        fails = self.harm * ratio
+        answered = 1 - fails**self.tries
+        if self.metric == "success":
+            return (1 - self.slips) * np.mean([answered**steps for steps in self.steps], axis=0)
+        calls_a_step = sum(fails**earlier for earlier in range(self.tries))
+        return calls_a_step * np.mean([sum(answered**done for done in range(steps)) for steps in self.steps], axis=0)
+
+    @cached_property
+    def truth(self) -> float:
+        excess = self.true_curve(_FINE) - self.threshold
+        return float(_FINE[np.flatnonzero(excess < 0 if self.metric == "success" else excess > 0)[0]])
+
+    def sweep(self, ratios: Floats, episodes: int, random: np.random.Generator) -> list[Level]:
+        return [self.level(ratio, episodes, random) for ratio in ratios]
+
+    def level(self, ratio: float, episodes: int, random: np.random.Generator) -> Level:
+        task = np.arange(episodes) % len(self.steps)
+        luck = random.random((episodes, max(self.steps), self.tries))
+        failed = luck < ratio * self.harm
+        needed = np.arange(max(self.steps)) < np.array(self.steps)[task, None]
+        lost = failed.all(axis=2) & needed
+        reached = needed & (np.cumsum(lost, axis=1) == lost)
+        made = reached[..., None] & (np.cumsum(~failed, axis=2) == ~failed)
+        success = ~lost.any(axis=1) & (random.random(episodes) >= self.slips)
+        return Level(task, (made & (luck < ratio)).sum(axis=(1, 2)), made.sum(axis=(1, 2)), success)
+
+
+@dataclass(frozen=True)
+class Breaker(Agent):
+    """After an episode fails, a breaker that all share fails the next few. It starts closed, and is never reset."""
+
+    open_for: int = 3
+    still_calls: bool = False  # it spoils the answer, and leaves the calls as they were
+
+    def true_curve(self, ratio: Floats) -> Floats:
+        alone = super().true_curve(ratio)
+        return alone / (1 + (1 - alone) * self.open_for)
+
+    def sweep(self, ratios: Floats, episodes: int, random: np.random.Generator) -> list[Level]:
+        levels, shut = super().sweep(ratios, episodes, random), 0
+        for level in levels:
+            refused = np.zeros(episodes, bool)
+            for episode, success in enumerate(level.success.tolist()):
+                refused[episode] = shut > 0
+                shut = shut - 1 if shut else 0 if success else self.open_for
+            level.success[refused] = False
+            if not self.still_calls:
+                level.faults[refused] = level.draws[refused] = 0
+        return levels
+
+
+_MIXED = (1, 1, 2, 2, 3, 3, 5, 10, 30, 100)
+
+ORDINARY = (
+    Agent("3 steps, no retry", [3], 0.6, tries=1),
+    Agent("3 steps, one retry", [3], 0.9),
+    Agent("20 steps, one retry", [20], 0.7),
+    Agent("20 steps, two retries", [20], 0.85, tries=3),
+    Agent("a rare event (2%)", [2], 0.98, tries=3),
+    Agent("its own randomness", [5], 0.8, slips=0.08, harm=0.7),
+    Agent("calls that rise and fall", [3], 3.4, metric="calls"),
+)
+HARD = (
+    Agent("100 steps, no retry", [100], 0.85, tries=1),
+    Agent("100 steps, one retry", [100], 0.85),
+    Agent("100 steps, two retries", [100], 0.7, tries=3),
+    Agent("100 steps, few faults harm", [100], 0.85, tries=1, harm=0.03),
+    Agent("1 to 100 steps, success", _MIXED, 0.85),
+    Agent("1 to 100 steps, mean calls", _MIXED, 17.5, tries=4, metric="calls"),
+    Agent("2 to 20 steps, mean calls", (2, 2, 4, 8, 20), 9.0, tries=4, metric="calls"),
+    Breaker("a shared breaker", [3], 0.8),
+    Breaker("shared state, same calls", [3], 0.8, still_calls=True),
+)
