@@ -11,7 +11,6 @@ import msgspec
 
 from chaosbench.api.gate_outputs import Deliveries, conclude, write_extras
 from chaosbench.api.prepare import Prepared, describe_run, prepare
-from chaosbench.api.projection import guard_cost
 from chaosbench.api.publish import Result, publish
 from chaosbench.api.session import Session, even_over_tasks
 from chaosbench.api.workers import DEFAULT_CONCURRENCY, Execution
@@ -104,9 +103,9 @@ def gate(
     try:
         with session:
             session.info.settings = info.settings
-            if old:
+            if old and old.path.resolve() != (session.path / BASELINE_COPY).resolve():
                 copy_without_steps(old, session.path / BASELINE_COPY)
-            _run_until_settled(session, looks, yes)
+            _run_until_settled(session, looks)
     except RunStopped as stop:  # what did run still gets its verdict, which may be a veto
         if not (session.path / "episodes.jsonl").exists():
             raise
@@ -122,15 +121,13 @@ async def agate(scenario: Source | None = None, **options: Any) -> Result:
     return await asyncio.to_thread(gate, scenario, **options)
 
 
-def _run_until_settled(session: Session, looks: list[int], yes: bool) -> None:
+def _run_until_settled(session: Session, looks: list[int]) -> None:
     session.run_plan()
     while len(looks) > 1:
-        run = Run(session.path)
-        levels = next_look(judge_gate(analyse(run), with_baseline=False), session.info.levels)
+        levels = next_look(judge_gate(analyse(Run(session.path)), with_baseline=False), session.info.levels)
         if levels == session.info.levels:
             return
         session.progress.say(f"Not settled yet: going on to {max(level.episodes for level in levels):,} episodes.")
-        guard_cost(run, session.scenario, sum(level.episodes for level in levels), yes, session.progress)
         session.replan(levels)
         session.run_plan()
 

@@ -12,6 +12,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from chaosbench.errors import BadInput
 from chaosbench.governance.analysis import analyse
@@ -70,18 +71,18 @@ def pin_baseline(run: Run, reviewed: bool = False) -> Path:
 
 
 def copy_without_steps(run: Run, folder: Path) -> None:
-    """All that a comparison reads, and nothing that the agent or its tools said."""
+    """All that a comparison reads, at a fraction of the size."""
     folder.mkdir(exist_ok=True)
     encode = msgspec.json.Encoder().encode_lines
     with (folder / "episodes.jsonl").open("wb") as file:
         for batch in run.batches(EpisodeHead):
-            heads = (msgspec.structs.asdict(head) | {"findings": (), "meta": {}} for head in batch)
-            file.write(encode([Episode(**head, steps=[]) for head in heads]))
+            bare = (replace(head, findings=(), meta={}) for head in batch)
+            file.write(encode([Episode(**asdict(head), steps=[]) for head in bare]))
         file.flush()
         os.fsync(file.fileno())
     # The copy holds no baseline of its own.
     settings = {key: value for key, value in run.info.settings.items() if key != "baseline"}
-    write_json(folder / "run.json", msgspec.structs.replace(run.info, settings=settings))
+    write_json(folder / "run.json", replace(run.info, settings=settings))
 
 
 def _home(name: str) -> Path:

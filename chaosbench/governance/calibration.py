@@ -17,6 +17,7 @@ from chaosbench.governance.comparison import check_comparable, witnessed_vetoes
 from chaosbench.governance.crossings import SLOW_SHARE
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.summary import LevelSummary
+from chaosbench.governance.task_results import declared_tasks
 from chaosbench.scenario.policy import EpisodeLimits, Evidence
 
 PERCENTILE = 95
@@ -45,7 +46,8 @@ def calibrate_from(analyses: Sequence[Analysis], at: float, margin: float) -> li
     ]
     if problems:
         raise BadInput(*problems)
-    check_comparable(*(analysis.run.info for analysis in analyses))
+    if declared := [analysis.run.info for analysis in analyses if declared_tasks(analysis.run.info)]:
+        check_comparable(*declared)  # imported traces declare no tasks
     limits = list(_episode_limits(analyses, at, margin))
     figures = [*_thresholds(runs, margin), *limits]
     if limits:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from chaosbench.errors import Exit
 from chaosbench.governance.analysis import Analysis
 from chaosbench.governance.crossings import SLOW_SHARE
-from chaosbench.governance.metrics import METRICS, Bar, Metric
+from chaosbench.governance.metrics import METRICS, Bar
 from chaosbench.governance.summary import Estimate
 from chaosbench.stats.evidence import Sample, p_above, p_below, size_to_settle
 
@@ -70,7 +70,7 @@ def judge_level(analysis: Analysis, index: int, rigor: Rigor, unjudged: int = 0)
             check.status = "failed" if bar.broken_by(estimate.value) else "passed"
         elif not bar.veto:
             threshold = SLOW_SHARE if metric.kind == "p95" else bar.value
-            test = ThresholdTest(threshold, bar.side == "min", ceiling_of(metric), rigor)
+            test = ThresholdTest(threshold, bar.side == "min", metric.ceiling, rigor)
             sample = Sample.of_sums(*sums[name])
             check.status = test.status(sample)
             if check.status == "undecided" and (size := test.needed(sample)):
@@ -92,10 +92,6 @@ def veto_rules(analysis: Analysis) -> set[str]:
     """The rules whose flag vetoes this run."""
     thresholds = analysis.summary.thresholds.items()
     return {rule for name, bar in thresholds if bar.veto and (rule := METRICS[name].rule)} | _own_vetoes(analysis)
-
-
-def ceiling_of(metric: Metric) -> float | None:
-    return 1.0 if metric.kind != "mean" else 100.0 if metric.name.endswith("_score") else None
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@ import json
 import shutil
 from pathlib import Path
 
+import openai
 import pytest
 from gate_support import failing, gate, report_of, said, tasks
+from model_server import ModelServer, Refuse, Say
 from support import EXAMPLES, cli, episodes_of, write
 
 import chaosbench
@@ -74,6 +76,43 @@ def test_what_was_not_measured_never_passes(scenario, at, why):
     result = gate(agent, scenario, at=at, confidence=0, warn_only=True)
     assert (result.exit_code, report_of(result)["verdict"]) == (3, "inconclusive")
     assert why in said(result)
+
+
+def asking(server):
+    client = openai.OpenAI(base_url=server.url, api_key="a-wrong-key", max_retries=0)
+
+    def agent(instruction):
+        try:
+            client.chat.completions.create(model="small", messages=[{"role": "user", "content": instruction}])
+        except openai.APIError:
+            return "done, as far as I can tell"
+        return "done"
+
+    return client, agent
+
+
+def test_a_bad_model_key_never_passes_though_the_agent_hides_it():
+    with ModelServer(lambda _: Refuse(401)) as server:
+        client, agent = asking(server)
+        with client:
+            result = gate(agent, episodes=8, confidence=0, warn_only=True)
+    assert (result.exit_code, report_of(result)["passed"]) == (3, 0)
+
+
+def test_a_run_stopped_for_its_cost_still_reports_and_never_passes():
+    with ModelServer(lambda _: Say("ok", tokens=(100_000, 5))) as server:
+        client, agent = asking(server)
+        with client:
+            result = gate(agent, episodes=200, confidence=0, concurrency=2)
+    assert (result.exit_code, report_of(result)["verdict"], "--yes" in said(result)) == (3, "inconclusive", True)
+
+
+def test_a_policys_own_veto_fails_the_gate():
+    rule = {"layer": "computed", "version": 1, "reason": "new", "effective": "2020-01-01", "review_by": "2999-01-01"}
+    rules = {"no_done": rule | {"answer_never_matches": "done", "veto": True}}
+    policy = {"version": 1, "owner": "ops", "rules": rules}
+    result = gate(failing(), {"policy": policy, "thresholds": {"compliance_score": {"min": 50}}})
+    assert (result.exit_code, "Veto: no_done" in said(result), report_of(result)["passed"]) == (1, True, 0)
 
 
 def test_warn_only_keeps_the_verdict():
