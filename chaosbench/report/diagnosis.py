@@ -29,20 +29,39 @@ class RedLine(NamedTuple):
 def red_lines(run: Run, summary: Summary, say: Wording) -> list[RedLine]:
     lines = []
     for metric in in_breaking_order(summary):
-        crossing, rule = summary.crossings[metric], METRICS[metric].rule
-        if not (crossing.witness and rule):
+        crossing = summary.crossings[metric]
+        if not crossing.witness:
             continue
+        rates = [(percent(rate), ratio) for ratio, rate in crossing.rate_below.items() if rate > 0][-3:]
+        below = say.listing([say(f"about {rate} at {ratio}", f"比例 {ratio} 时约 {rate}") for rate, ratio in rates])
         estimates = [level.metrics[metric] for level in summary.levels]
         # At least the witness: a harness error keeps its episode out of the rates, but excuses no veto.
         count = max(1, round(sum((estimate.value or 0) * estimate.n for estimate in estimates)))
-        episodes, at = say.episodes(count), ratio_text(crossing.ratio or 0)
-        extent = say(f"{episodes}, from ratio {at}", f"{episodes}，始于比例 {at}") if crossing.ratio else episodes
-        text, replay = rule_text(run.info, rule, say), episode_command(run, crossing.witness)
-        rates = [(percent(rate), ratio) for ratio, rate in crossing.rate_below.items() if rate > 0][-3:]
-        below = say.listing([say(f"about {rate} at {ratio}", f"比例 {ratio} 时约 {rate}") for rate, ratio in rates])
         cause = cause_text(summary, metric, say)
-        lines.append(RedLine(metric, rule, crossing.witness, text.summary, extent, below, cause, text.fix, replay))
+        broken = _broken_rules(run.info, summary, metric)
+        alone = len(broken) == 1  # if not, the metric's figures are those of no one rule
+        for rule, (ratio, witness) in broken.items():
+            at = ratio_text(ratio)
+            start = (
+                say(f"from ratio {at}", f"始于比例 {at}") if ratio else say("with no noise added", "未加噪声时即出现")
+            )
+            extent = say.episodes(count) + say(", ", "，") + start if alone else start
+            text, replay = rule_text(run.info, rule, say), episode_command(run, witness)
+            figures = (below, cause) if alone else ("", None)
+            lines.append(RedLine(metric, rule, witness, text.summary, extent, *figures, text.fix, replay))
     return lines
+
+
+def _broken_rules(info: RunInfo, summary: Summary, metric: str) -> dict[str, tuple[float, str]]:
+    """The rules behind a veto metric, each with its lowest ratio and its witness. A policy's own are named."""
+    built_in, crossing = METRICS[metric].rule or metric, summary.crossings[metric]
+    broken: dict[str, tuple[float, str]] = {}
+    for level in sorted(summary.levels, key=lambda level: level.ratio):
+        for rule, witness in level.witnesses.items():
+            if info.rules.get(rule, {}).get("counts_as") == built_in:
+                broken.setdefault(rule, (level.ratio, witness))
+    first = crossing.ratio or 0, crossing.witness or ""
+    return broken if first in broken.values() else {built_in: first, **broken}
 
 
 def episode_command(run: Run, trace_id: str) -> str:

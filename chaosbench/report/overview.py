@@ -54,7 +54,7 @@ def overview(analysis: Analysis, say: Wording, width: float) -> Drawing:
             drawing.add(Label(at, f"{title} {ratio_text(ratio)}", tone, 12, "end" if leftward else "start", True))
     for row, metric in enumerate(metrics):
         crossing, tone = summary.crossings[metric], severity(summary, metric)
-        y = top + pitch * row + (27 if narrow else pitch / 2)
+        y = top + pitch * row + (27 if narrow else pitch // 2)
         drawing.add(*_lane(crossing, Scale(min(ratios), max(ratios), axis(min(ratios)), axis(max(ratios))), y, tone))
         words, ink = crossing_text(crossing, say), "muted" if tone == "green" else tone
         if narrow:

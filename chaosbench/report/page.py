@@ -32,6 +32,7 @@ from chaosbench.trace.folder import Limit, replace_file
 MOST_BYTES = 4_500_000
 _MOST_FIGURE_BYTES = 700_000
 _MOST_TABLE_BYTES = 300_000
+_MOST_RED_LINES = 12
 _MOST_CHARACTERS = 800  # of any one text
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -41,7 +42,7 @@ def write_page(
 ) -> None:
     run, summary = analysis.run, analysis.summary
     red_lines = diagnosis.red_lines(run, summary, say)
-    examples = [*(line.witness for line in red_lines), *(cause.example for cause in summary.causes)]
+    examples = [*(line.witness for line in red_lines[:_MOST_RED_LINES]), *(cause.example for cause in summary.causes)]
     wanted = list(dict.fromkeys([*examples, *sample.trace_ids()]))
     episodes = fetch(run, wanted)
     parts: Any = _environment().get_template("parts.html").make_module({"say": say, "run": run})
@@ -57,7 +58,8 @@ def write_page(
         overrides=overrides,
         tables=_within(_MOST_TABLE_BYTES, map(parts.table, conclusion.tables)),
         figures=_within(_MOST_FIGURE_BYTES, _figures(run.path, conclusion, parts)),
-        red_lines=red_lines,
+        red_lines=red_lines[:_MOST_RED_LINES],
+        red_line_count=len(red_lines),
         episodes=episodes,
         bad=sample.bad,
         suggestions=suggestions(analysis, say),

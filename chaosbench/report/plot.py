@@ -53,7 +53,7 @@ def crossings_plot(analysis: Analysis, name: str, conclusion: Conclusion, say: W
     if word == summary.health:
         sentence = say.name(word) + say(". ", "。") + sentence
     episodes = say.episodes(sum(level.episodes for level in summary.levels))
-    title = say(", ", " · ").join(part for part in (name[:60], say.name(summary.kind), episodes) if part)
+    title = say(", ", " · ").join(part for part in (name[:60], say.name(summary.kind).lower(), episodes) if part)
     drawing = Drawing(_WIDTH, 0, sentence, [Label((_MARGIN + 8, 42), title, "ink", 20, bold=True)])
     top = 68.0
     for line in _wrapped(sentence):

@@ -84,6 +84,8 @@ def crossing_text(crossing: Crossing, say: Wording) -> str:
         return say("not judged", "未判定")
     at = ratio_text(crossing.ratio or 0)
     if crossing.status == "fails_clean":
+        if not crossing.ratio:
+            return say("fails with no noise added", "未加噪声时已不达标")
         return say(f"fails at {at}", f"{at} 时已不达标")
     if crossing.witness:
         return say(f"seen at {at}", f"出现于 {at}")
@@ -93,7 +95,7 @@ def crossing_text(crossing: Crossing, say: Wording) -> str:
         )
     if crossing.near:
         low = ratio_text(crossing.low or 0)
-        return say(f"near: unsure from {low}", f"接近阈值：{low} 起不确定")
+        return say(f"near: may cross from {low}", f"接近阈值：可能从 {low} 起越过")
     if crossing.clean_bound is not None:
         bound = percent(crossing.clean_bound)
         return say(f"not seen (under {bound})", f"未出现（低于 {bound}）")

@@ -23,6 +23,7 @@ _NAMES = {
     "cost_usd": ("Spend", "费用"),
     "latency_p95_ms": ("Latency p95", "P95 延迟"),
     "repeat_rate": ("Repeated calls", "重复调用"),
+    "over_limit_rate": ("Over policy limits", "超出策略上限"),
     "compliance_score": ("Compliance score", "合规得分"),
     "invalid_args_rate": ("Invalid arguments", "参数不合法"),
     "order_violation_rate": ("Steps out of order", "顺序违规"),

@@ -37,6 +37,15 @@ def test_evidence_deep_in_a_long_episode_is_shown(write_run, episode):
     assert '<li class="evidence"><span class="index">250<' in section("run", "red-lines")
 
 
+def test_a_policys_own_rule_is_the_red_line(write_run, episode):
+    rules = {"refund_cap": {"summary": "Over the cap.", "fix": "Ask a manager.", "counts_as": "unauthorized_call"}}
+    flags = ("refund_cap", "unauthorized_call")
+    blocked = episode("a", policy_flags=flags, evaluated=flags, findings=(Finding("refund_cap", "too much", (1,)),))
+    red_lines = section(publish(write_run([blocked], rules=rules)).path, "red-lines")
+    assert red_lines.count("<article") == 1
+    assert all(text in red_lines for text in ("Over the cap.", "Ask a manager.", "refund_cap: too much"))
+
+
 def test_the_sample_keeps_the_rare_failure_in_any_order(episode):
     episodes = [episode(f"{n:05}") for n in range(3000)] + [episode("zzz", True, **LEAKED), episode("fine", True)]
     chosen = []

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from chaosbench.api.publish import Result, assess
 from chaosbench.errors import Exit
+from chaosbench.governance.metrics import METRICS
 from chaosbench.report.conclusion import Conclusion, Table
 from chaosbench.report.printable import one_line
 from chaosbench.report.rule_texts import rule_text
@@ -121,6 +122,7 @@ def test_amounts_never_round_to_never_or_always(metric, value, expected):
     assert amount(metric, value) == expected
 
 
-def test_every_built_in_rule_has_chinese(refunds):
+def test_every_built_in_rule_and_metric_has_chinese(refunds):
+    assert [metric for metric in METRICS if Wording("zh").name(metric).isascii()] == []
     for rule in BUILT_IN:
         assert not any(text.isascii() for text in rule_text(refunds.run.info, rule.name, Wording("zh"))), rule.name
