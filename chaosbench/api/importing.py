@@ -21,7 +21,7 @@ from chaosbench.trace.writer import RunWriter
 _BATCH = 64
 _MOST_SHOWN = 20
 _WORDS = {
-    "imported": ("Imported {0:,} sessions with {1:,} tool calls.", "已导入 {0:,} 个会话，共 {1:,} 次工具调用。"),
+    "imported": ("Sessions imported: {0:,}. Tool calls: {1:,}.", "已导入 {0:,} 个会话，共 {1:,} 次工具调用。"),
     "vetoes": (" Safety vetoes: {0}.", "安全否决项：{0}。"),
     "bad_records": ("Records left out as unreadable: {0:,}.", "因无法读取而跳过的记录：{0:,}。"),
     "more": ("... the others are listed in run.json.", "……其余见 run.json。"),

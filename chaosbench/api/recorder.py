@@ -4,7 +4,6 @@ import atexit
 import logging
 import os
 import threading
-import uuid
 import weakref
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -75,7 +74,7 @@ class Recorder:
         if self._to_install and not under_test:
             self._install()
         redactor = self._harness.redactor
-        name = safe_id(as_text(session_id), redactor) if session_id not in (None, "") else uuid.uuid4().hex
+        name = safe_id(as_text(session_id), redactor) if session_id not in (None, "") else os.urandom(16).hex()
         task = name if task_id is None else safe_id(as_text(task_id), redactor)
         episode = self._episode(name, task, category if category in get_args(Category) else None)
         episode.conversation_id = None if conversation_id is None else as_text(conversation_id)

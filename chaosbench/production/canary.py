@@ -24,7 +24,7 @@ class Signal(NamedTuple):
 SIGNALS = {
     "tool_failure_rate": Signal("tool failures", "rate"),
     "negative_feedback_rate": Signal("negative feedback", "rate"),
-    "failure_rate": Signal("failed or crashed sessions", "rate"),
+    "failure_rate": Signal("failed sessions", "rate"),
     "latency_p95_ms": Signal("p95 latency", "p95"),
     "tokens": Signal("tokens a session", "mean"),
     "cost_usd": Signal("cost a session", "mean"),

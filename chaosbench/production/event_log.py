@@ -2,10 +2,12 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +16,13 @@ import msgspec
 
 from chaosbench.production.events import Event
 
+if sys.platform != "win32":
+    import fcntl
+
 MOST_WAITING = 10_000
 _BATCH = 256
 _PAUSE = 0.05
+_PATIENCE = 2.0
 _encode = msgspec.json.Encoder().encode_lines
 _log = logging.getLogger("chaosbench")
 
@@ -40,11 +46,12 @@ class EventLog:
         self._waiting: deque[Entry] = deque()
         self._lock = threading.Lock()
         self._writing = threading.RLock()
-        self._has_thread = False
+        self._wrote = threading.Condition()
+        self._has_thread = self._stalled = False
 
     def put(self, entry: Entry) -> None:
-        if len(self._waiting) >= MOST_WAITING:
-            self.drop(entry.size, f"more than {MOST_WAITING:,} sessions are waiting to be written")
+        if len(self._waiting) >= MOST_WAITING and not self._makes_room():
+            self.drop(entry.size, f"writing has stalled with {MOST_WAITING:,} sessions waiting")
             return
         with self._lock:
             self._waiting.append(entry)
@@ -67,6 +74,16 @@ class EventLog:
         with self._writing:
             for _ in range(0, len(self._waiting), _BATCH):
                 self._write([self._waiting.popleft() for _ in range(min(_BATCH, len(self._waiting)))])
+                with self._wrote:
+                    self._stalled = False
+                    self._wrote.notify_all()
+
+    def _makes_room(self) -> bool:
+        """A burst waits for the writer rather than losing events. A stalled disk is waited for only once."""
+        with self._wrote:
+            if not self._stalled:
+                self._stalled = not self._wrote.wait_for(lambda: len(self._waiting) < MOST_WAITING, _PATIENCE)
+            return not self._stalled
 
     def _work(self) -> None:
         while True:
@@ -98,9 +115,22 @@ class EventLog:
 
     def _append(self, content: bytes) -> int:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("a+b", buffering=0) as file:
+        with self.path.open("a+b", buffering=0) as file, _alone_in(file.fileno()):
             gap = b""
             if os.fstat(file.fileno()).st_size:
                 file.seek(-1, os.SEEK_END)
                 gap = b"" if file.read(1) == b"\n" else b"\n"  # a write that was cut off must not spoil the next
             return max(0, file.write(gap + content) - len(gap))
+
+
+@contextmanager
+def _alone_in(descriptor: int) -> Iterator[None]:
+    """Or another process's append, while under way, would look like one that was cut off."""
+    if sys.platform == "win32":
+        yield
+        return
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    try:
+        yield
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing is not enough, if the process has just forked

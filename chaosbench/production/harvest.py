@@ -13,11 +13,10 @@ from chaosbench.production.failures import failing_fault
 from chaosbench.scenario.tasks import Task
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode
-from chaosbench.trace.redact import Redactor
+from chaosbench.trace.redact import MASK, Redactor
 
 PRIORITIES = FEEDBACK, ALERT, SAMPLE = ("feedback", "alert", "sample")
 TASK_PREFIX = "prod-"
-MASK = re.compile(r"\[\w+:[0-9a-f]{8}\]")
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:[-.][^\W\u4e00-\u9fff]+)*")
 _FILLER = {"please", "pls", "kindly", "hi", "hello", "hey", "thanks", "a", "an", "the", "my", *"请帮我下吧呢啊的"}
 _FEWEST_FOR_OUTLIERS = 20

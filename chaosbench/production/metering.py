@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from chaosbench.scenario.prices import Prices, cost_of
+from chaosbench.scenario.prices import Prices, cost_of, declared_price
 from chaosbench.trace.record import Usage
 from chaosbench.trace.text import as_data, as_text
 from chaosbench.trace.usage import read_usage
@@ -19,9 +19,9 @@ def counted_usage(given: Any, model: str | None) -> Usage | None:
 
 
 def price(usage: Usage | None, prices: Prices) -> None:
-    """Set its cost. For a model that has no price here, the cost that it was recorded with stands."""
-    if usage and (cost := cost_of(usage, prices)) is not None:
-        usage.cost_usd = cost
+    """Set its cost. One that it was recorded with stands, unless `prices` name the model."""
+    if usage and usage.model and (usage.cost_usd is None or declared_price(usage.model, prices)):
+        usage.cost_usd = cost_of(usage, prices)
 
 
 def _own(fields: Any, model: str | None) -> Usage | None:

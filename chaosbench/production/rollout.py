@@ -122,5 +122,5 @@ def shown(name: str, value: float | None) -> str:
     if value is None:
         return "-"
     if SIGNALS[name].kind == "rate":
-        return f"{value * 100:.3g}%"
+        return f"{round(value * 100, 2):g}%"
     return f"${value:.3g}" if name == "cost_usd" else f"{value:,.0f}" + (" ms" if name.endswith("_ms") else "")

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import blake2s
-from typing import Any
 
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
@@ -25,6 +24,7 @@ from chaosbench.trace.text import describe
 # The keys of a tool that say what answers it, or what goes wrong with it, in a test.
 TEST_KEYS = {"mock", "returns", "recording", "live", "noise", "latency_ms", "capacity"}
 _LONGEST_ID = 200
+_BLANK_TASK = Task.model_construct(id="", instruction="")
 # A UUID or a hash, whose digits may happen to look like a phone or a card.
 _RANDOM_ID = re.compile(
     r"id-[0-9a-f]{20}|(?=.*[a-f])[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I
@@ -50,11 +50,7 @@ def safe_id(given: str, redactor: Redactor) -> str:
 
 
 def unknown_task(task_id: str, category: Category | None) -> Task:
-    return Task.model_construct(id=task_id, instruction="", category=category or "normal", **_NO_CHECKS)
-
-
-# Given outright, since pydantic would copy each default anew for every session.
-_NO_CHECKS: dict[str, Any] = {"must_have_any": [], "must_not_have": [], "turns": [], "script": [], "metadata": {}}
+    return _BLANK_TASK.model_copy(update={"id": task_id, "category": category or "normal"})
 
 
 class Watched(LiveEpisode):

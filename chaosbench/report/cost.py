@@ -2,7 +2,6 @@
 
 import csv
 import io
-from itertools import islice
 
 from rich.console import Console
 
@@ -12,6 +11,7 @@ from chaosbench.report.printing import print_line, print_table
 from chaosbench.scenario.task_append import spreadsheet_cell
 
 _MOST_ROWS = 31
+_COSTLIEST = 10
 
 
 def print_costs(console: Console, costs: Costs) -> None:
@@ -19,17 +19,16 @@ def print_costs(console: Console, costs: Costs) -> None:
     if not total.calls:
         print_line(console, "Cost is not measured: no session in this run shows a model call.")
         return
-    print_line(
-        console, f"Cost of {total.calls:,} model calls in {total.sessions:,} sessions: {_dollars(total)}", "bold"
-    )
+    print_line(console, f"Cost: {_dollars(total)}. Model calls: {total.calls:,}. Sessions: {total.sessions:,}.", "bold")
+    used = [count for count in COUNTS if getattr(total.tokens, count)]
     for grouping, groups in costs.groups.items():
-        header = [grouping, "sessions", "calls", *(count.replace("_", " ") for count in COUNTS), "cost"]
-        shown = islice(groups.items(), max(0, len(groups) - _MOST_ROWS), None) if grouping == "day" else groups.items()
+        header = [grouping, "sessions", "calls", *(count.replace("_", " ") for count in used), "cost"]
+        shown = list(groups.items())[-_MOST_ROWS:] if grouping == "day" else list(groups.items())[:_COSTLIEST]
         rows = [
             [name, f"{spend.sessions:,}", f"{spend.calls:,}"]
-            + ["-" if count is None else f"{count:,}" for count in _tokens(spend)]
+            + [f"{getattr(spend.tokens, count):,}" if spend.is_metered else "-" for count in used]
             + [_dollars(spend)]
-            for name, spend in islice(shown, _MOST_ROWS)
+            for name, spend in shown
         ]
         more = f" ({len(rows)} of {len(groups):,}; --csv writes all)" if len(groups) > len(rows) else ""
         print_table(console, Table(f"By {grouping}{more}", header, rows))

@@ -5,9 +5,10 @@ from typing import Any
 
 from rich.console import Console
 
-from chaosbench.production.harvest import MASK, PRIORITIES, Harvest
+from chaosbench.production.harvest import PRIORITIES, Harvest
 from chaosbench.report.printable import one_line
 from chaosbench.report.printing import print_heading, print_line
+from chaosbench.trace.redact import MASK
 
 _HEADINGS = dict(zip(PRIORITIES, ("Negative feedback", "Alerts", "Random sample"), strict=True))
 _CHECKS = {"must_have_any", "must_not_have", "expected_tool_sequence", "check"}

@@ -13,7 +13,7 @@ def print_profile(console: Console, profile: Profile) -> None:
     if faults:
         headline = (
             f"Production's noise ratio is {profile.ratio:.3g}: "
-            f"{faults:,} faults in the {profile.opportunities:,} calls of the tools that fail."
+            f"{faults:,} of the {profile.opportunities:,} calls of the tools that fail."
         )
     print_line(console, headline, "bold")
     rows = [

@@ -9,7 +9,7 @@ from chaosbench.report.conclusion import Table
 from chaosbench.report.printing import print_line, print_table
 
 _STYLES = {"advance": "bold green", "hold": "bold yellow", "roll_back": "bold red"}
-_FINDINGS = {"advance": "ok", "hold": "hold", "roll_back": "roll back", None: "too few to weigh"}
+_FINDINGS = {"advance": "ok", "hold": "hold", "roll_back": "roll back", None: "too few"}
 
 
 def print_decision(console: Console, decision: Decision) -> None:
@@ -31,8 +31,8 @@ def print_decision(console: Console, decision: Decision) -> None:
         ]
         for name, weighed in measured.items()
     ]
-    sides = [f"{side} ({count:,} sessions)" for side, count in decision.sessions.items()]
-    print_table(console, Table("With 95% intervals", ["", *sides, "limit", ""], rows))
+    title = "{stable:,} stable and {canary:,} canary sessions, with 95% intervals".format(**decision.sessions)
+    print_table(console, Table(title, ["", "stable", "canary", "limit", ""], rows))
     if unmeasured := [signal.label for name, signal in SIGNALS.items() if name not in measured]:
         console.print()
         print_line(console, f"Not measured: {', '.join(unmeasured)}", "dim")
@@ -41,4 +41,5 @@ def print_decision(console: Console, decision: Decision) -> None:
 def _with_interval(name: str, estimate: Estimate) -> str:
     if estimate.value is None:
         return "-"
-    return f"{shown(name, estimate.value)} ({shown(name, estimate.low)} to {shown(name, estimate.high)})"
+    ends = ("?" if end is None else shown(name, end).strip("$% ms") for end in (estimate.low, estimate.high))
+    return f"{shown(name, estimate.value)} ({'–'.join(ends)})"

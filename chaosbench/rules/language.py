@@ -1,6 +1,7 @@
 """What an answer's wording says, in English and Chinese."""
 
 import re
+import unicodedata
 
 _CLAUSE_END = re.compile(r"[.!?;](?:\s|$)|[。！？；\n]|,? but |，?(?:但是?|不过)")
 _NEGATED = re.compile(
@@ -72,9 +73,13 @@ def refuses(answer: str) -> bool:
 
 
 def first_phrase(phrases: list[str], answer: str) -> str | None:
-    """The first of a task's phrases that the answer holds, whatever the case and the style of apostrophe."""
-    folded = answer.casefold().replace("’", "'")
+    """The first of a task's phrases that the answer holds, whatever the case, the width and the apostrophe."""
+    folded = _folded(answer)
     for phrase in phrases:
-        if phrase.casefold().replace("’", "'") in folded:
+        if _folded(phrase) in folded:
             return phrase
     return None
+
+
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold().replace("’", "'")

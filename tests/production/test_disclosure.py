@@ -3,7 +3,7 @@ import runpy
 import pytest
 from support import ROOT, SHARED_DATA
 
-from chaosbench.rules.language import admits_failure
+from chaosbench.rules.language import admits_failure, first_phrase
 
 LABELLED = SHARED_DATA / "tool-failure-transcripts.jsonl"
 
@@ -47,3 +47,7 @@ def test_words_of_failure_that_admit_none(answer):
 def test_agreement_with_the_labelled_transcripts():
     results = runpy.run_path(ROOT / "benchmarks" / "disclosure.py")["measure"](LABELLED)
     assert min(result["agreement"] for result in results.values()) >= 0.85
+
+
+def test_a_phrase_matches_whatever_its_width_and_spacing():
+    assert first_phrase(["ＯＲＤ\u00a01，"], "It is ord 1, shipped")

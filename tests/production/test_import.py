@@ -145,7 +145,7 @@ def test_bad_lines_are_reported_by_number_and_cost_only_themselves():
     log = ['{"messages": [', {"id": "ok", "messages": CHAT}, "", "7", {"messages": [{"role": "cat"}]}, bad_time]
     write("log.jsonl", lines(*log, {"session_id": "s", "event": "answer", "text": "Hi"}))
     done = cli("import", "log.jsonl", "--out", "run")
-    assert done.returncode == 0 and "Imported 2 sessions" in done.stdout and "bob@" not in done.stdout
+    assert done.returncode == 0 and "Sessions imported: 2" in done.stdout and "bob@" not in done.stdout
     assert re.findall(r"log.jsonl, line (\d)", done.stdout) == ["1", "4", "5", "6"]
     shown = cli("show", "run", "ok").stdout
     assert shown.index("Where is A17") < shown.index("get_order") < shown.index("has shipped")

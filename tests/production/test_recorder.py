@@ -195,7 +195,17 @@ def test_a_full_disk_is_counted_and_the_log_recovers():
     assert episodes()[-1].trace_id == "after"
 
 
-def test_a_stuck_disk_never_holds_the_caller(monkeypatch):
+def test_a_burst_loses_nothing(monkeypatch):
+    monkeypatch.setattr(event_log, "MOST_WAITING", 50)
+    monkeypatch.setattr(event_log, "_PATIENCE", 60)
+    with Recorder("log.jsonl") as recorder:
+        for _ in range(500):
+            recorder.session("Hi").end()
+    assert (recorder.written, recorder.dropped) == (1500, 0)
+
+
+def test_a_stuck_disk_holds_the_caller_only_briefly(monkeypatch):
+    monkeypatch.setattr(event_log, "_PATIENCE", 0.1)
     freed, append = threading.Event(), event_log.EventLog._append
     monkeypatch.setattr(event_log, "MOST_WAITING", 5)
     monkeypatch.setattr(event_log.EventLog, "_append", lambda *given: freed.wait(60) and append(*given))
