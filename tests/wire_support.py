@@ -5,7 +5,7 @@ import re
 import signal
 import socket
 import subprocess
-import threading
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import asynccontextmanager, contextmanager
 
 from aiohttp import web
@@ -39,19 +39,21 @@ async def service(handler):
 @contextmanager
 def in_background(serving):
     """Enter an async context manager on a loop of its own, for a test that blocks."""
-    loop = asyncio.new_event_loop()
-    thread = threading.Thread(target=loop.run_forever, daemon=True)
-    thread.start()
-    try:
-        given = asyncio.run_coroutine_threadsafe(serving.__aenter__(), loop).result()
+    given, done = Future(), Future()
+
+    async def serve():
+        async with serving as value:
+            given.set_result(value)
+            await asyncio.wrap_future(done)
+
+    with ThreadPoolExecutor(1) as pool:
+        served = pool.submit(asyncio.run, serve())
         try:
-            yield given
+            wait([given, served], return_when=FIRST_COMPLETED)
+            yield given.result() if given.done() else served.result()
         finally:
-            asyncio.run_coroutine_threadsafe(serving.__aexit__(None, None, None), loop).result()
-    finally:
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+            done.set_result(None)
+        served.result()
 
 
 def proxied(**options):

@@ -96,7 +96,11 @@ class ProxyRun:
         if options.on_streams and options.port is None:
             return None
         server = AdjustableProxy(
-            self._harness, self._traffic, self.set_ratio, upstream=self._upstream, episode_header=options.episode_header
+            self._harness,
+            self._traffic,
+            self.set_ratio,
+            upstream=self._upstream,
+            episode_headers=[options.episode_header],
         )
         port = DEFAULT_PORT if options.port is None else options.port
         address = await stack.enter_async_context(server.listening(options.host, port))

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
@@ -66,12 +66,14 @@ def via(base: str, url: str) -> str:
 class Addresses:
     """`upstream` takes what nothing else claims. `others` are reached by name, as are the scenario's own."""
 
-    def __init__(self, scenario: Scenario, upstream: str | None, others: Iterable[str], episode_header: str) -> None:
+    def __init__(
+        self, scenario: Scenario, upstream: str | None, others: Iterable[str], episode_headers: Iterable[str]
+    ) -> None:
         self.upstream = upstream
         self.own = ""  # the proxy's host and port, once it listens
-        self._episode_header = episode_header
-        self._is_traceparent = episode_header.lower() == "traceparent"
+        self._episode_headers = [name.lower() for name in episode_headers]
         self._routes = Routes(scenario.tools)
+        self._tools = scenario.tools
         tools = scenario.tools.values()
         self.mcp_urls = list(dict.fromkeys(tool.mcp.url for tool in tools if tool.mcp and tool.mcp.url))
         declared = [tool.http.split(" ", 1)[1] for tool in tools if tool.http]
@@ -87,9 +89,7 @@ class Addresses:
     def target(self, request: web.BaseRequest) -> Target:
         """Raises ValueError for a target that is neither a path nor a URL."""
         path, origin, door = request.raw_path, None, None
-        episode = request.headers.get(self._episode_header)
-        if episode and self._is_traceparent:
-            episode = episode[3:35]
+        episode = self._key_in(request.headers)
         if not path.startswith("/"):  # the client has this as its http_proxy
             if not _ORIGIN.match(path):
                 raise ValueError("the request's target is neither a path nor a URL.")
@@ -103,12 +103,21 @@ class Addresses:
                 origin = self._origins.get(named[1].lower()) or _origin_of(f"https://{named[1]}")
         return Target(episode, door, origin, path)
 
+    def _key_in(self, headers: Mapping[str, str]) -> str | None:
+        for name in self._episode_headers:
+            if value := headers.get(name):
+                return value[3:35] if name == "traceparent" else value  # its trace id
+        return None
+
     def destination(self, method: str, target: Target) -> Destination | None:
         """None for a bare path that nothing claims."""
         path = target.path
         if target.origin:
             url = target.origin + path
-            return Destination(url, target.origin in self._origins.values(), *self._routes.match(method, url) or ())
+            found = self._routes.match(method, url)
+            if found and self.upstream and not self._tools[found[0]].live and not url.startswith(self.upstream):
+                url = self._at_upstream(self.upstream, path)  # the declared host may be production
+            return Destination(url, target.origin in self._origins.values(), *found or ())
         default = self._at_upstream(self.upstream, path) if self.upstream else None
         if self._has_routes:
             for url in (*([default] if default else ()), *(origin + path for origin in self._tool_origins)):

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
+from chaosbench.attach.http.dispatch import own_servers
 from chaosbench.attach.proxy.addresses import EPISODE_HEADER, Unattributed, episode_url, via
 from chaosbench.attach.proxy.server import Proxy
 from chaosbench.engine.episode import LiveEpisode
@@ -52,13 +53,13 @@ class KeyedEpisodes:
                     handler.cancel()
 
     def enter(self, key: str | None) -> LiveEpisode:
-        if key is None and len(self._running) == 1 and not self._overlapped:
+        if not (key and key.startswith(self._prefix)):
+            if len(self._running) != 1 or self._overlapped:
+                self._harness.note(_UNATTRIBUTED)
+                raise Unattributed(_UNATTRIBUTED)
             [key] = self._running
         if key not in self._running:
-            if key and key.startswith(self._prefix):
-                raise Unattributed("this episode is over.")
-            self._harness.note(_UNATTRIBUTED)
-            raise Unattributed(_UNATTRIBUTED)
+            raise Unattributed("this episode is over.")
         episode = self._running[key]
         self._handlers[episode].append(asyncio.current_task())
         return episode
@@ -75,7 +76,9 @@ class AgentProxy:
         self.address = ""
         self._base_urls = {name: _model_url(name) for name in _MODEL_URLS if name not in spec.base_urls}
         self._base_urls |= spec.base_urls
-        self._proxy = Proxy(harness, self.episodes, others=self._base_urls.values())
+        self._proxy = Proxy(
+            harness, self.episodes, others=self._base_urls.values(), episode_headers=(EPISODE_HEADER, "traceparent")
+        )
 
     @asynccontextmanager
     async def listening(self, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[None]:
@@ -83,8 +86,10 @@ class AgentProxy:
         token = in_mock.set(True)
         try:
             async with self._proxy.listening(host, port) as self.address:
+                own_servers.add(self.address)  # a service under test may live in this process
                 yield
         finally:
+            own_servers.discard(self.address)
             in_mock.reset(token)
 
     def urls(self, key: str) -> dict[str, str]:

@@ -8,13 +8,12 @@ from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 
-from chaosbench.attach.http.dispatch import _is_allowed
+from chaosbench.attach.http.dispatch import is_allowed
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.mcp.over_http import is_mcp, relay_mcp, serve_mcp
 from chaosbench.attach.models.recognition import recognise
 from chaosbench.attach.models.relay import call_model
 from chaosbench.attach.proxy.addresses import (
-    EPISODE_HEADER,
     Addresses,
     Destination,
     Episodes,
@@ -50,10 +49,10 @@ class Proxy:
         *,
         upstream: str | None = None,
         others: Iterable[str] = (),
-        episode_header: str = EPISODE_HEADER,
+        episode_headers: Iterable[str],
     ) -> None:
         self.harness = harness
-        self.addresses = Addresses(harness.scenario, upstream, others, episode_header)
+        self.addresses = Addresses(harness.scenario, upstream, others, episode_headers)
         self._episodes = episodes
         self._names = Names(harness.redactor)
 
@@ -161,7 +160,7 @@ class Proxy:
             await deliver(call_model(episode, asked, transit, judged=not self.addresses.upstream), outlet)
         elif self._is_upstream(destination):
             await relay(episode, *self._names.of(method, target.path.partition("?")[0]), outbound, outlet)
-        elif _is_allowed(self.harness, destination.url):
+        elif is_allowed(self.harness, destination.url):
             await pass_on(outbound, outlet)
         else:
             await outlet.refuse(403, episode.refuse_host(urlsplit(destination.url).hostname or ""))
