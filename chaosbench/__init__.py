@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from chaosbench.api.gate import agate as agate
     from chaosbench.api.gate import gate as gate
     from chaosbench.api.guard import Guard as Guard
+    from chaosbench.api.load import load as load
     from chaosbench.api.publish import Result as Result
     from chaosbench.api.recorder import Recorder as Recorder
     from chaosbench.api.sweep import asweep as asweep
@@ -34,6 +35,7 @@ _HOMES = {
     "compare": "api.compare",
     "asweep": "api.sweep",
     "gate": "api.gate",
+    "load": "api.load",
     "sweep": "api.sweep",
 }
 __all__ = sorted(_HOMES)

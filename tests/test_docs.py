@@ -25,7 +25,7 @@ def expect(code, *command):
     assert done.returncode == code, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
 def test_a_pages_commands_work(page):
     for language, title, text in runnable(page):
         if title:

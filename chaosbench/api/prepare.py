@@ -14,6 +14,7 @@ from chaosbench.errors import BadInput, suggest
 from chaosbench.faults.catalogue import make_fault
 from chaosbench.faults.schedule import Site
 from chaosbench.governance.metrics import METRICS
+from chaosbench.report.progress import Progress
 from chaosbench.rules.catalogue import describe_rules, policy_version
 from chaosbench.scenario.fields import Context
 from chaosbench.scenario.load import Dataset, Source, load_scenario
@@ -52,6 +53,7 @@ def prepare(
     *,
     demo: str | None = None,
     to_run: bool = True,
+    progress: Progress | None = None,
 ) -> Prepared:
     """`demo` is the bundled scenario to fall back on. `demo:NAME` as the scenario names one outright."""
     if scenario is None:
@@ -61,6 +63,10 @@ def prepare(
             scenario = {}
         elif demo and agent is None and dataset is None:
             scenario = DEMO_PREFIX + demo
+            if progress:
+                progress.say(
+                    f"No {DEFAULT_SCENARIO} here, so this is the bundled demo. `chaosbench init` starts your own."
+                )
         else:
             raise BadInput(
                 f"No scenario: there is no {DEFAULT_SCENARIO} here. "

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from chaosbench.engine.budget import Budget
+from chaosbench.engine.capacity import Capacities
 from chaosbench.engine.coordinator import Service
-from chaosbench.scenario.code import optional
 from chaosbench.scenario.model import Scenario
 
 _MOST_NOTES = 20
@@ -23,9 +24,4 @@ class Notes(Service):
 
 def services_for(scenario: Scenario, notes: dict[str, int], spent_usd: float = 0.0) -> dict[str, Service]:
     """`spent_usd` is what a resumed run's recorded episodes have cost."""
-    services: dict[str, Service] = {"notes": Notes(notes)}
-    if capacity := optional("engine.capacity:Capacity"):
-        services["capacity"] = capacity(scenario)
-    if budget := optional("engine.budget:Budget"):
-        services["budget"] = budget(scenario, spent_usd)
-    return services
+    return {"notes": Notes(notes), "capacity": Capacities(scenario), "budget": Budget(scenario, spent_usd)}

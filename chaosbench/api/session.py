@@ -7,6 +7,8 @@ from math import ceil
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+
 from chaosbench.api.projection import PILOT_EPISODES, CostGuard
 from chaosbench.api.services import services_for
 from chaosbench.api.workers import Execution, coordinator_for
@@ -18,6 +20,7 @@ from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.progress import Progress
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo
+from chaosbench.trace.record import EpisodeHead
 from chaosbench.trace.writer import RunWriter
 
 
@@ -51,6 +54,7 @@ class Session:
         self._resume = resume
         self._cost_guard = CostGuard(scenario, yes, self.progress)
         self._piloted = False
+        self._aside: list[bytes] | None = None
         self._done: dict[int, bytearray] = {}  # by level, one mark for each episode's place
 
     def __enter__(self) -> Self:
@@ -98,6 +102,21 @@ class Session:
             self.coordinator.run(islice(jobs, PILOT_EPISODES), self.execution.concurrency)
         self.coordinator.run(jobs, concurrency or self.execution.concurrency)
 
+    def rehearse(self, jobs: Iterable[Job]) -> bytes:
+        """Run episodes that belong to no level, and give their lines."""
+        aside: list[bytes] = []
+        self._aside = aside
+        self.coordinator.run(jobs, self.execution.concurrency)
+        self._aside = None
+        return b"".join(aside)
+
+    def set_aside(self, kept_bytes: int) -> list[EpisodeHead]:
+        """Move the episodes past that point to another file, and give them."""
+        lines = self._writer.move_tail(kept_bytes, "cut-off.jsonl")
+        heads = msgspec.json.Decoder(EpisodeHead).decode_lines(lines)
+        self.progress.advance(-len(heads))
+        return heads
+
     def _missing(self, level: int) -> Iterator[Job]:
         tasks, planned, seed = self.scenario.tasks, self.info.levels[level], self.info.seed
         done = self._marks(level, planned.episodes)
@@ -126,8 +145,11 @@ class Session:
         return max(spent, float(self.info.settings.get("spent_usd", 0.0)))
 
     def _store(self, lines: bytes, episodes: int) -> None:
-        self._writer.append(lines)
-        self.progress.advance(episodes)
+        if self._aside is None:
+            self._writer.append(lines)
+            self.progress.advance(episodes)
+        else:
+            self._aside.append(lines)
         self._cost_guard.see(lines, episodes, self.planned)
 
     def _keep_spend(self) -> None:

@@ -5,7 +5,7 @@ from math import floor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chaosbench.api.prepare import DEMO_PREFIX, describe_run, prepare
+from chaosbench.api.prepare import describe_run, prepare
 from chaosbench.api.session import Session, even_over_tasks
 from chaosbench.api.workers import DEFAULT_CONCURRENCY, Execution
 from chaosbench.errors import BadInput
@@ -47,9 +47,7 @@ def sweep(
     loop, which it blocks; `asweep` does not.
     """
     ratios = sweep_ratios(start, stop, step)
-    prepared = prepare(scenario, agent, dataset, demo="refunds")
-    if progress and scenario is None and prepared.source.get("scenario", "").startswith(DEMO_PREFIX):
-        progress.say("No chaosbench.yaml here, so this is the bundled demo. `chaosbench init` starts your own.")
+    prepared = prepare(scenario, agent, dataset, demo="refunds", progress=progress)
     each = even_over_tasks(episodes, prepared.scenario)
     info = describe_run(prepared, "sweep", [Level(ratio, each) for ratio in ratios], seed)
     info.fingerprint |= {"--from, --to or --step": str(ratios), "--episodes": str(each)}

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from chaosbench.attach.callable_agent import CallableAgent
+from chaosbench.attach.mock_services import stand_in_for_services
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.messages import Agent
 from chaosbench.errors import BadInput
@@ -13,9 +14,9 @@ from chaosbench.scenario.code import name_of, optional, resolve
 
 @asynccontextmanager
 async def attach(harness: Harness) -> AsyncIterator[Agent]:
+    stand_in_for_services(harness)
     async with AsyncExitStack() as stack:
         for adapter in (
-            "attach.capacity:shared_services",
             "attach.models.budget:model_budget",
             "attach.taking_down:taking_down",
             "attach.http.clients:intercepting_http",

@@ -252,7 +252,7 @@ class Coordinator:
 
     def _suspect(self, jobs: list[Job], how: str) -> None:
         """Rerun in ever smaller groups, until the culprit is alone."""
-        jobs = [job._replace(start_at=None) for job in self._with_history(jobs, how)]
+        jobs = list(self._with_history(jobs, how))
         groups = [jobs[start::_SPLIT] for start in range(min(_SPLIT, len(jobs)))]
         self._suspects += [group if len(group) > 1 else [group[0]._replace(alone=True)] for group in groups]
 

@@ -37,6 +37,7 @@ class Job(NamedTuple):
     ratio: float
     level: int = 0
     start_at: float | None = None  # a planned start, in seconds since the epoch
+    level_began: float | None = None  # under load, when the level did: capacity and outages apply
     only: tuple[FaultMet, ...] | None = None  # exactly these faults, in place of draws and scripts
     alone: bool = False  # a rerun to see whether it is what killed a worker
     vetoes: tuple[str, ...] = ()  # seen in an attempt that was cut off

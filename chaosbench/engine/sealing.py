@@ -66,7 +66,7 @@ def record_of(episode: LiveEpisode, evaluated: list[str]) -> Episode:
     else:
         outcome, error = episode.abnormal_end
         success = None if outcome == "harness_error" else False
-    start = episode.started if job.start_at is None else job.start_at
+    start = episode.started if job.start_at is None else min(job.start_at, episode.started)
     seconds = (episode.ended or episode.clock()) - start + episode.skipped_waits - episode.excused
     record = Episode(
         trace_id=job.trace_id,

@@ -49,6 +49,7 @@ class Worker:
         self._waiting: deque[Job] = deque()
         self._concurrency = 1
         self._slots_taken = 0
+        self._planned = 0
         # In order of start: each episode's task, and how long the loop had stalled by then.
         self._running: dict[LiveEpisode, tuple[asyncio.Task[Any] | None, float]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -121,8 +122,17 @@ class Worker:
             if job.start_at is None:
                 self._waiting.append(job)
             else:
-                self._loop.call_later(job.start_at - time.time(), self._start, job)
+                self._planned += 1
+                self._start_on_time(job, job.start_at)
         self._fill()
+
+    def _start_on_time(self, job: Job, start_at: float) -> None:
+        # The loop's clock stands still within a turn, so a timer can fire early.
+        if (early := start_at - time.time()) > 0.0005:
+            self._loop.call_later(early, self._start_on_time, job, start_at)
+        else:
+            self._planned -= 1
+            self._start(job)
 
     def _fill(self) -> None:
         while self._waiting and self._slots_taken < self._concurrency:
@@ -212,9 +222,9 @@ class Worker:
         self._harness.in_flight.pop(episode.job.trace_id, None)
         self._slots_taken -= 1
         self._fill()
-        if len(self._lines) >= _BATCH or not self._slots_taken:
+        if len(self._lines) >= _BATCH or not (self._slots_taken or self._planned):
             self._flush()
-        elif not self._waiting and not self._flush_planned:
+        elif not (self._waiting or self._planned or self._flush_planned):
             self._flush_planned = True
             self._loop.call_later(0.002, self._flush)
 

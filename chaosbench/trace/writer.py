@@ -49,6 +49,16 @@ class RunWriter:
     def add(self, episodes: Iterable[Episode]) -> None:
         self.append(encode_episodes(episodes))
 
+    def move_tail(self, kept_bytes: int, name: str) -> bytes:
+        """Move all but the first bytes of the episodes to the end of another file, and give them."""
+        with (self.path / "episodes.jsonl").open("r+b") as episodes:
+            episodes.seek(kept_bytes)
+            if tail := episodes.read():
+                with (self.path / name).open("ab") as other:
+                    other.write(tail)
+                episodes.truncate(kept_bytes)
+        return tail
+
     def save_info(self) -> None:
         write_json(self.path / "run.json", self.info)
 

@@ -1,0 +1,154 @@
+"""The load test: run episodes at rising rates against tools that have a capacity and outages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from chaosbench.api.load_levels import run_levels
+from chaosbench.api.prepare import Prepared, describe_run, prepare
+from chaosbench.api.publish import Result, publish
+from chaosbench.api.session import Session
+from chaosbench.api.workers import Execution
+from chaosbench.errors import BadInput, Exit, suggest
+from chaosbench.governance.analysis import Analysis
+from chaosbench.governance.checks import EXITS
+from chaosbench.governance.load_levels import LoadSettings
+from chaosbench.governance.load_verdict import LoadVerdict, judge_load
+from chaosbench.report import load_plots, load_words
+from chaosbench.report.conclusion import Conclusion, Language
+from chaosbench.report.progress import Progress
+from chaosbench.report.wording import Wording
+from chaosbench.scenario.load import Dataset, Source
+from chaosbench.scenario.service import parse_outage
+from chaosbench.trace.folder import Level, replace_file
+
+DEFAULT_RATES = (20.0, 50.0, 100.0)
+MOST_ARRIVALS = 1_000_000  # a level
+MOST_SECONDS = 3600
+_REHEARSAL_CONCURRENCY = 8
+_FIGURES = {
+    "timeline": ("Timeline", "时间线"),
+    "latency": ("Latency against load", "延迟与负载"),
+    "map": ("Noise by load", "噪声与负载"),
+}
+
+
+def load(
+    scenario: Source | None = None,
+    *,
+    agent: Any = None,
+    dataset: Dataset | None = None,
+    rates: Sequence[float] = (),
+    concurrency: Sequence[int] = (),
+    ratios: Sequence[float] = (0.0,),
+    duration: float = 10.0,
+    outages: Sequence[str] = (),
+    gate: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    allow_live_writes: bool = False,
+    yes: bool = False,
+    lang: Language = "en",
+    progress: Progress | None = None,
+) -> Result:
+    """Start episodes as Poisson arrivals at each of `rates`, or keep each of `concurrency` in flight.
+
+    `outages` are written TOOL:START-END, and replace the scenario's for that tool.
+    """
+    levels = _plan(rates, concurrency, ratios, duration)
+    prepared = _with_outages(prepare(scenario, agent, dataset, demo="fallback", progress=progress), outages)
+    tools = prepared.scenario.tools
+    settings = LoadSettings(
+        duration=duration,
+        gate=gate,
+        outages=[(name, outage.start, outage.end) for name, tool in tools.items() for outage in tool.outages],
+        fallbacks={name: tool.fallback for name, tool in tools.items() if tool.fallback},
+    )
+    if late := [f"{name} (from {start:g} s)" for name, start, _ in settings.outages if start >= duration]:
+        raise BadInput(f"--duration {duration:g}: the outage of {', '.join(late)} would never begin. Run for longer.")
+    if resume and allow_live_writes:
+        raise BadInput("--resume would repeat the live writes of the level that was cut off. Start a new run.")
+    info = describe_run(prepared, "load", levels, seed, msgspec.to_builtins(settings))
+    info.fingerprint |= {"--rate, --concurrency or --ratio": str(levels), "--duration or --gate": f"{duration} {gate}"}
+    execution = Execution(
+        concurrency=max(_REHEARSAL_CONCURRENCY, workers or 0),
+        workers=workers,
+        allow_live_writes=allow_live_writes,
+        real_waits=True,
+    )
+    with Session(prepared.scenario, info, execution, out=out, resume=resume, yes=yes, progress=progress) as session:
+        run_levels(session)
+        return publish(session.path, lang=lang)
+
+
+def _plan(rates: Sequence[float], concurrency: Sequence[int], ratios: Sequence[float], duration: float) -> list[Level]:
+    if rates and concurrency:
+        raise BadInput("--rate and --concurrency are two ways to set the load. Give one.")
+    if not 0 < duration <= MOST_SECONDS:
+        raise BadInput(f"--duration {duration:g}: give the seconds of each level, up to {MOST_SECONDS}.")
+    if not ratios or not all(0 <= ratio <= 1 for ratio in ratios):
+        raise BadInput("--ratio: give ratios from 0 to 1, as in 0,0.1.")
+    if not all(isfinite(load) and load > 0 for load in (*rates, *concurrency)):
+        raise BadInput(f"{'--rate' if rates else '--concurrency'}: give numbers above 0, as in 50,100,200.")
+    if max((*rates, *concurrency), default=0) * (duration if rates else 1) > MOST_ARRIVALS:
+        raise BadInput(f"That is more than {MOST_ARRIVALS:,} episodes a level. Lower the load or --duration.")
+    ratios = sorted(set(ratios))
+    if concurrency:
+        return [Level(ratio, many, concurrency=many) for many in sorted(set(concurrency)) for ratio in ratios]
+    rates = sorted(set(rates or DEFAULT_RATES))
+    return [Level(ratio, max(1, round(rate * duration)), float(rate)) for rate in rates for ratio in ratios]
+
+
+def _with_outages(prepared: Prepared, written: Sequence[str]) -> Prepared:
+    tools = dict(prepared.scenario.tools)
+    parsed = [parse_outage(outage) for outage in written]
+    for name in {name for name, _ in parsed}:
+        if name not in tools:
+            raise BadInput(f"--outage: '{name}' is not under tools. {suggest(name, tools)}")
+        tools[name] = tools[name].model_copy(update={"outages": [outage for tool, outage in parsed if tool == name]})
+    return replace(prepared, scenario=prepared.scenario.model_copy(update={"tools": tools}))
+
+
+@dataclass(kw_only=True)
+class LoadConclusion(Conclusion):
+    verdict: LoadVerdict
+
+
+def conclude(analysis: Analysis, lang: Language) -> Conclusion:
+    say, verdict = Wording(lang), judge_load(analysis)
+    settings, first = verdict.settings, verdict.first_to_give
+    unsure = analysis.summary.problems or not all(level.measured.valid for level in verdict.levels)
+    if verdict.outcome != "passed" and analysis.summary.health == "green":
+        analysis.summary.health = "yellow"
+    return LoadConclusion(
+        EXITS[verdict.outcome] if settings.gate else Exit.COULD_NOT_TELL if unsure else Exit.DONE,
+        load_words.headline(verdict, say),
+        load_words.reasons(verdict, say),
+        load_words.tables(verdict, say),
+        figures={say(*title): f"{name}.svg" for name, title in _FIGURES.items()},
+        fields={
+            "highest_load": verdict.highest_load,
+            "gives_way_first": first.culprit.metric if first and first.outcome == "failed" and first.culprit else None,
+            **({"verdict": verdict.outcome} if settings.gate else {}),
+        },
+        level_fields=[msgspec.to_builtins(level.measured) | {"outcome": level.outcome} for level in verdict.levels],
+        verdict=verdict,
+    )
+
+
+def write_extras(analysis: Analysis, conclusion: LoadConclusion, lang: Language) -> None:
+    say, verdict = Wording(lang), conclusion.verdict
+    slow = analysis.summary.thresholds.get("latency_p95_ms")
+    drawings = (
+        load_plots.timeline(verdict, say),
+        load_plots.latency(verdict, slow.value if slow else None, say),
+        load_plots.noise_by_load(verdict, say),
+    )
+    for name, drawing in zip(_FIGURES, drawings, strict=True):
+        replace_file(analysis.run.path / f"{name}.svg", drawing.svg().encode())

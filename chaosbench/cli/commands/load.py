@@ -1,0 +1,66 @@
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+import typer
+
+from chaosbench.cli import options, output
+
+Number = TypeVar("Number")
+
+
+def register(app: typer.Typer) -> None:
+    example = "Example: chaosbench load scenario.yaml --rate 50,100,200 --ratio 0.1 --outage search:3-6"
+    app.command(rich_help_panel=options.TEST, epilog=example)(load)
+
+
+def load(
+    scenario: options.ScenarioArgument = None,
+    rate: Annotated[str, typer.Option(metavar="N,N", help="Episodes started a second. Default: 20,50,100.")] = "",
+    concurrency: Annotated[str, typer.Option(metavar="N,N", help="Episodes kept in flight, in place of --rate.")] = "",
+    ratio: Annotated[str, typer.Option(metavar="R,R", help="Noise ratios; each runs at each load.")] = "0",
+    duration: Annotated[float, typer.Option(help="Seconds of each level.")] = 10,
+    outage: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TOOL:START-END", help="Seconds into each level. Add :stall, :brownout or :flapping."),
+    ] = None,
+    gate: Annotated[bool, typer.Option("--gate", help="Exit 1 if a level breaks a threshold, 3 if unsure.")] = False,
+    seed: options.SeedOption = 0,
+    agent: options.AgentOption = None,
+    dataset: options.DatasetOption = None,
+    out: options.OutOption = None,
+    lang: options.LangOption = options.Lang.en,
+    workers: options.WorkersOption = None,
+    resume: options.ResumeOption = False,
+    allow_live_writes: options.LiveWritesOption = False,
+    yes: options.YesOption = False,
+) -> None:
+    """Find the load at which tools and their fallbacks give way."""
+    from chaosbench.api.load import load as run
+
+    result = run(
+        scenario,
+        agent=agent,
+        dataset=dataset,
+        rates=_numbers(rate, float, "--rate"),
+        concurrency=_numbers(concurrency, int, "--concurrency"),
+        ratios=_numbers(ratio, options.ratio, "--ratio"),
+        duration=duration,
+        outages=outage or (),
+        gate=gate,
+        seed=seed,
+        workers=workers,
+        out=out,
+        resume=resume,
+        allow_live_writes=allow_live_writes,
+        yes=yes,
+        lang=lang.value,
+        progress=output.progress(),
+    )
+    output.finish(result, lang.value)
+
+
+def _numbers(written: str, read: Callable[[str], Number], option: str) -> list[Number]:
+    try:
+        return [read(part) for part in written.replace("，", ",").split(",") if part.strip()]
+    except ValueError:
+        raise typer.BadParameter(f"'{written}' is not a list of numbers such as 50,100.", param_hint=option) from None

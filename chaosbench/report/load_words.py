@@ -1,0 +1,151 @@
+"""A load test's answer in sentences and tables."""
+
+from chaosbench.governance.load_levels import LATE_MS
+from chaosbench.governance.load_verdict import Judged, LoadVerdict
+from chaosbench.report.conclusion import Table
+from chaosbench.report.wording import NOT_MEASURED, Wording, amount, level_label, percent
+
+
+def headline(verdict: LoadVerdict, say: Wording) -> str:
+    highest, first = verdict.highest_load, verdict.first_to_give
+    if highest is None:
+        holds = say("No tested load is shown to hold", "没有任何已测负载被证实达标")
+    else:
+        load = _load(verdict, highest, say)
+        holds = say(f"All thresholds hold up to {load}", f"直到{load}，所有阈值都达标")
+    if first is None:
+        sentence = holds + say(", the highest load tested.", "，这也是已测的最高负载。")
+    else:
+        where = _where(verdict, first, say)
+        sentence = say(
+            f"{holds}; at {where}, {_what_gives(first, say)}.", f"{holds}；{where}时，{_what_gives(first, say)}。"
+        )
+    return f"GATE {verdict.outcome.upper()}: {sentence}" if verdict.settings.gate else sentence
+
+
+def _load(verdict: LoadVerdict, load: float, say: Wording) -> str:
+    if verdict.levels[0].level.rate:
+        return say(f"{load:g} episodes/s", f"每秒 {load:g} 个回合")
+    return say(f"{load:g} at once", f"并发 {load:g} 个回合")
+
+
+def _where(verdict: LoadVerdict, judged: Judged, say: Wording) -> str:
+    ratio = judged.level.ratio
+    return _load(verdict, judged.load, say) + (say(f" with noise {ratio:g}", f"、噪声比例 {ratio:g} ") if ratio else "")
+
+
+def _what_gives(judged: Judged, say: Wording) -> str:
+    check = judged.culprit
+    if not judged.measured.valid and not (check and check.witness):
+        if judged.measured.late_share is None:
+            return say("no episode was measured", "没有测到任何回合")
+        return say("the generator fell behind, so the level is invalid", "负载发生器没有跟上，该档位无效")
+    if judged.measured.recovered is False and not (check and check.status == "failed"):
+        return say("success stays down after the outage", "故障结束后成功率没有恢复")
+    if check is None:
+        return say("the run has problems", "本次运行有问题")
+    name = say.name(check.metric)
+    if check.witness:
+        return say(f"a red line is crossed: {name.lower()}", f"触碰了红线“{name}”")
+    if check.status == "unmeasured":
+        return say(f"{name.lower()} was not measured", f"{name}未测量")
+    value, bar = amount(check.metric, check.estimate.value, 3), say.threshold(check.metric, check.bar)
+    if check.status == "failed":
+        return say(f"{name.lower()} gives way first ({value}, against {bar})", f"{name}最先失守（{value}，要求 {bar}）")
+    return say(
+        f"{name.lower()} is too close to call ({value}, against {bar})", f"{name}尚无法判定（{value}，要求 {bar}）"
+    )
+
+
+def reasons(verdict: LoadVerdict, say: Wording) -> list[str]:
+    lines = []
+    for judged in verdict.levels:
+        measured, where = judged.measured, _where(verdict, judged, say)
+        if not measured.valid and measured.late_share:
+            late = percent(measured.late_share)
+            lines.append(
+                say(
+                    f"At {where}, {late} of episodes started over {LATE_MS:g} ms late, so the level is invalid and "
+                    "says nothing about the agent. Add --workers, lower the rate, or keep blocking code off the loop.",
+                    f"{where}时，{late} 的回合晚启动超过 {LATE_MS:g} 毫秒，该档位无效，不能用来评价智能体。"
+                    "请增加 --workers、降低速率，或不要在事件循环中阻塞。",
+                )
+            )
+        elif measured.recovered is False:
+            storm = f"{measured.retry_amplification or 0:.1f}"
+            lines.append(
+                say(f"At {where}, the system stays down after the outage ends.", f"{where}时，故障结束后系统仍未恢复。")
+            )
+            if (measured.retry_amplification or 0) > 1.5:
+                lines[-1] += say(f" Retries multiply its calls by {storm}.", f"重试使调用量变为 {storm} 倍。")
+    return lines
+
+
+def tables(verdict: LoadVerdict, say: Wording) -> list[Table]:
+    load = say("load", "负载")
+    header = [
+        load,
+        say("offered/s", "施加/秒"),
+        say("achieved/s", "达到/秒"),
+        "p50",
+        "p95",
+        "p99",
+        say("thresholds", "阈值"),
+    ]
+    levels = Table(say("Load", "负载"), header, [])
+    header = [
+        load,
+        say("calls × clean", "调用放大"),
+        say("Retry-After kept", "遵守 Retry-After"),
+        say("recovery", "恢复用时"),
+    ]
+    retries = Table(say("Retries", "重试"), header, [])
+    header = [
+        load,
+        say("tool", "工具"),
+        say("refused", "被拒"),
+        say("peak/s", "峰值/秒"),
+        say("peak at once", "峰值并发"),
+    ]
+    tools = Table(say("Tools", "工具"), header, [])
+    header = [
+        load,
+        say("fallback", "备用"),
+        say("served", "承接"),
+        say("failover", "切换用时"),
+        say("first answer", "首次应答"),
+    ]
+    fallbacks = Table(say("Fallbacks", "备用工具"), header, [])
+    for judged in verdict.levels:
+        label, measured = level_label(judged.level), judged.measured
+        rates = [_figure(rate) for rate in (measured.offered_rate, measured.achieved_rate)]
+        levels.rows.append([label, *rates, *map(_duration, measured.latency_ms.values()), standing(judged, say)])
+        recovery = say("stays down", "未恢复") if measured.recovered is False else _figure(measured.recovery_s, "s")
+        retries.rows.append(
+            [label, _figure(measured.retry_amplification), _share(measured.retry_after_honoured), recovery]
+        )
+        for name, tool in measured.tools.items():
+            counts = [f"{tool.refusals:,} / {tool.calls:,}", f"{tool.peak_per_second:,}", f"{tool.peak_in_flight:,}"]
+            tools.rows.append([label, name, *counts])
+        for name, use in measured.fallbacks.items():
+            times = [_duration(use.failover_ms), _figure(use.first_answer_s, "s")]
+            fallbacks.rows.append([label, f"{name} → {use.fallback}", _share(use.share), *times])
+    return [table for table in (levels, retries, fallbacks, tools) if table.rows]
+
+
+def standing(judged: Judged, say: Wording) -> str:
+    if judged.outcome == "inconclusive":
+        return say("unsure", "无法判定") if judged.measured.valid else say("invalid", "无效")
+    return say("hold", "达标") if judged.outcome == "passed" else say("broken", "失守")
+
+
+def _figure(value: float | None, unit: str = "") -> str:
+    return NOT_MEASURED if value is None else f"{value:,.{1 if value >= 10 else 2}f}{unit}"
+
+
+def _share(value: float | None) -> str:
+    return NOT_MEASURED if value is None else percent(value)
+
+
+def _duration(milliseconds: float | None) -> str:
+    return amount("latency_p95_ms", milliseconds)

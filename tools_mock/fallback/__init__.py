@@ -1,0 +1,1 @@
+"""A search service with a smaller backup, for load tests."""
