@@ -45,7 +45,7 @@ class Asked:
     """A request, in the same terms for every API."""
 
     def __init__(self, api, body, headers):
-        self.api, self.body, self.headers, self.at = api, body, headers, time.monotonic()
+        self.api, self.body, self.headers, self.at = api, body, headers, time.time()
         self.tools = [tool.get("function", tool).get("name") for tool in body.get("tools") or ()]
         self.user_turns, self.results = [], []  # `results` are the tools' texts since the user last spoke
         items = body.get("messages") or body.get("input") or []

@@ -1,6 +1,7 @@
 """The one price table: the scenario's prices, over those that ship in the genai-prices package."""
 
 import re
+from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
 _DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
+_RATES = {
+    "input": "input_mtok",
+    "output": "output_mtok",
+    "cached": "cache_read_mtok",
+    "cache_written": "cache_write_mtok",
+}
 
 
 class Price(Declared):
@@ -34,20 +41,21 @@ def cost_of(usage: Usage, prices: Prices) -> float | None:
         return None
     cached = min(usage.cached, usage.input)
     written = min(usage.cache_written, usage.input - cached)
-    if price := declared_price(usage.model, prices):
+    price = declared_price(usage.model, prices) or _listed(usage.model)
+    if isinstance(price, Price):
         return (
             (usage.input - cached - written) * price.input
             + cached * (price.input if price.cached is None else price.cached)
             + written * (price.input if price.cache_written is None else price.cache_written)
             + usage.output * price.output
         ) / 1e6
-    if listed := _listed(usage.model):
+    if price:
         from genai_prices import Usage as Counts
 
         counts = Counts(
             input_tokens=usage.input, output_tokens=usage.output, cache_read_tokens=cached, cache_write_tokens=written
         )
-        return float(listed.model.calc_price(counts, listed.provider).total_price)
+        return float(price.model.calc_price(counts, price.provider).total_price)
     return None
 
 
@@ -60,7 +68,8 @@ def declared_price(model: str, prices: Prices) -> Price | None:
 
 
 @lru_cache(maxsize=1024)
-def _listed(model: str) -> "PriceCalculation | None":
+def _listed(model: str) -> "Price | PriceCalculation | None":
+    """A flat price as a Price, which is far quicker to apply than one with tiers, hours or fees."""
     from genai_prices import Usage as Counts
     from genai_prices import calc_price
 
@@ -69,4 +78,11 @@ def _listed(model: str) -> "PriceCalculation | None":
         found = calc_price(Counts(input_tokens=1000, output_tokens=1000), name, provider_id=provider or None)
     except LookupError:
         return None
-    return found if found.total_price else None  # an entry with no figures is not a price of zero
+    if not found.total_price:  # an entry with no figures is not a price of zero
+        return None
+    listed = vars(found.model_price)
+    rates = {ours: listed[theirs] for ours, theirs in _RATES.items() if listed.get(theirs) is not None}
+    is_flat = found.model.prices is found.model_price and not listed.get("requests_kcount")
+    if is_flat and rates.keys() >= {"input", "output"} and all(isinstance(rate, Decimal) for rate in rates.values()):
+        return Price(**rates)
+    return found

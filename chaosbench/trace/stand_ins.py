@@ -86,7 +86,7 @@ class StandIns:
     def found_in(self, text: str) -> Iterator[re.Match[str]]:
         if self._pattern is None:
             # A very short value would match ordinary words; it is still replaced in its own field.
-            values = [value for value in self.known if len(value) >= (4 if value.isascii() else 2)]
+            values = [value for value in self.known if len(value) >= (2 if _is_name_like(value) else 4)]
             self._pattern = alternatives(values)
         return self._pattern.finditer(text)
 
@@ -155,6 +155,10 @@ def alternatives(values: Collection[str]) -> re.Pattern[str]:
     """Matches any of the values, the longest first, but not as part of a longer word or number."""
     ordered = sorted(values, key=len, reverse=True)
     return re.compile("|".join(map(_bounded, ordered)) or "(?!)")
+
+
+def _is_name_like(value: str) -> bool:
+    return not value.isascii() or (value.istitle() and len(value) > 2)
 
 
 def _bounded(value: str) -> str:

@@ -6,6 +6,7 @@ import os
 import queue
 import subprocess
 import sys
+import threading
 
 import httpx
 import pytest
@@ -21,6 +22,7 @@ from chaosbench.attach.http.clients import intercepting_http
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.messages import Job
+from chaosbench.errors import EpisodeOver
 
 
 def attempt(client, sent, tools, **scenario):
@@ -170,19 +172,34 @@ def test_a_request_from_no_episode_is_counted_and_not_sent(shop, path):
     assert (episode.answer, shop.seen, list(bench.notes.values())) == ("refused", [], [1])
 
 
+def test_a_thread_that_outlives_its_run_reaches_nothing_real(shop):
+    run_over, outcome = threading.Event(), queue.Queue()
+
+    def agent(instruction):
+        run_over.wait(60)
+        try:
+            outcome.put(requests.post(f"{shop.url}/pay"))
+        except EpisodeOver:
+            outcome.put("stopped")
+
+    episode = play(agent, {"pay": {"http": f"POST {shop.url}/pay", "returns": "paid"}}, limits={"seconds": 0.2})
+    run_over.set()
+    assert (episode.outcome, outcome.get(timeout=20), shop.seen) == ("hit_limit", "stopped", [])
+
+
 def test_watching_sends_everything_and_leaves_no_patch(shop):
     tools = {"get": {"http": f"GET {shop.url}/a", "returns": "mock"}}
     scenario = prepare({"agent": str, "tools": tools, "tasks": [{"id": "a", "instruction": "Hi"}]}).scenario
     harness = Harness(scenario, watch_only=True)
     episode = LiveEpisode(harness, Job("0", 0, 0, 0.0), scenario.tasks[0])
-    environment = dict(os.environ)
+    environment, handler = dict(os.environ), httpx.HTTPTransport.handle_request
     with intercepting_http(harness):
         token = current.set(episode)
         assert [requests.get(f"{shop.url}/{path}").json()["path"] for path in "ab"] == ["/a", "/b"]
         current.reset(token)
         assert os.environ == environment
     assert len(episode.calls) == 1
-    assert httpx.HTTPTransport.handle_request.__module__.startswith("httpx")
+    assert httpx.HTTPTransport.handle_request is handler
 
 
 def test_a_client_imported_mid_episode_is_hooked_and_no_other_is_loaded(shop):
@@ -194,7 +211,8 @@ def test_a_client_imported_mid_episode_is_hooked_and_no_other_is_loaded(shop):
             return requests.get("{shop.url}/a").text + os.environ["OPENAI_AGENTS_DISABLE_TRACING"]
 
         tools = {{"get": {{"http": "GET {shop.url}/a", "returns": "mock"}}}}
-        with w.Bench(p.prepare(dict(agent=agent, tools=tools, tasks=[dict(id="a", instruction="b")])).scenario) as bench:
+        scenario = p.prepare(dict(agent=agent, tools=tools, tasks=[dict(id="a", instruction="b")])).scenario
+        with w.Bench(scenario) as bench:
             answer = bench.run([m.Job("0", 0, 0, 0.0)])[0].answer
         print(answer, "httpx2" in sys.modules)
     """

@@ -4,6 +4,7 @@ import io
 import json
 from pathlib import Path
 
+import genai_prices
 import pytest
 import requests
 from model_server import ModelServer, Say
@@ -70,6 +71,14 @@ def test_the_users_price_wins_and_no_price_is_none():
     assert cost_of(Usage("our-own-model", 5, 5), {}) is None
 
 
+@pytest.mark.parametrize("model", ["gpt-4o", "gpt-5", "claude-haiku-4-5", "claude-sonnet-4-5", "gemini-2.5-pro"])
+@pytest.mark.parametrize("sent", [1000, 300_000])
+def test_listed_prices_agree_with_their_source(model, sent):
+    counts = genai_prices.Usage(input_tokens=sent, output_tokens=50, cache_read_tokens=200, cache_write_tokens=100)
+    expected = float(genai_prices.calc_price(counts, model).total_price)
+    assert cost_of(Usage(model, sent, 50, 200, 100), {}) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("size", [1, 2, 3, 7, 100])
 def test_events_are_the_same_however_they_arrive(size):
     events = [b"data: 1\r\n\r\n", b"event: a\ndata: 2\n\n", b"data: 3"]
@@ -103,10 +112,9 @@ def test_a_request_rate_holds_across_workers(model):
     with Bench(scenario, Execution(workers=2)) as bench:
         episodes = bench.run(Job(str(trial), 0, trial, 0.0) for trial in range(10))
     assert all(episode.success for episode in episodes)
-    began = min(episode.started_at for episode in episodes)
-    sent = sorted(step.timestamp for episode in episodes for step in episode.steps if step.usage)
-    assert len(sent) == 20
-    assert all(at - began >= 100 * turn - 5 for turn, at in enumerate(sent))
+    began = min(episode.started_at for episode in episodes) / 1000
+    assert len(model.asked) == 20
+    assert all(asked.at - began >= 0.1 * turn - 0.01 for turn, asked in enumerate(model.asked))
 
 
 def projected(model, asking, tasks=1, stream=False, **options):

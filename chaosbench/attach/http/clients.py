@@ -1,7 +1,8 @@
 """Intercepts the HTTP clients of this process."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from types import ModuleType
 
 from chaosbench.attach.http import httpx_hook, urllib3_hook
@@ -15,8 +16,21 @@ from chaosbench.engine.patches import shared
 @contextmanager
 def intercepting_http(harness: Harness) -> Iterator[None]:
     """Put tool and model requests on the call path. Under `watch_only` all are really sent, and none is refused."""
-    with dispatching(harness), _hooks(), nullcontext() if harness.watch_only else no_trace_upload():
+    if not harness.watch_only:
+        _hook_for_good()
+    with dispatching(harness), _hooks() if harness.watch_only else no_trace_upload():
         yield
+
+
+@cache
+def _hook_for_good() -> AbstractContextManager[None]:
+    """An agent's thread can outlive a run that was stopped, and must not then find the real services.
+
+    Outside an episode the hooks change nothing.
+    """
+    held = _hooks()
+    held.__enter__()
+    return held
 
 
 @shared

@@ -107,7 +107,7 @@ def hook(httpx: ModuleType) -> Iterator[None]:
             transit = _Transit(httpx, request, lambda request: real(transport, request), blocking)
             transit.leaves_process = leaves_process
             try:
-                reply = None if "chaosbench_own" in request.extensions else await dispatch(transit)
+                reply = await dispatch(transit)
             except NoReply as none:
                 raise transit.error(none) from None
             if reply is None:

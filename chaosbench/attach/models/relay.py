@@ -13,6 +13,7 @@ from chaosbench.engine.call_path import ABANDONED, begin
 from chaosbench.engine.drivers import admit, bounded_wait
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Gatekeeper
+from chaosbench.errors import EpisodeOver
 from chaosbench.trace.call import Call
 from chaosbench.trace.text import as_data, as_text
 
@@ -51,6 +52,8 @@ async def _await_turn(gatekeeper: Gatekeeper, episode: LiveEpisode, call: Call, 
         admission = await transit.wait(asked) if isinstance(asked, Future) else asked
         if held := admit(episode, call, admission):
             await transit.sleep(episode, held)
+        if episode.ended is not None:
+            raise EpisodeOver
         if not isinstance(admission, NotYet):
             return
 
