@@ -1,6 +1,6 @@
 """How often a crossing's interval holds the truth, and how many episodes reweighting saves.
 
-python -m benchmarks.crossings [--runs 1000] [--seed 0] [--only WORD]
+python -m benchmarks.crossings [--runs 1000] [--seed 0] [--only WORD] [--random AGENTS]
 """
 
 import argparse
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.known_agents import HARD, ORDINARY, Agent, Level
+from benchmarks.known_agents import HARD, ORDINARY, Agent, Level, random_agent
 from chaosbench.stats.cells import Cells, Values
 from chaosbench.stats.crossing import find_crossing
 from chaosbench.stats.curve import Reweighting
@@ -76,12 +76,25 @@ def saving(scores: dict[int, Score]) -> float:
     return EPISODES / sizes[-1]
 
 
+def print_random_agents(count: int, runs: int, seed: int) -> None:
+    random = np.random.default_rng(seed)
+    agents = [random_agent(random) for _ in range(count)]
+    print("| Episodes a level | Held, over all | Held, for the worst agent | Shared state |\n|---|---|---|---|")
+    for size in (EPISODES, 50, 20):
+        held, *_, shared_state = np.array([score(agent, size, runs, seed) for agent in agents]).T
+        print(f"| {size} | {held.mean():.1%} | {held.min():.1%} | {shared_state.mean():.1%} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="only the agents with this in their name")
+    parser.add_argument("--random", type=int, metavar="AGENTS", help="instead, the coverage of so many random agents")
     given = parser.parse_args()
+    if given.random:
+        print_random_agents(given.random, given.runs, given.seed)
+        return
     print("| Agent | Truth | Held at 200 | at 50 | at 20 | Width | Error | Interpolation's | Saving | Shared state |")
     print("|---" * 10 + "|")
     savings = {}

@@ -1,7 +1,7 @@
 """Simulated agents whose true curves are known, for the statistics benchmark."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -83,6 +83,25 @@ class Breaker(Agent):
             if not self.still_calls:
                 level.faults[refused] = level.draws[refused] = 0
         return levels
+
+
+def random_agent(random: np.random.Generator) -> Agent:
+    """One that nobody tuned the method on, with a threshold that its curve passes on the way up or down."""
+    while True:
+        steps = np.rint(np.exp(random.uniform(0, np.log(random.choice([8, 30, 150])), random.choice([1, 2, 5, 10]))))
+        agent = Agent(
+            f"random {random.integers(10**6)}",
+            steps.astype(int).tolist(),
+            0.0,
+            tries=int(random.integers(1, 5)),
+            metric=str(random.choice(["success", "success", "calls"])),
+            slips=float(random.choice([0, 0, 0.03, 0.1])),
+            harm=float(random.choice([1, 1, 0.5, 0.1])),
+        )
+        clean, before, at, after = agent.true_curve(np.array([0, 0.95, 1, 1.05]) * np.exp(random.uniform(-4.5, -0.5)))
+        worse = -1 if agent.metric == "success" else 1
+        if worse * (at - clean) > 0.02 * clean and worse * (after - before) > 0 and at > 0.4:
+            return replace(agent, threshold=float(at))
 
 
 _MIXED = (1, 1, 2, 2, 3, 3, 5, 10, 30, 100)

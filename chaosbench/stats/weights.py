@@ -98,9 +98,12 @@ def _calibrated(weights: Floats, count: Floats, level: Indices, sizes: Floats) -
     """
     level_means = weights @ (np.eye(len(sizes))[level] * count[:, None]) / np.maximum(sizes, 1)
     offsets = weights - level_means[:, level]
-    short, noise = 1 - weights @ count, offsets**2 @ count
-    weights = weights * np.maximum(1 + (short / np.maximum(noise, 1e-12))[:, None] * offsets, 0)
+    short = 1 - weights @ count
+    noise = offsets**2 @ count + (weights**2 @ count) ** 2  # with one episode of typical weight that was not seen
+    by_chance = np.minimum(3 * np.sqrt(noise), _MOST_MISSING)
+    correction = np.clip(short, -by_chance, by_chance) / np.maximum(noise, 1e-100)
+    weights = weights * np.maximum(1 + correction[:, None] * offsets, 0)
     enough = min(float(np.median(sizes)) / 2, _ENOUGH_EPISODES)
     few = (weights @ count) ** 2 < enough * (weights**2 @ count)
     # A shortfall that chance does not explain is a kind of episode that was never seen.
-    return weights, few | (short > np.minimum(3 * np.sqrt(noise) + 1e-3, _MOST_MISSING))
+    return weights, few | (short > by_chance)
