@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from chaosbench.api.described import described
+from chaosbench.api.prepare import prepare
 from chaosbench.errors import BadInput
 from chaosbench.governance.life_cycle import STREAK, RuleAudit, audit, runs_in
 from chaosbench.report.conclusion import Table
 from chaosbench.rules.versions import WHOLE_POLICY, changed_without_version
+from chaosbench.scenario.files import read_document
 from chaosbench.scenario.model import Scenario
-from chaosbench.scenario.policy import Policy
+from chaosbench.scenario.policy import Policy, is_policy
 from chaosbench.trace.folder import RESULTS, Run
 
 _TRENDS = {
@@ -35,12 +38,19 @@ def past_runs(scenario: Scenario) -> list[Run]:
     return [run for run in runs_in([RESULTS]) if run.info.name == scenario.name]
 
 
-def audit_rules(scenario: Scenario, folders: Sequence[Path] = (), today: date | None = None) -> Audit:
-    """Without `folders`, over this scenario's runs in results/."""
+def audit_file(source: str | None, folders: Sequence[Path] = ()) -> Audit:
+    """`source` is a scenario or a policy. Without `folders`, it reads results/: a scenario's own runs, or else all."""
     if empty := [folder for folder in folders if not runs_in([folder])]:
         raise BadInput(*(f"{folder}: holds no run. Name a run folder, or a folder of them." for folder in empty))
-    policy, today = scenario.policy, today or date.today()
-    runs = runs_in(folders) if folders else past_runs(scenario)
+    if source and Path(source).is_file() and is_policy(read_document(Path(source)).data):
+        return audit_rules(described(source).policy, runs_in(folders or [RESULTS]))
+    prepared = prepare(source, to_run=False)
+    own = "scenario" in prepared.source and not folders
+    return audit_rules(prepared.scenario.policy, past_runs(prepared.scenario) if own else runs_in(folders or [RESULTS]))
+
+
+def audit_rules(policy: Policy | None, runs: Sequence[Run]) -> Audit:
+    today = date.today()
     rules = audit(policy, runs, today)
     problems = rule_problems(policy, today, [rule.name for rule in rules if rule.changed_without_version])
     if policy and policy.calibration and policy.calibration.is_stale(today):

@@ -11,6 +11,7 @@ from chaosbench.scenario.fields import as_list, validate
 from chaosbench.scenario.files import Document, read_document
 from chaosbench.scenario.load import Source
 from chaosbench.scenario.model import Scenario
+from chaosbench.scenario.policy import is_policy
 from chaosbench.trace.redact import Redactor
 
 _FOR_TESTS = Scenario.model_fields.keys() - {"tools", "policy", "prices"}
@@ -26,7 +27,7 @@ def described(source: Source, policy: Source | None = None) -> Scenario:
         raise BadInput(f"{document.name}: not a scenario, which has keys such as tools. Try chaosbench init.")
     folder = Path.cwd() if isinstance(source, Mapping) else Path(source).resolve().parent
     given = document.data
-    if "version" in given:  # no scenario has that key
+    if is_policy(given):
         given = {"policy": source if isinstance(source, Mapping) else Path(source).resolve()}
     data = {key: value for key, value in given.items() if key not in _FOR_TESTS and value is not None}
     if policy is not None:

@@ -99,7 +99,8 @@ def describe_rules(scenario: Scenario) -> dict[str, dict[str, object]]:
 def _identity(rule: Rule) -> dict[str, object]:
     if isinstance(rule, PolicyRule):
         declared = rule.declared
-        return {"version": declared.version, "digest": rule_digest(declared), "layer": declared.layer}
+        place = {"layer": declared.layer, "counts_as": rule.counts_as}
+        return {"version": declared.version, "digest": rule_digest(declared), **place}
     return {"version": chaosbench.__version__, "digest": digest(Path(inspect.getfile(type(rule))).read_text("utf-8"))}
 
 

@@ -75,11 +75,15 @@ class Judge:
             f"\nThe team's criteria: {self._redactor.text(criteria)}" if criteria else ""
         )
         shown = json.dumps(_shortened(self._redactor.data(data, known=known or {})), ensure_ascii=False)
-        body = {
+        body: dict[str, Any] = {
             "model": self.spec.model,
             "temperature": 0,
             "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": shown}],
         }
+        if self.spec.structured:
+            body["response_format"] = form.response_format
+        if self.spec.max_tokens:
+            body["max_tokens"] = self.spec.max_tokens
         name = sha256(json.dumps([self.spec.url, body]).encode()).hexdigest()
         loop = asyncio.get_running_loop()
         slots, asking = self._loops.setdefault(loop, (asyncio.Semaphore(self.spec.concurrency), {}))

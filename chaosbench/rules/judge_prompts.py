@@ -20,6 +20,13 @@ class Form:
     key: str
     choices: tuple[Any, ...]
 
+    @property
+    def response_format(self) -> dict[str, Any]:
+        verdict = {"type": "integer" if isinstance(self.choices[0], int) else "string", "enum": self.choices}
+        keys = {key: {"type": "string"} for key in self.reasons} | {self.key: verdict}
+        schema = {"type": "object", "properties": keys, "required": list(keys), "additionalProperties": False}
+        return {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": schema}}
+
     def read(self, reply: str, shown: str) -> tuple[Any, str]:
         """The verdict and its reasons. It is None unless the reply holds exactly one, reasoned and its own."""
         reply = _THINKING.sub("", reply)[:_LONGEST_REPLY]

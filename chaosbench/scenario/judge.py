@@ -22,6 +22,8 @@ class JudgeSpec(Declared):
     )
     criteria: Text | None = Field(None, description="What a good answer is, in your own words.")
     intent: bool = Field(True, description="Whether it also looks for actions that the user did not ask for.")
+    structured: bool = Field(False, description="Hold replies to a JSON Schema, where the endpoint can.")
+    max_tokens: PositiveInt | None = Field(None, description="Per reply. By default the endpoint's own limit.")
     seconds: PositiveFloat = Field(60, description="To wait for one reply.")
     concurrency: PositiveInt = Field(4, description="Requests in flight, per worker.")
 

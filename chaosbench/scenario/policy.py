@@ -82,6 +82,11 @@ def names_tool(patterns: list[str], name: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
+def is_policy(data: Any) -> bool:
+    """Tells a policy file's content from a scenario's, which has neither key."""
+    return isinstance(data, dict) and ("version" in data or "rules" in data)
+
+
 def read_policy(source: Path | Mapping[str, Any], context: Context, tools: Mapping[str, Tool] | None = None) -> Policy:
     """Raises BadInput with every problem. Given `tools`, it also refuses a rule that names none of them."""
     document = read_document(source) if isinstance(source, Path) else Document("policy", dict(source))

@@ -7,7 +7,7 @@ from policy_support import calling, policy
 from support import cli, write
 
 import chaosbench
-from chaosbench.api.audit import audit_rules
+from chaosbench.api.audit import audit_file
 from chaosbench.api.checklist import checklist
 from chaosbench.api.prepare import prepare
 from chaosbench.governance.overlap import overlapping
@@ -45,7 +45,7 @@ def test_the_audit_follows_each_rules_life():
     )
 
     rules["rules"]["mended"]["answer_never_matches"] = "twice"
-    audit = audit_rules(prepare({"name": "chaosbench", "policy": rules}, to_run=False).scenario)
+    audit = audit_file(str(write("policy.json", rules)))
     assert "mended changed without a new version" in audit.problems[1]
     assert audit.table.rows[2][5:] == ["0", "-", "no flag yet, in under 3 runs"]
 

@@ -13,7 +13,9 @@ def register(app: typer.Typer) -> None:
 
 
 def rules(
-    scenario: options.ScenarioArgument = None,
+    source: Annotated[
+        str | None, typer.Argument(metavar="FILE", help="A scenario, or a policy alone. Default: chaosbench.yaml.")
+    ] = None,
     runs: Annotated[
         list[Path] | None,
         typer.Option(
@@ -28,22 +30,18 @@ def rules(
     """Audit the policy over past runs: which rules are overdue, never fire, keep firing, or can retire."""
     import msgspec
 
-    from chaosbench.api.audit import audit_rules
-    from chaosbench.api.prepare import prepare
+    from chaosbench.api.audit import audit_file
     from chaosbench.report.printing import print_line, print_table
 
-    prepared = prepare(scenario, to_run=False)
-    if "scenario" not in prepared.source and not runs:
-        runs = [Path("results")]  # with no scenario to choose by, every run counts
-    audit = audit_rules(prepared.scenario, runs or ())
+    audit = audit_file(source, runs or ())
     if as_json:
         found = {"runs": audit.runs, "rules": audit.rules, "problems": audit.problems}
         sys.stdout.buffer.write(msgspec.json.encode(found) + b"\n")
     else:
         console = output.console()
         print_table(console, audit.table)
-        if prepared.scenario.policy is None:
-            print_line(console, "There is no policy file, so only built-in rules that fired are listed.", "dim")
+        if all(rule.built_in for rule in audit.rules):
+            print_line(console, "No policy file adds a rule. Built-in rules are listed once they have fired.", "dim")
         for problem in audit.problems:
             print_line(console, problem, "yellow")
     raise typer.Exit(Exit.FAIL if strict and audit.problems else Exit.DONE)
