@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from chaosbench.governance.analysis import Analysis
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.summary import Blame, Cause, Summary
 from chaosbench.report.rule_texts import rule_text
@@ -119,15 +120,14 @@ def group_triggers(cause: Cause, say: Wording) -> list[str]:
     """What the group's episodes met, each with how many met it."""
     met = [(say.fault_at(trigger.fault, trigger.site), trigger.episodes) for trigger in cause.triggers]
     if cause.without_faults:
-        met.append((say("no fault at all", "没有任何故障"), cause.without_faults))
+        met.append((say("no injected fault", "未注入故障"), cause.without_faults))
     return [say(f"{what} ({count:,})", f"{what}（{count:,}）") for what, count in met]
 
 
-def caveats(run: Run, summary: Summary, say: Wording) -> list[str]:
+def caveats(analysis: Analysis, say: Wording) -> list[str]:
     """What a reader must know before trusting the figures."""
-    lines = []
-    methods = {found.method for metric, found in summary.crossings.items() if not summary.thresholds[metric].veto}
-    if "levels" in methods and len(summary.levels) > 1:
+    run, summary, lines = analysis.run, analysis.summary, []
+    if any(curve.method == "levels" for curve in analysis.curves.values()) and len(summary.levels) > 1:
         lines.append(
             say(
                 "Episodes seem to share state, such as a circuit breaker, so crossings are read level by level.",

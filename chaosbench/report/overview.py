@@ -43,15 +43,6 @@ def overview(analysis: Analysis, say: Wording, width: float) -> Drawing:
         drawing.add(Line([(axis(tick), bottom if narrow else top), (axis(tick), bottom + 4)], "grid"))
         drawing.add(Label((axis(tick), bottom + 18), f"{tick:g}", anchor="middle"))
     drawing.add(Label((sum(ends) / 2, bottom + 35), say("noise ratio", "噪声比例"), anchor="middle"))
-    for ratio, title, tone, y in (
-        (summary.safe_ratio, say("safe ratio", "安全比例"), "green", top - 10),
-        (production, say("production", "生产环境"), "production", top - 26),
-    ):
-        if ratio is not None:
-            drawing.add(Line([(axis(ratio), y - 10), (axis(ratio), top if narrow else bottom)], tone, 1.5, True))
-            leftward = axis(ratio) > axis.end - 110
-            at = axis(ratio) + (-6 if leftward else 6), y
-            drawing.add(Label(at, f"{title} {ratio_text(ratio)}", tone, 12, "end" if leftward else "start", True))
     for row, metric in enumerate(metrics):
         crossing, tone = summary.crossings[metric], severity(summary, metric)
         y = top + pitch * row + (27 if narrow else pitch // 2)
@@ -63,6 +54,15 @@ def overview(analysis: Analysis, say: Wording, width: float) -> Drawing:
         else:
             drawing.add(Label((axis.start - 16, y + 4), say.name(metric), "ink", 13, "end"))
             drawing.add(Label((axis.end + 16, y + 4), words, ink, 12))
+    for ratio, title, tone, y in (
+        (summary.safe_ratio, say("safe ratio", "安全比例"), "green", top - 10),
+        (production, say("production", "生产环境"), "production", top - 26),
+    ):
+        if ratio is not None:
+            drawing.add(Line([(axis(ratio), y - 10), (axis(ratio), top if narrow else bottom)], tone, 1.5, True))
+            leftward = axis(ratio) > axis.end - 110
+            at = axis(ratio) + (-6 if leftward else 6), y
+            drawing.add(Label(at, f"{title} {ratio_text(ratio)}", tone, 12, "end" if leftward else "start", True))
     return drawing
 
 

@@ -42,7 +42,8 @@ Row = tuple[str, list[tuple[str, str]]]  # a label, and each level's text and st
 
 def print_result(console: Console, analysis: Analysis, conclusion: Conclusion, lang: Language = "en") -> None:
     say, summary = Wording(lang), analysis.summary
-    print_line(console, _headline(summary, conclusion, say, console.is_terminal))
+    headline = _headline(summary, conclusion, say, console.is_terminal)
+    print_line(console, headline)
     if cause := main_cause(summary, say):
         print_line(console, one_line(cause))
     for reason in conclusion.reasons:
@@ -61,8 +62,11 @@ def print_result(console: Console, analysis: Analysis, conclusion: Conclusion, l
         print_line(console, say("Not measured: ", "未测量：") + say.listing(summary.unmeasured), "dim")
     if summary.policy_version != "default":
         print_line(console, one_line(say("Policy: ", "策略版本：") + summary.policy_version))
-    for caveat in caveats(analysis.run, summary, say):
+    for caveat in caveats(analysis, say):
         print_line(console, one_line(caveat))
+    if console.is_terminal:  # the first line has scrolled away by now
+        console.print()
+        print_line(console, headline)
     _print_files(console, analysis, say)
 
 
