@@ -1,14 +1,11 @@
 """Projects a run's tokens and cost from its episodes so far, and stops a costly run that nobody agreed to."""
 
-from itertools import islice
-
 import msgspec
 
 from chaosbench.attach.models.ledger import UNCOUNTED
 from chaosbench.errors import RunStopped
 from chaosbench.report.progress import Progress
 from chaosbench.scenario.model import Scenario
-from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode
 
 PILOT_EPISODES = 5
@@ -75,13 +72,3 @@ class CostGuard:
             f"Projected from {self._seen:,} episodes to {planned:,}: {round((self._tokens + self._guessed) * scale):,} "
             f"tokens and {cost}. Retries under noise add to that."
         )
-
-
-def guard_cost(run: Run, scenario: Scenario, planned: int, yes: bool, progress: Progress) -> None:
-    pilot = [episode for episode in islice(run.heads(), PILOT_EPISODES) if episode.model_calls]
-    if not pilot:
-        return
-    tokens = sum(episode.tokens or 0 for episode in pilot) * planned // len(pilot)
-    progress.say(f"Projected: {tokens:,} tokens for {planned:,} episodes.")
-    if tokens > ASK_ABOVE_TOKENS and not (yes or scenario.limits.spend_usd or progress.confirm("Go on?")):
-        raise RunStopped("That is over a million tokens. Pass --yes, set limits.spend_usd, or run fewer --episodes.")

@@ -133,8 +133,8 @@ def _anonymise(calls: list[RecordedCall], scenario: Scenario, recordings: dict[s
     for call in calls:
         call.args, call.result = stand_ins.replace([call.args, call.result])
         text, said = as_text([call.args, call.result]), words[call.task or ""]
-        quoted = {stand_ins.known[match[0]]: match for match in stand_ins.found_in(said)}
-        call.quotes = [Quote(made, *match.span(), len(said)) for made, match in quoted.items() if made in text]
+        quoted = stand_ins.quoted_in(said).items()
+        call.quotes = [Quote(made, *span, len(said)) for made, span in quoted if made in text]
     return len(stand_ins.known)
 
 

@@ -14,8 +14,8 @@ from chaosbench.scenario.recording import RecordedCall, Recording
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
-from chaosbench.trace.redact import is_secret_name
-from chaosbench.trace.stand_ins import alternatives
+from chaosbench.trace.stand_ins import is_credential
+from chaosbench.trace.substitution import Substitution
 from chaosbench.trace.text import as_text
 
 if TYPE_CHECKING:
@@ -37,11 +37,7 @@ def writes_before(episode: "LiveEpisode", call: Call) -> int:
 def telling_args(tool: Tool, recording: Recording, args: dict[str, Any]) -> dict[str, Any]:
     """The arguments that tell one call from another."""
     skipped = (*recording.ignore, tool.idempotency_key)
-    return {name: value for name, value in args.items() if name not in skipped and not _is_credential(name)}
-
-
-def _is_credential(name: str) -> bool:
-    return is_secret_name(name) and not any(word in name.lower() for word in ("page", "next", "cursor", "continuation"))
+    return {name: value for name, value in args.items() if name not in skipped and not is_credential(name, value)}
 
 
 class Recorded:
@@ -96,7 +92,7 @@ def _with_quotes(recorded: RecordedCall, words: str) -> RecordedCall:
     real = {q.stand_in: words[q.start : q.end] for q in recorded.quotes if q.task_length == len(words)}
     if not real:
         return recorded
-    pattern = alternatives(real)
+    substitution = Substitution(real)
 
     def restored(value: Any) -> Any:
         if isinstance(value, dict):
@@ -105,7 +101,7 @@ def _with_quotes(recorded: RecordedCall, words: str) -> RecordedCall:
             return [restored(item) for item in value]
         if type(value) is int and real.get(str(value), "").isdigit():
             return int(real[str(value)])
-        return pattern.sub(lambda match: real[match[0]], value) if isinstance(value, str) else value
+        return substitution.apply(value) if isinstance(value, str) else value
 
     return replace(recorded, args=restored(recorded.args), result=restored(recorded.result))
 

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from chaosbench.trace.detect import detect, field_pattern, value_spans
-from chaosbench.trace.redact import Redactor, is_secret_name
+from chaosbench.trace.redact import Redactor
+from chaosbench.trace.substitution import Substitution
 from chaosbench.trace.text import as_data, as_text
 
 # Fields that are personal whether or not the scenario says so, by their names without case or separators.
@@ -26,6 +27,10 @@ _FIELD = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _FIELDS.i
 _PERSON_FIELD = re.compile(_PERSON + "s?").fullmatch
 _FAKER_METHODS = {"email": "safe_email", "card": "credit_card_number", "iban": "iban", "ssn": "ssn", "cn_id": "ssn"}
 _FAKER_METHODS |= {kind: kind for kind in ("name", "first_name", "last_name", "street_address")}
+_CREDENTIAL = re.compile(
+    r"(?i)(?:(?:api|app|access|secret|private)[_-]?key|(?:^|access|auth|api|id|refresh|session|user)[_-]?token"
+    r"|secret|passw(?:or)?d|authorization|cookie|^sig|signature)$"
+).search
 _CHINESE = re.compile(r"[一-鿿]").search
 
 
@@ -42,14 +47,14 @@ class StandIns:
         self._taken: set[str] = set()
         self._fakers = Faker(["en_US", "zh_CN"])
         self._fakers.seed_instance(0)
-        self._pattern: re.Pattern[str] | None = None
+        self._in_text: Substitution | None = None
 
     def avoid(self, values: Iterable[Any]) -> None:
         """Never make a stand-in that is among these, where it stands for someone else."""
         self._taken.update(text for value in values for text, _, _ in self._leaves(value))
 
     def learn(self, value: Any) -> None:
-        self._pattern = None
+        self._in_text = None
         for text, kind, name in self._leaves(value):
             if kind:
                 self._add(text, kind)
@@ -66,7 +71,7 @@ class StandIns:
     def replace(self, value: Any, name: str = "", kind: str | None = None) -> Any:
         if isinstance(value, dict):
             return {
-                self._in_text(key): self.replace(item, key, self._kind(key, value, name, kind))
+                self._substitution().apply(key): self.replace(item, key, self._kind(key, value, name, kind))
                 for key, item in value.items()
             }
         if isinstance(value, list):
@@ -77,26 +82,22 @@ class StandIns:
             replaced = self.replace(inner, name, kind)
             return value if replaced == inner else as_text(replaced)
         text = str(value)
-        new = self.known.get(text, text) if kind else self._in_text(text)
+        new = self.known.get(text, text) if kind else self._substitution().apply(text)
         if new == text:
             return value
         number = as_data(f"[{new}]")
         return number[0] if not isinstance(value, str) and isinstance(number, list) else new
 
-    def found_in(self, text: str) -> Iterator[re.Match[str]]:
-        if self._pattern is None:
-            # A very short value would match ordinary words; it is still replaced in its own field.
-            values = [value for value in self.known if len(value) >= (2 if _is_name_like(value) else 4)]
-            self._pattern = alternatives(values)
-        return self._pattern.finditer(text)
+    def quoted_in(self, text: str) -> dict[str, tuple[int, int]]:
+        """The stand-in of each known value in the text, with its place."""
+        return {self.known[text[start:end]]: (start, end) for start, end in self._substitution().spans(text)}
 
-    def _in_text(self, text: str) -> str:
-        parts: list[str] = []
-        at = 0
-        for match in self.found_in(text):
-            parts += text[at : match.start()], self.known[match[0]]
-            at = match.end()
-        return "".join(parts) + text[at:]
+    def _substitution(self) -> Substitution:
+        if self._in_text is None:
+            # A very short value would match ordinary words; it is still replaced in its own field.
+            telling = (value for value in self.known if len(value) >= (2 if _is_name_like(value) else 4))
+            self._in_text = Substitution({value: self.known[value] for value in telling})
+        return self._in_text
 
     def _leaves(self, value: Any, name: str = "", kind: str | None = None) -> Iterator[tuple[str, str | None, str]]:
         value = as_data(value) if isinstance(value, str) else value
@@ -113,7 +114,7 @@ class StandIns:
     def _kind(self, key: str, holder: dict[str, Any], holder_name: str, inherited: str | None) -> str | None:
         if kind := _kind_by_name(key):
             return kind
-        if is_secret_name(key):
+        if is_credential(key, holder[key]):
             return "secret"
         declared = key.lower() in self._fields or inherited
         if key.lower() == "name" and (
@@ -151,21 +152,14 @@ class StandIns:
         return value[:start] + "".join(_like(character, fake) for character in value[start:])
 
 
-def alternatives(values: Collection[str]) -> re.Pattern[str]:
-    """Matches any of the values, the longest first, but not as part of a longer word or number."""
-    ordered = sorted(values, key=len, reverse=True)
-    return re.compile("|".join(map(_bounded, ordered)) or "(?!)")
+def is_credential(name: str, value: Any) -> bool:
+    """A bare `key` is more often an id, such as a ticket's, unless its value is long."""
+    is_long_key = name.lower().endswith("key") and isinstance(value, str) and len(value) >= 20 and " " not in value
+    return is_long_key or _CREDENTIAL(name) is not None
 
 
 def _is_name_like(value: str) -> bool:
     return not value.isascii() or (value.istitle() and len(value) > 2)
-
-
-def _bounded(value: str) -> str:
-    if len(value) >= 8 or not value.isascii():  # too particular to be there by chance
-        return re.escape(value)
-    run = "[0-9]" if value.isdigit() else "[A-Za-z]"
-    return f"(?<!{run}){re.escape(value)}(?!{run})"
 
 
 def _kind_by_name(key: str) -> str | None:

@@ -146,6 +146,22 @@ def test_a_credential_in_the_query_stays_out_of_the_record(shop):
     assert "Chongqing" in episode.steps[1].input_digest
 
 
+def test_a_live_function_tool_may_reach_its_service(shop):
+    code = """
+        import requests
+
+        def fetch(url):
+            return requests.get(url).json()["path"]
+
+        def run(instruction):
+            return fetch(instruction)
+    """
+    write("fetching.py", code)
+    tools = {"fetch": {"function": "fetching:fetch", "live": True}}
+    episode = play("fetching:run", tools, task={"instruction": f"{shop.url}/a"})
+    assert (episode.answer, episode.tool_calls, episode.setup_problems) == ("/a", 1, ())
+
+
 def test_a_mocks_own_request_is_not_the_agents(shop):
     tools = {"get": {"mock": lambda: requests.get(f"{shop.url}/a").json()["path"]}}
     episode = play(lambda instruction, tools: tools["get"](), tools)

@@ -108,7 +108,12 @@ def test_the_command_records_a_function_and_a_sweep_replays_it():
 
 
 def test_stand_ins_keep_forms_and_leave_the_rest():
-    ordinary = {"order_id": 4155550134, "total": 59.9, "date": "2024-03-01", "item": {"name": "Kettle"}}
+    ordinary = {
+        "order_id": 4155550134,
+        "total": 59.9,
+        "date": "2024-03-01",
+        "item": {"name": "Kettle", "key": "SKU-12"},
+    }
     people = [{"first_name": name, "phone": "13812345678"} for name in ("Ann", "Bob")]
     value = [ordinary, people, json.dumps({"card": "4111 1111 1111 1111"}), "Ann's Annual ?to=ann%40mail.org"]
     stand_ins = StandIns()

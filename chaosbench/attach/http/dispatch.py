@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
+from chaosbench.attach.function_call import running_live
 from chaosbench.attach.http.exchange import Routes
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
@@ -44,9 +45,11 @@ async def dispatch(transit: Transit) -> Reply | None:
         return await call_tool(episode, *matched, transit)
     if request := await recognise(transit):
         return await call_model(episode, request, transit)
-    if transit.leaves_process and not harness.watch_only and not is_allowed(harness, transit.url):
-        raise NoReply("refused", _refuse(episode, transit.url))
-    return None
+    if harness.watch_only or not transit.leaves_process or is_allowed(harness, transit.url):
+        return None
+    if any(harness.binding(name).tool.live for name in running_live.get()):  # a live function does its real work
+        return None
+    raise NoReply("refused", _refuse(episode, transit.url))
 
 
 def _refuse(episode: LiveEpisode, url: str) -> str:
