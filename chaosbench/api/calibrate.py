@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, YAMLError
 
 from chaosbench.api.prepare import new_context
 from chaosbench.errors import BadInput, Exit
@@ -44,7 +44,7 @@ def calibrate(
     reasons += (
         ["A threshold in the scenario itself goes over the policy's."] if own & changes["thresholds"].keys() else []
     )
-    header = ["setting", "was", "at most", "observed", "margin", "from"]
+    header = ["setting", "was", "at most", "observed", "margin"]
     table = Table("", header, [_row(figure, old) for figure in figures])
     return Conclusion(Exit.DONE, f"{path}, version {version}", reasons, [table], fields=changes)
 
@@ -87,7 +87,11 @@ def _updated(path: Path, changes: dict[str, Any]) -> str:
     yaml, is_json = YAML(), path.suffix.lower() == ".json"
     yaml.preserve_quotes, yaml.width, yaml.default_flow_style = True, 4096, None
     yaml.indent(mapping=2, sequence=4, offset=2)
-    data = {} if not path.exists() else read_document(path).data if is_json else yaml.load(read_text(path))
+    try:
+        data = {} if not path.exists() else read_document(path).data if is_json else yaml.load(read_text(path))
+    except YAMLError as error:
+        problem = getattr(error, "problem", "unusual YAML")
+        raise BadInput(f"{path}: can't be edited in place ({problem}). Mend that, or use another --policy.") from None
     for key, value in changes.items():
         if key in ("thresholds", "episode_limits") and data.get(key):
             data[key].update(value)
@@ -108,4 +112,5 @@ def _row(figure: Calibrated, old: Policy | None) -> list[str]:
         was = old.thresholds[figure.name].max
     evidence = figure.evidence
     numbers = ("" if number is None else f"{number:g}" for number in (was, figure.value, evidence.observed))
-    return [f"{figure.section}.{figure.name}", *numbers, f"{evidence.margin:.0%}", evidence.statistic or ""]
+    name = figure.name + (" of one episode" if figure.section == "episode_limits" else "")
+    return [name, *numbers, f"{evidence.margin:.0%}"]
