@@ -2,35 +2,34 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any
 
 from chaosbench.attach.callable_agent import CallableAgent
+from chaosbench.attach.frameworks import framework_agent
+from chaosbench.attach.functions import intercepting_functions
+from chaosbench.attach.http.clients import intercepting_http
 from chaosbench.attach.mock_services import stand_in_for_services
+from chaosbench.attach.models.budget import model_budget
+from chaosbench.attach.proxy.serving import serving
+from chaosbench.attach.taking_down import taking_down
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.messages import Agent
 from chaosbench.errors import BadInput
-from chaosbench.scenario.code import name_of, optional, resolve
+from chaosbench.scenario.code import name_of, resolve
 
 
 @asynccontextmanager
 async def attach(harness: Harness) -> AsyncIterator[Agent]:
     stand_in_for_services(harness)
     async with AsyncExitStack() as stack:
-        for adapter in (
-            "attach.models.budget:model_budget",
-            "attach.taking_down:taking_down",
-            "attach.http.clients:intercepting_http",
-            "attach.functions:intercepting_functions",
-        ):
-            if install := optional(adapter):
-                stack.enter_context(install(harness))
-        agent: Any = None
-        if serving := optional("attach.proxy.serving:serving"):
-            agent = await stack.enter_async_context(serving(harness))
-        if agent is None:
-            named = resolve(harness.scenario.agent)
-            if framework_agent := optional("attach.frameworks:framework_agent"):
-                agent = framework_agent(named, harness)
-            if agent is None and not callable(named):
-                raise BadInput(f"agent: {name_of(harness.scenario.agent)} can't be called. Name a function.")
-        yield agent or CallableAgent(named)
+        for adapter in (model_budget, taking_down, intercepting_http, intercepting_functions):
+            stack.enter_context(adapter(harness))
+        yield await stack.enter_async_context(serving(harness)) or _in_process_agent(harness)
+
+
+def _in_process_agent(harness: Harness) -> Agent:
+    named = resolve(harness.scenario.agent)
+    if agent := framework_agent(named, harness):
+        return agent
+    if not callable(named):
+        raise BadInput(f"agent: {name_of(harness.scenario.agent)} can't be called. Name a function.")
+    return CallableAgent(named)

@@ -88,14 +88,3 @@ def name_of(reference: Any) -> str:
         return reference
     named = reference if hasattr(reference, "__qualname__") else type(reference)
     return f"{named.__module__}:{named.__qualname__}"
-
-
-def optional(reference: str) -> Any:
-    """One of this package's own adapters, if it is present."""
-    module, _, name = f"chaosbench.{reference}".partition(":")
-    try:
-        return getattr(importlib.import_module(module), name, None)
-    except ModuleNotFoundError as error:
-        if not module.startswith(error.name or "?"):
-            raise
-        return None
