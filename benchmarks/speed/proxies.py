@@ -84,6 +84,7 @@ def proxy(python_of):
                 with _serving("1", port, *command()) as url:
                     seen[name].append((_wrk(url, 1, 2)[1] - direct, _wrk(url, 64, 5)[0]))
     return {
-        name: f"{median(rate for _, rate in runs):,.0f} requests/s; one at a time, it adds {median(added for added, _ in runs):.2f} ms"
+        name: f"{median(rate for _, rate in runs):,.0f} requests/s; "
+        f"one at a time, it adds {median(added for added, _ in runs):.2f} ms"
         for name, runs in seen.items()
     }

@@ -101,6 +101,7 @@ class Session:
             self._piloted = True
             self.coordinator.run(islice(jobs, PILOT_EPISODES), self.execution.concurrency)
         self.coordinator.run(jobs, concurrency or self.execution.concurrency)
+        self._writer.save_info()  # with the notes, which the summary reads from disk
 
     def rehearse(self, jobs: Iterable[Job]) -> bytes:
         """Run episodes that belong to no level, and give their lines."""
