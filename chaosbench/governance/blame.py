@@ -60,12 +60,9 @@ class BlameTally:
     def _worst(self, effect: Floats, error: Floats, bar: Bar) -> list[Blame]:
         harm = -effect if bar.side == "min" else effect
         needed = beyond_chance(int(np.isfinite(effect).sum()))
-        blamed = [
-            Blame(
-                *self._menu.pairs[pair],
-                *(steady(effect[pair] + side * _Z * error[pair]) for side in (0, -1, 1)),
-                sure=bool(harm[pair] > needed * error[pair]),
-            )
-            for pair in np.flatnonzero((harm > 1e-12) & (harm > _Z * error))
-        ]
+        blamed = []
+        for pair in np.flatnonzero((harm > 1e-12) & (harm > _Z * error)).tolist():
+            (site, fault), size, margin = self._menu.pairs[pair], effect[pair], _Z * error[pair]
+            sure = bool(harm[pair] > needed * error[pair])
+            blamed.append(Blame(site, fault, steady(size), steady(size - margin), steady(size + margin), sure))
         return sorted(blamed, key=lambda it: (not it.sure, -abs(it.effect), it.site, it.fault))[:MOST_BLAMED]

@@ -101,8 +101,10 @@ class Tally:
         place = {level: at for at, level in enumerate(levels)}
         # Sorted, so that the order in which episodes ended changes nothing.
         keys = sorted(key for key in self._cells if key[0] in place)
-        sums = self._sums[[self._cells[key] for key in keys]].T
-        values = {name: Values(*sums[column], METRICS[name].ceiling) for name, column in _COLUMNS.items()}
+        count, total, squares = self._sums[[self._cells[key] for key in keys]].transpose(1, 2, 0)
+        values = {
+            name: Values(count[at], total[at], squares[at], METRICS[name].ceiling) for name, at in _COLUMNS.items()
+        }
         level, faults, draws = np.array([(place[key[0]], key[1], key[2]) for key in keys], np.int64).T
         tasks = {task: number for number, task in enumerate(sorted({key[3] for key in keys}))}
         task = np.array([tasks[key[3]] for key in keys], np.int64)

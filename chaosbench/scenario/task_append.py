@@ -149,7 +149,7 @@ def _to_yaml(text: str, tasks: list[Record], line_end: str, path: Path) -> str:
     at, indent = len(text), 0
     if isinstance(node, yaml.SequenceNode) and node.flow_style:
         at = node.value[-1].end_mark.index if node.value else node.end_mark.index - 1
-        items = yaml.dump(tasks, default_flow_style=True, **style).strip()[1:-1]
+        items: str = yaml.dump(tasks, default_flow_style=True, **style).strip()[1:-1]
         return text[:at] + ", " * bool(node.value) + items.replace("\n", line_end) + text[at:]
     if isinstance(node, yaml.SequenceNode):
         # The list ends where the next key starts, and the comments just above that key belong to it.

@@ -1,12 +1,15 @@
 """Whether episodes affect each other, as through a circuit breaker. If they do, one level says nothing of another."""
 
 import numpy as np
+from scipy import special
 
 from chaosbench.stats.cells import Cells, Values
 from chaosbench.stats.intervals import Floats, clopper_pearson
 from chaosbench.stats.weights import weights_at
 
-_MOST_ERRORS = 3.5
+# The chance that one level of ten raises a false alarm. More levels share the same total.
+_BY_CALLS = 4.65e-4  # 3.5 standard errors
+_BY_SUCCESS = 2e-3
 _MOST_TREND = 3.0
 
 
@@ -17,21 +20,22 @@ def has_shared_state(cells: Cells, success: Values | None) -> bool:
     weights = weights_at(cells.ratios, cells.ratios, sizes, cells.faults[first], cells.draws[first])
     count = np.zeros((len(first), len(sizes)))
     np.add.at(count, (kind, cells.level), cells.count)
-    if _calls_differ(weights, count):
+    share = min(1, 10 / len(sizes))
+    if _calls_differ(weights, count, -special.ndtri(_BY_CALLS * share / 2)):
         return True
     if success is None or not success.count.any():
         return False
     with np.errstate(divide="ignore", invalid="ignore"):
         curve = weights @ np.bincount(kind, success.total) / (weights @ np.bincount(kind, success.count))
-    low, high = clopper_pearson(cells.by_level(success.total), cells.by_level(success.count), 0.998)
+    low, high = clopper_pearson(cells.by_level(success.total), cells.by_level(success.count), 1 - _BY_SUCCESS * share)
     return bool(np.any((curve < low - 1e-9) | (curve > high + 1e-9))) or _trend(cells, success) > _MOST_TREND
 
 
-def _calls_differ(weights: Floats, count: Floats) -> bool:
+def _calls_differ(weights: Floats, count: Floats, most_errors: float) -> bool:
     """The weights for some level don't add up to 1, as they must if one process made every level's calls."""
     sizes, sums = count.sum(axis=0), weights @ count
     variance = np.maximum((weights**2 @ count - sums**2 / sizes).sum(axis=1), 0) + 1 / sizes**2
-    return not np.all(np.abs(sums.sum(axis=1) - 1) <= _MOST_ERRORS * np.sqrt(variance))
+    return not np.all(np.abs(sums.sum(axis=1) - 1) <= most_errors * np.sqrt(variance))
 
 
 def _trend(cells: Cells, success: Values) -> float:

@@ -39,7 +39,7 @@ class Stratum:
         kinds = cells.kinds(cells.level) if reweight else cells.level
         _, first, self._kind = np.unique(kinds[members], return_index=True, return_inverse=True)
         first = self._members[first]
-        count, level = np.bincount(self._kind, cells.count[members]), cells.level[first]
+        count, level = np.bincount(self._kind, cells.count[members]).astype(np.float64), cells.level[first]
         sizes = cells.by_level(cells.count * members)
         at_levels = np.searchsorted(grid, cells.ratios - 1e-9)
         if reweight:
