@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Val
 from chaosbench.errors import suggest
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.fields import Declared, Pattern, Reference, Text, Texts, ToolNames
+from chaosbench.scenario.tasks import field_name
 
 Layer = Literal["blocking", "computed", "semantic"]
 ENTRY_POINTS = "chaosbench.rules"
@@ -53,7 +54,17 @@ Day = Annotated[date, BeforeValidator(_day)]
 Filled = Annotated[Text, AfterValidator(_filled)]
 
 
-class Requirement(Declared):
+class _NoBlanks(Declared):
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_blanks(cls, given: Any) -> Any:
+        # Read as absent, a blank `max:` would be a rule that never fires.
+        if isinstance(given, dict) and (blank := [str(key) for key, value in given.items() if value in (None, "")]):
+            raise ValueError(f"{blank[0]} has no value. Fill it in, or remove it.")
+        return given
+
+
+class Requirement(_NoBlanks):
     """What one argument must be. A call that leaves the argument out breaks it, unless it is `optional`."""
 
     min: float | None = None
@@ -64,8 +75,8 @@ class Requirement(Declared):
     optional: bool = False
 
 
-class DeclaredRule(Declared):
-    layer: Layer
+class DeclaredRule(_NoBlanks):
+    layer: Annotated[Layer, BeforeValidator(field_name)]
     version: Filled
     reason: Filled = Field(description="Why it last changed.")
     owner: Filled | None = Field(None, description="By default the policy's.")

@@ -166,6 +166,7 @@ def test_a_change_without_a_new_version_is_named_until_it_gets_one():
         (policy(r={"layer": "computed", "ask": "Rude?"}), "layer: semantic"),
         (policy(r={"layer": "semantic", "ask": "Rude?"}), "no judge"),
         (policy(r={"layer": "blocking", "python": "json:loads"}), "takes (history, call)"),
+        (policy(r=NO_LOOKUP | {"args": {"amount": {"max": None}}}), "max has no value"),
         (policy(leak=NO_LOOKUP), "built-in rule"),
         (policy({"url": "http://127.0.0.1:1/v1", "model": "m", "key_env": "sk-plain"}), "never the key itself"),
         (policy({"url": "http://127.0.0.1:1/v1", "model": "m", "key_env": "NO_SUCH_KEY"}), "holds no key"),
