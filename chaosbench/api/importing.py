@@ -14,28 +14,19 @@ from chaosbench.production.sessions import Sessions
 from chaosbench.production.watching import records_of
 from chaosbench.report.conclusion import Conclusion, Language
 from chaosbench.report.progress import Progress
+from chaosbench.report.wording import Wording
 from chaosbench.scenario.load import Source
 from chaosbench.trace.folder import RESULTS, Level
 from chaosbench.trace.writer import RunWriter
 
 _BATCH = 64
 _MOST_SHOWN = 20
-_WORDS = {
-    "imported": ("Sessions imported: {0:,}. Tool calls: {1:,}.", "已导入 {0:,} 个会话，共 {1:,} 次工具调用。"),
-    "vetoes": (" Safety vetoes: {0}.", "安全否决项：{0}。"),
-    "bad_records": ("Records left out as unreadable: {0:,}.", "因无法读取而跳过的记录：{0:,}。"),
-    "more": ("... the others are listed in run.json.", "……其余见 run.json。"),
-    "reused_ids": (
-        "Sessions that reuse an id, kept as ID~2, ID~3 and so on: {0:,}.",
-        "重复使用 id 的会话（保留为 ID~2、ID~3 等）：{0:,}。",
-    ),
-    "other_traces": ("Traces passed over for having no GenAI span: {0:,}.", "没有 GenAI span 而跳过的 trace：{0:,}。"),
-    "other_versions": ("Sessions of other versions, left out: {0:,}.", "属于其他版本而跳过的会话：{0:,}。"),
-    "stray_feedback": ("Feedback on sessions that are not in these files: {0:,}.", "找不到对应会话的反馈：{0:,}。"),
-    "left_out": (
-        "Sessions left out of a metric, for lack of what it needs: {0}.",
-        "因缺少所需数据而未计入指标的会话：{0}。",
-    ),
+_COUNTED = {
+    "bad_records": ("Records left out as unreadable", "因无法读取而跳过的记录"),
+    "reused_ids": ("Sessions that reuse an id, kept as ID~2, ID~3 and so on", "重复使用 id 的会话（保留为 ID~2 等）"),
+    "other_traces": ("Traces passed over for having no GenAI span", "没有 GenAI span 而跳过的 trace"),
+    "other_versions": ("Sessions of other versions, left out", "属于其他版本而跳过的会话"),
+    "stray_feedback": ("Feedback on sessions that are not in these files", "找不到对应会话的反馈"),
 }
 # Metrics that every session could have, unlike those about refusals or failures.
 _OF_EVERY_SESSION = ("success_rate", "tool_calls", "tokens", "cost_usd", "latency_p95_ms")
@@ -110,23 +101,31 @@ def _why_empty(paths: list[Path], wanted: str | None, versions: Counter[str | No
 
 
 def conclude(analysis: Analysis, lang: Language = "en") -> Conclusion:
-    def say(key: str, *values: object) -> str:
-        return _WORDS[key][lang == "zh"].format(*values)
+    say = Wording(lang)
+
+    def fact(english: str, chinese: str, value: str) -> str:
+        return say(f"{english}: {value}.", f"{chinese}：{value}。")
 
     summary, settings = analysis.summary, analysis.run.info.settings
     [level] = summary.levels
-    headline = say("imported", level.episodes, analysis.tally.intercepted)
+    headline = [
+        fact("Sessions imported", "已导入会话", f"{level.episodes:,}"),
+        fact("Tool calls", "工具调用", f"{analysis.tally.intercepted:,}"),
+    ]
     if vetoes := [name for name, crossing in summary.crossings.items() if crossing.witness]:
-        headline += say("vetoes", ", ".join(vetoes))
+        headline.append(fact("Safety vetoes", "安全否决项", say.listing(vetoes)))
     counts, problems = settings.get("counts", {}), settings.get("problems", [])
-    reasons = [*problems[:_MOST_SHOWN], *([say("more")] if len(problems) > _MOST_SHOWN else [])]
-    reasons += [say(key, count) for key, count in counts.items() if count]
+    reasons = problems[:_MOST_SHOWN]
+    if len(problems) > _MOST_SHOWN:
+        reasons.append(say("More are listed in run.json.", "更多见 run.json。"))
+    reasons += [fact(*_COUNTED[key], f"{count:,}") for key, count in counts.items() if count]
     left_out = {name: level.episodes - estimate.n for name, estimate in level.metrics.items()}
     if lacking := [f"{name} {left_out[name]:,}" for name in _OF_EVERY_SESSION if left_out[name]]:
-        reasons.append(say("left_out", ", ".join(lacking)))
+        words = "Sessions left out of a metric, for lack of what it needs", "因缺少所需数据而未计入指标的会话"
+        reasons.append(fact(*words, say.listing(lacking)))
     return Conclusion(
         Exit.COULD_NOT_TELL if summary.problems else Exit.DONE,
-        headline,
+        say(" ", "").join(headline),
         reasons,
         fields={"import": counts},
         level_fields=[{"left_out": left_out}],

@@ -15,7 +15,14 @@ def counted_usage(given: Any, model: str | None) -> Usage | None:
     if given is None or isinstance(given, str):
         return None
     fields = given if isinstance(given, dict) else as_data(as_text(given))
-    return read_usage(fields, model) or _own(fields, model)
+    return read_usage(fields, model) or _own(fields, model) or read_usage(_with_numbers(fields), model)
+
+
+def _with_numbers(fields: Any, depth: int = 3) -> Any:
+    """Some loggers write every value as text."""
+    if isinstance(fields, dict) and depth:
+        return {key: _with_numbers(value, depth - 1) for key, value in fields.items()}
+    return int(fields) if isinstance(fields, str) and len(fields) < 13 and fields.isdecimal() else fields
 
 
 def price(usage: Usage | None, prices: Prices) -> None:
@@ -28,7 +35,7 @@ def _own(fields: Any, model: str | None) -> Usage | None:
     if not isinstance(fields, dict) or not fields.keys() & {"input", "output"}:
         return None
     try:
-        usage = msgspec.convert(fields, Usage)
+        usage = msgspec.convert(fields, Usage, strict=False)
     except msgspec.ValidationError:
         return None
     counts = usage.input, usage.output, usage.cached, usage.cache_written, usage.reasoning, usage.cost_usd or 0

@@ -103,7 +103,9 @@ def _values(attributes: list[_Attribute]) -> dict[str, Any]:
 
 
 def _value(typed: dict[str, Any]) -> Any:
-    kind, value = next(iter(typed.items()), ("", ""))
+    if not typed:
+        return None
+    kind, value = next(iter(typed.items()))
     if kind == "arrayValue":
         return [_value(item) for item in value.get("values", ())]
     if kind == "kvlistValue":

@@ -105,7 +105,7 @@ def test_rules_run_and_guesses_go_to_review():
 
 
 def test_a_hand_written_log_interleaved_shuffled_and_repeated():
-    usage = {"prompt_tokens": 7, "completion_tokens": 3}
+    usage = {"prompt_tokens": "7", "completion_tokens": 3}
     first = events(
         "a",
         {"event": "llm_start", "ts": "2026-03-01T08:00:00+08:00", "model": "m", "prompt": "Weather?"},

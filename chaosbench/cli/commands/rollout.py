@@ -12,7 +12,10 @@ def register(app: typer.Typer) -> None:
 
 
 def percent(written: str) -> int:
-    return int(written.strip().rstrip("%％"))
+    digits = written.strip().rstrip("%％")
+    if not digits.isdecimal():
+        raise typer.BadParameter(f"'{written}' is not a stage. Use 1, 10, 50 or 100.")
+    return int(digits)
 
 
 def rollout(
