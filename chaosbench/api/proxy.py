@@ -14,6 +14,7 @@ from chaosbench.api.proxy_setup import ProxyOptions, set_up
 from chaosbench.api.services import Notes
 from chaosbench.attach.mcp.over_stdio import StdioRelay
 from chaosbench.attach.mcp.own_streams import own_streams
+from chaosbench.attach.mock_services import stand_in_for_services
 from chaosbench.attach.proxy.addresses import PREFIX, split_origin
 from chaosbench.attach.proxy.children import Child
 from chaosbench.attach.proxy.control import AdjustableProxy
@@ -51,6 +52,7 @@ class ProxyRun:
         self.path = Path(options.out) if options.out else RESULTS / self._info.run_id
         wire = {"forwards_undeclared": before is not None}
         self._harness = Harness(prepared.scenario, link=Link(self._hear), real_waits=True, options=wire)
+        stand_in_for_services(self._harness)
         self._write_error: OSError | None = None
 
     @asynccontextmanager

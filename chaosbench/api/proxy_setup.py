@@ -96,11 +96,7 @@ def _check_answered(scenario: Scenario) -> None:
             "Nothing to stand in front of. Pass --upstream URL, an MCP server's command after --, "
             "or a scenario whose tools have mocks."
         )
-    unanswered = [
-        name
-        for name, tool in scenario.tools.items()
-        if not (tool.is_mocked or tool.live or tool.recording or tool.forbidden)
-    ]
+    unanswered = [name for name, tool in scenario.tools.items() if not (tool.is_mocked or tool.live or tool.forbidden)]
     if unanswered:
         raise BadInput(
             f"tools: nothing answers {', '.join(unanswered)}. Add a mock or `live: true`, or pass --upstream."

@@ -218,3 +218,10 @@ async def test_the_command_listens_on_loopback_and_reports_when_stopped(shop, cl
     assert process.url.startswith("http://127.0.0.1:")
     assert process.returncode == 0
     assert summary_of("run")["levels"][0]["faults"] == 1
+
+
+async def test_a_mock_takes_its_declared_time(client):
+    tool = {"http": "GET https://shop.example/slow", "returns": 1, "latency_ms": 100}
+    async with proxied(scenario={"tools": {"slow": tool}}) as url:
+        assert await fetch(client, f"{url}/slow") == (200, "1")
+    assert recorded()[0].steps[0].latency_ms > 90

@@ -197,3 +197,42 @@ async def test_an_upstream_that_is_down_gives_502_and_no_fault():
     [step] = recorded()[0].steps
     assert (step.fault, step.ok, step.took_effect) == (None, False, False)
     assert "hunter2" not in text_of_folder("run")
+
+
+async def test_a_key_that_a_model_api_echoes_is_masked():
+    async def provider(request):
+        return web.json_response({"error": {"message": f"{request.headers['X-Api-Key']} is wrong"}}, status=401)
+
+    asked = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
+    async with service(provider) as real, proxied(upstream=real) as url:
+        headers = {"X-Api-Key": "zq8w7e6r5t4y3"}
+        async with aiohttp.request("POST", f"{url}/v1/chat/completions", json=asked, headers=headers) as response:
+            assert (response.status, "zq8w7e6r5t4y3" in await response.text()) == (401, True)
+    assert recorded()[0].model_calls == 1
+    assert "zq8w" not in text_of_folder("run")
+
+
+@pytest.mark.parametrize(
+    ("header", "arrives"),
+    [
+        (b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAA\r\n", b"hello"),  # as Java sends
+        (b"X-Name: caf\xe9\r\n", "X-Name: café\r\n".encode()),
+    ],
+)
+async def test_unusual_requests_arrive(header, arrives):
+    async def upstream(reader, writer):
+        seen.set_result(await reader.readuntil(b"hello"))
+        writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+        writer.close()
+
+    seen = asyncio.Future()
+    async with (
+        await asyncio.start_server(upstream, "127.0.0.1", 0) as server,
+        proxied(upstream=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}") as url,
+        asyncio.timeout(10),
+    ):
+        reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
+        writer.write(b"POST / HTTP/1.1\r\nHost: here\r\nContent-Length: 5\r\n%b\r\nhello" % header)
+        assert await reader.readline() == b"HTTP/1.1 204 No Content\r\n"
+        writer.close()
+    assert arrives in seen.result()

@@ -94,7 +94,7 @@ class StdioRelay:
                 self._calls[cancelled].cancel()
 
     async def _from_server(self, line: bytes) -> None:
-        message = parse(line) if self._awaited else None
+        message: Any = parse(line) if self._awaited else None
         if is_response(message) and (awaited := self._awaited.pop(message["id"], None)) and not awaited.done():
             awaited.set_result((line, message))
             await asyncio.sleep(0)  # it reaches the client ahead of the next line
@@ -106,7 +106,7 @@ class StdioRelay:
 
         async def forward(server: Child) -> Message:
             nonlocal real
-            awaited = self._awaited[request["id"]] = asyncio.get_running_loop().create_future()
+            awaited = self._awaited[request["id"]] = asyncio.Future[tuple[bytes, Message]]()
             try:
                 await server.send(line)
                 real, response = await awaited

@@ -27,7 +27,7 @@ class AdjustableProxy(Proxy):
             return await outlet.refuse(403, "the ratio can be reached only from this machine.")
         if request.method in ("PUT", "POST"):
             given = parse(body)
-            ratio = given.get("ratio") if isinstance(given, dict) else given
+            ratio: Any = given.get("ratio") if isinstance(given, dict) else given
             try:
                 if type(ratio) not in (int, float) or not 0 <= ratio <= 1:
                     raise ValueError('send a number from 0 to 1, as 0.3 or {"ratio": 0.3}.')

@@ -75,7 +75,7 @@ class Proxy:
                 try:
                     await web.TCPSite(runner, host, port, backlog=_BACKLOG).start()
                 except OSError as error:
-                    reason = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+                    reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
                     raise BadInput(f"Can't listen on {host}:{port}: {reason}. Use another port or host.") from None
                 self.addresses.own = f"{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
                 yield self.addresses.own
@@ -152,7 +152,7 @@ class Proxy:
         method, transit = outbound.request.method, WireTransit(outbound)
         if name := destination.tool:
             tool, values = self.harness.scenario.tools[name], destination.path_values or {}
-            if tool.is_mocked or tool.recording:
+            if tool.is_mocked:
                 await deliver(call_tool(episode, name, values, transit), outlet)
             else:
                 await relay(episode, name, values, outbound, outlet)

@@ -39,6 +39,15 @@ def _outer_proxy(host: str) -> str | None:
     return None if proxy_bypass(host) else getproxies().get("https")
 
 
+def _sendable(value: str) -> str:
+    """aiohttp sends only UTF-8, and would drop the other bytes. They are taken as Latin-1."""
+    raw = value.encode(errors="surrogateescape")
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")
+
+
 class Outbound:
     """A request that may be sent to `url`. `start` is the part of its body that has been read."""
 
@@ -57,7 +66,7 @@ class Outbound:
         spellings: dict[str, str] = {}
         headers = CIMultiDict(
             [
-                (spellings.setdefault(lower, name), value)
+                (spellings.setdefault(lower, name), value if value.isascii() else _sendable(value))
                 for name, value in request.headers.items()
                 if (lower := name.lower()) not in _NOT_FORWARDED
             ]
