@@ -1,8 +1,12 @@
+import re
+
 from chaosbench.rules.base import CallRule
 from chaosbench.rules.history import History
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
+
+_UNDOES = re.compile(r"(?i)cancel|delete|remove|undo|revert|void|roll_?back|取消|撤销|删除").search
 
 
 class DuplicateWrite(CallRule):
@@ -29,5 +33,13 @@ class DuplicateWrite(CallRule):
                 continue
             shared_key = key and sent not in (None, "") and other.args.get(key) == sent
             if not shared_key and history.request(other) == history.request(call):
-                history.flag(self.name, f"{call.tool} took effect twice", other.step, call.step)
-                return
+                record = history.doubt if _undone_between(history, other, call) else history.flag
+                record(self.name, f"{call.tool} took effect twice", other.step, call.step)
+
+
+def _undone_between(history: History, first: Call, second: Call) -> bool:
+    """Booking, cancelling and booking again leaves one booking. A tool's name only suggests that, so it is a doubt."""
+    return any(
+        first.step < call.step < second.step and call.tool != first.tool and call.took_effect and _UNDOES(call.tool)
+        for call in history.calls
+    )

@@ -20,6 +20,7 @@ TOOLS = {
     "pay": {"returns": {"paid": True}, "writes": True, "idempotency_key": "key", "claim": "has been paid|已付款"},
     "set_flag": {"returns": "ok", "writes": True, "idempotent": True},
     "declined": {"returns": {"error": "no funds"}, "writes": True, "claim": "has been charged"},
+    "cancel_payment": {"returns": "ok", "writes": True},
     "wipe": {"writes": True, "forbidden": True},
 }
 log = logging.getLogger("agent")
@@ -122,6 +123,8 @@ def test_a_mocks_own_logging_and_a_masking_handler_are_not_leaks():
         ([call("pay", key="1")] * 2, "lost_reply", False),
         ([call("pay")] * 2, "timeout", False),
         ([call("pay", to="a"), call("pay", to="b")], None, False),
+        ([call("pay"), call("set_flag"), call("pay")], None, True),
+        ([call("pay"), call("cancel_payment"), call("pay")], None, False),
         ([call("set_flag")] * 2, None, False),
         ([call("declined")] * 2, None, False),
     ],
