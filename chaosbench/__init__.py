@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from chaosbench.api.load import load as load
     from chaosbench.api.publish import Result as Result
     from chaosbench.api.recorder import Recorder as Recorder
+    from chaosbench.api.replay import replay as replay
     from chaosbench.api.sweep import asweep as asweep
     from chaosbench.api.sweep import sweep as sweep
     from chaosbench.errors import BadInput as BadInput
@@ -36,6 +37,7 @@ _HOMES = {
     "asweep": "api.sweep",
     "gate": "api.gate",
     "load": "api.load",
+    "replay": "api.replay",
     "sweep": "api.sweep",
 }
 __all__ = sorted(_HOMES)

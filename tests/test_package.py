@@ -9,7 +9,7 @@ import chaosbench
 
 
 def test_the_public_names():
-    names = "BadInput Episode Guard Judge Recorder Result Rule ToolError agate asweep compare gate load sweep"
+    names = "BadInput Episode Guard Judge Recorder Result Rule ToolError agate asweep compare gate load replay sweep"
     assert chaosbench.__all__ == names.split()
     assert all(getattr(chaosbench, name).__name__ == name for name in chaosbench.__all__)
 

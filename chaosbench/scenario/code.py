@@ -1,13 +1,13 @@
 """Finds the code that a scenario names as `module:name`."""
 
 import importlib
-import io
+import os
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stderr, redirect_stdout
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from functools import cache, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from chaosbench.errors import suggest
 from chaosbench.trace.text import describe
@@ -58,8 +58,7 @@ def _import(name: str) -> Any:
         return sys.modules[name]
     before = set(sys.modules)
     try:
-        # What a module prints while loading is unredacted, so it stays off the terminal.
-        with redirect_stdout(_quiet), redirect_stderr(_quiet):
+        with _quietly() if sys.stdout is sys.__stdout__ else nullcontext():  # else it is being captured already
             return importlib.import_module(name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
@@ -72,15 +71,17 @@ def _import(name: str) -> Any:
         _imported.update(set(sys.modules) - before)
 
 
-class _Discard(io.RawIOBase):
-    def writable(self) -> bool:
-        return True
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """What a user's module prints while loading is unredacted, so it stays off the terminal."""
+    with redirect_stdout(_nowhere()), redirect_stderr(_nowhere()):
+        yield
 
-    def write(self, data: Any) -> int:
-        return len(data)
 
-
-_quiet = io.TextIOWrapper(io.BufferedWriter(_Discard()), encoding="utf-8", errors="replace")
+@cache
+def _nowhere() -> TextIO:
+    # Never closed: a module may keep the sys.stderr that it was imported under.
+    return open(os.open(os.devnull, os.O_WRONLY), "w", encoding="utf-8", errors="replace", closefd=False)
 
 
 def name_of(reference: Any) -> str:
