@@ -72,7 +72,9 @@ def _notes(replay: Replay, say: Wording) -> Iterable[str]:
 
 def _shrunk(shrunk: Shrunk, before: int, say: Wording) -> str:
     after, spent = len(shrunk.faults), say.episodes(shrunk.episodes)
-    if after:
+    if after == before > 0:
+        text = say(f"No fault could be cut in {spent}.", f"运行了 {spent}，没有可以去掉的故障。")
+    elif after:
         text = say(
             f"Faults cut from {before} to {after} in {spent}.", f"用 {spent}将故障从 {before} 个缩减到 {after} 个。"
         )
