@@ -1,11 +1,14 @@
 """Where a worker runs: on a thread of this process, or in a process that can be killed."""
 
+import atexit
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import warnings
+from asyncio import AbstractEventLoop
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +20,16 @@ import psutil
 from chaosbench.engine.messages import Gone, Setup, Stop
 
 Post = Callable[[Any], None]
+
+# Kept from one in-process run to the next, since an agent's module-level clients stay tied to their first loop.
+_idle_loops: list[AbstractEventLoop] = []
+
+
+@atexit.register
+def _close_idle_loops() -> None:
+    with warnings.catch_warnings(action="ignore"):  # about the connections that those clients still hold
+        for loop in _idle_loops:
+            loop.close()
 
 
 class Handle(Protocol):
@@ -38,15 +51,20 @@ class InProcess:
     killable = False
 
     def __init__(self, setup: Setup, post: Post) -> None:
-        from chaosbench.engine.worker import Worker
+        from chaosbench.engine.worker import Worker, new_loop
 
-        self._worker = Worker(setup, post)
+        try:
+            self._loop = _idle_loops.pop()
+        except IndexError:
+            self._loop = new_loop()
+        self._worker = Worker(setup, post, self._loop)
         self._post = post
         threading.Thread(target=self._run, daemon=True, name="chaosbench-worker").start()
 
     def _run(self) -> None:
         try:
             self._worker.run()
+            _idle_loops.append(self._loop)
         finally:
             self._post(Gone("stopped"))
 

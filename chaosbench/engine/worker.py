@@ -38,10 +38,10 @@ def new_loop() -> asyncio.AbstractEventLoop:
 
 
 class Worker:
-    def __init__(self, setup: Setup, post: Callable[[Any], None]) -> None:
+    def __init__(self, setup: Setup, post: Callable[[Any], None], loop: asyncio.AbstractEventLoop) -> None:
         self._setup = setup
         self._link = Link(post)
-        self._loop = new_loop()
+        self._loop = loop
         self._threads = EpisodeThreads()
         self._loop.set_default_executor(self._threads)
         self._loop.set_exception_handler(lambda loop, context: None)  # agents' stray errors are unredacted
@@ -65,8 +65,7 @@ class Worker:
         if isinstance(message, Answer):
             self._link.answered(message)
         else:
-            with suppress(RuntimeError):  # the loop has closed
-                self._loop.call_soon_threadsafe(self._receive, message, context=Context())
+            self._loop.call_soon_threadsafe(self._receive, message, context=Context())
 
     def run(self) -> None:
         """Serve until told to stop."""
@@ -76,7 +75,6 @@ class Worker:
             with suppress(SystemExit, KeyboardInterrupt, RuntimeError, asyncio.CancelledError):
                 self._loop.run_until_complete(main)  # an agent's own task can raise these out of the loop
         self._threads.shutdown()
-        self._loop.close()
 
     async def _serve(self) -> None:
         setup = self._setup
@@ -130,7 +128,7 @@ class Worker:
         # The loop's clock stands still within a turn, so a timer can fire early.
         if (early := start_at - time.time()) > 0.0005:
             self._loop.call_later(early, self._start_on_time, job, start_at)
-        else:
+        elif not self._stopped.done():
             self._planned -= 1
             self._start(job)
 
@@ -236,6 +234,8 @@ class Worker:
         self._last_flush = time.monotonic()
 
     def _tick(self) -> None:
+        if self._stopped.done():
+            return
         now = time.monotonic()
         self._stalled += max(0.0, now - self._last_tick - 2 * _TICK)
         self._last_tick = now

@@ -27,13 +27,13 @@ def main() -> None:
             outbound.flush()
 
     gc.disable()  # imports make many objects and no garbage
-    from chaosbench.engine.worker import Worker
+    from chaosbench.engine.worker import Worker, new_loop
     from chaosbench.scenario.code import use_folders
 
     sys.path[:] = pickle.load(inbound)
     setup = pickle.load(inbound)
     use_folders(setup.scenario.folders)
-    worker = Worker(setup, post)
+    worker = Worker(setup, post, new_loop())
     gc.freeze()
     gc.set_threshold(10_000)
     gc.enable()

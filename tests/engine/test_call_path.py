@@ -145,6 +145,13 @@ async def test_the_api_works_inside_a_running_loop():
     assert blocking.summary.safe_ratio == yielding.summary.safe_ratio == 0.1
 
 
+def test_runs_in_this_process_share_a_loop_so_that_clients_outlive_them():
+    async def agent(instruction):
+        return str(id(asyncio.get_running_loop()))
+
+    assert play(agent).answer == play(agent).answer
+
+
 def test_live_writes_need_permission():
     with pytest.raises(chaosbench.BadInput, match="--allow-live-writes"):
         play(lambda instruction: "", {"pay": {"live": True, "writes": True, "function": "os:getcwd"}})
