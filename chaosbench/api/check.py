@@ -13,6 +13,7 @@ from chaosbench.faults.schedule import trace_id_of
 from chaosbench.governance.metrics import bars
 from chaosbench.report.conclusion import Table
 from chaosbench.report.wording import Wording
+from chaosbench.rules.catalogue import rules_for
 from chaosbench.scenario.agents import CommandSpec, UrlSpec
 from chaosbench.scenario.code import name_of
 from chaosbench.scenario.model import Scenario
@@ -31,6 +32,13 @@ class Trial:
     exit_code: Exit
     verdict: str
     problems: list[str]  # beyond those that the episode itself holds
+
+
+def check_rules(scenario: Scenario) -> None:
+    """Raises BadInput for a rule or a judge that can't be set up."""
+    rules_for(scenario)
+    if scenario.policy and scenario.policy.judge:
+        scenario.policy.judge.key()
 
 
 def plan_of(scenario: Scenario, say: Wording) -> Table:

@@ -26,6 +26,7 @@ _lock = threading.Lock()
 class _Swap(Generic[Route]):
     def __init__(self, function: FunctionType, handler: Handler[Route]) -> None:
         self.routes: tuple[Route, ...] = ()
+        self.stays = False
         self._handler = handler
         self._function = function
         self._had_signature = "__signature__" in vars(function)
@@ -35,9 +36,7 @@ class _Swap(Generic[Route]):
         self._real.__kwdefaults__ = function.__kwdefaults__
 
     def answer(self, positional: Arguments, named: dict[str, Any]) -> Any:
-        if routes := self.routes:
-            return self._handler(routes, self._real, positional, named)
-        return self._real(*positional, **named)
+        return self._handler(self.routes, self._real, positional, named)
 
     def install(self) -> None:
         # A framework that wraps the function later must still find its parameters.
@@ -71,8 +70,11 @@ _swaps: dict[FunctionType, _Swap[Any]] = {}
 
 
 @contextmanager
-def swapped(function: FunctionType, handler: Handler[Route], route: Route) -> Iterator[None]:
-    """Send the function's calls to `handler`. Users that overlap share one swap, and each adds its route."""
+def swapped(function: FunctionType, handler: Handler[Route], route: Route, stays: bool) -> Iterator[None]:
+    """Send the function's calls to `handler`. Users that overlap share one swap, and each adds its route.
+
+    One that `stays` goes on asking the handler, without the route, for as long as the process lives.
+    """
     with _lock:
         swap = _swaps.get(function)
         if swap is None:
@@ -80,10 +82,11 @@ def swapped(function: FunctionType, handler: Handler[Route], route: Route) -> It
             swap.install()
             _swaps[function] = swap
         swap.routes += (route,)
+        swap.stays |= stays
     try:
         yield
     finally:
         with _lock:
             swap.routes = tuple(other for other in swap.routes if other is not route)
-            if not swap.routes:
+            if not (swap.routes or swap.stays):
                 _swaps.pop(function).remove()

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from math import inf
 from multiprocessing.pool import ThreadPool
 from typing import Any
@@ -68,6 +69,14 @@ def following_threads() -> Iterator[None]:
         for pool, method in ((ThreadPoolExecutor, "submit"), *((ThreadPool, method) for method in _POOL_METHODS)):
             stack.enter_context(patched(pool, method, _carrying(getattr(pool, method))))
         yield
+
+
+@cache
+def follow_threads_for_good() -> ExitStack:
+    """For an agent's thread that outlives its run. Outside an episode the patches do nothing."""
+    kept = ExitStack()
+    kept.enter_context(following_threads())
+    return kept
 
 
 def uncap_anyio_threads() -> None:

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from functools import partial
 from types import FunctionType
 from typing import Any
+from weakref import WeakSet
 
 from chaosbench.attach.function_targets import Target
 from chaosbench.attach.handed_tools import deliver
@@ -13,12 +14,15 @@ from chaosbench.engine.drivers import drive, drive_sync
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.mocks import Mock, in_mock
-from chaosbench.errors import ToolError
+from chaosbench.errors import EpisodeOver, ToolError
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
 
 # The live tools that are running. A tool that calls itself, or its own sync twin, is still one call.
 running_live: ContextVar[tuple[str, ...]] = ContextVar("chaosbench_running_live", default=())
+
+# Harnesses whose run is over. An agent's thread can outlive its run, and must not reach the real tools then.
+finished: WeakSet[Harness] = WeakSet()
 
 Real = Callable[[], Any]
 
@@ -68,7 +72,7 @@ class Route:
                 f"{self.name} was reached through a cache that all episodes share, whose hits can't be seen. "
                 "Call it by its name, or name a function that calls it."
             )
-        run: Real
+        run: Real | None
         try:
             nameless, args = self.target.arguments(positional, named)
         except TypeError as error:
@@ -79,16 +83,17 @@ class Route:
                 args = self._checker.arguments(tuple(nameless), args)
             wanted = self._defaults | {name: value for name, value in args.items() if name not in self._unwanted}
             call = Call(self.name, args, invalid=self._checker.objection(wanted))
-            run = real if self._is_live else partial(self._mock.answer, episode.world, wanted)
+            mocked = None if self._tool.recording else partial(self._mock.answer, episode.world, wanted)
+            run = real if self._is_live else mocked
         if self._is_async:
             return self._answer_async(episode, call, run)
         return self._answer_sync(episode, call, run)
 
-    def _answer_sync(self, episode: LiveEpisode, call: Call, run: Real) -> Any:
+    def _answer_sync(self, episode: LiveEpisode, call: Call, run: Real | None) -> Any:
         pending = []
 
         def run_leaving_coroutines() -> Any:
-            if inspect.iscoroutine(result := run()):
+            if inspect.iscoroutine(result := run() if run else None):
                 pending.append(result)
                 return None
             return result
@@ -100,7 +105,7 @@ class Route:
             running_live.reset(token)
         return pending[0] if pending else deliver(call)
 
-    async def _answer_async(self, episode: LiveEpisode, call: Call, run: Real) -> Any:
+    async def _answer_async(self, episode: LiveEpisode, call: Call, run: Real | None) -> Any:
         token = running_live.set((*running_live.get(), self.name))
         try:
             await drive(episode, call, run)
@@ -122,6 +127,8 @@ def dispatch(routes: tuple[Route, ...], function: FunctionType, positional: tupl
     """What an intercepted function does in place of its own code."""
     real = partial(function, *positional, **named)
     episode = current.get()
+    if episode is not None and episode.harness in finished:
+        raise EpisodeOver
     if episode is not None and episode.ended is not None and (episode.harness.watch_only or not episode.abnormal_end):
         episode = None
     ours = [

@@ -8,9 +8,9 @@ from typing import Any
 
 from chaosbench.attach.code_swap import swapped
 from chaosbench.attach.episode_caches import cached_per_episode
-from chaosbench.attach.episode_threads import following_threads, uncap_anyio_threads
+from chaosbench.attach.episode_threads import follow_threads_for_good, following_threads, uncap_anyio_threads
 from chaosbench.attach.frameworks.discovery import tools_of
-from chaosbench.attach.function_call import Route, dispatch, running_live
+from chaosbench.attach.function_call import Route, dispatch, finished, running_live
 from chaosbench.attach.function_targets import Target, targets_of
 from chaosbench.engine.episode import current
 from chaosbench.engine.harness import Harness
@@ -28,14 +28,16 @@ def intercepting_functions(harness: Harness) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(following_threads())
         for route in routes:
-            stack.enter_context(swapped(route.target.function, dispatch, route))
+            stack.enter_context(swapped(route.target.function, dispatch, route, stays=not harness.watch_only))
         if not harness.watch_only:
+            follow_threads_for_good()
             for cache in {cache for route in routes for cache in route.target.caches}:
                 stack.enter_context(cached_per_episode(cache))
             if routes:
                 stack.enter_context(_reporting_processes())
             if routes or "anyio" in sys.modules:
                 uncap_anyio_threads()
+            stack.callback(finished.add, harness)
         yield
 
 

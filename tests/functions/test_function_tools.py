@@ -12,7 +12,7 @@ from multiprocessing.pool import ThreadPool
 
 import anyio.to_thread
 import pytest
-from support import play
+from support import play, write
 
 from chaosbench import BadInput, ToolError
 from chaosbench.api.prepare import prepare
@@ -113,7 +113,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("function", SHAPES.values(), ids=SHAPES)
-def test_a_captured_function_is_mocked_and_then_restored(function):
+def test_a_captured_function_is_mocked_and_real_again_after_the_run(function):
     episode = play(lambda instruction: function("ORD-1"), {"get_order": {"function": function, "mock": mock}})
     assert (episode.answer, episode.policy_flags, REAL_CALLS) == ("mock ORD-1", (), [])
     assert calls_of(episode)[0].input_digest == '{"order_id":"ORD-1"}'
@@ -127,7 +127,6 @@ def test_an_async_function_stays_async_and_keeps_its_signature():
 
     episode = play(agent, {"get_order": {"function": get_order_async, "mock": mock}})
     assert episode.answer == "mock ORD-1 (order_id: str)"
-    assert not vars(get_order_async)
 
 
 @retrying
@@ -276,6 +275,25 @@ def test_a_call_of_no_episode_is_counted_and_runs_only_if_live(answerer, really_
     _, notes = run_many(agent, {"get_order": {"function": get_order, **answerer}}, 1)
     assert [("belonged to no running episode" in note, count) for note, count in notes.items()] == [(True, 1)]
     assert really_ran == REAL_CALLS
+
+
+def test_a_thread_that_outlives_the_run_never_reaches_the_real_function():
+    run_is_over, seen = threading.Event(), queue.Queue()
+
+    def agent(instruction):
+        run_is_over.wait(60)
+        with ThreadPoolExecutor(1) as pool:
+            seen.put(type(pool.submit(get_order, "ORD-1").exception()).__name__)
+
+    episode = play(agent, {"get_order": {"function": get_order, "mock": mock}}, limits={"seconds": 0.2})
+    run_is_over.set()
+    assert (episode.outcome, seen.get(timeout=60), REAL_CALLS) == ("hit_limit", "EpisodeOver", [])
+
+
+def test_a_recording_answers_a_function():
+    write("calls.jsonl", {"tool": "get_order", "args": {"order_id": "ORD-1"}, "result": "recorded"})
+    episode = play(lambda text: get_order("ORD-1"), {"get_order": {"function": get_order, "recording": "calls.jsonl"}})
+    assert (episode.answer, REAL_CALLS) == ("recorded", [])
 
 
 def test_a_process_is_reported_as_out_of_sight():

@@ -16,7 +16,8 @@ _TOOLS = tuple(get_origin(kind) or kind for kind in get_args(agents.Tool))
 
 def as_tool(value: Any) -> AgentTool | None:
     if not isinstance(value, agents.FunctionTool):
-        return AgentTool(value.name, ()) if isinstance(value, _TOOLS) else None
+        acts = isinstance(value, _TOOLS) and not isinstance(value, agents.ToolSearchTool)
+        return AgentTool(value.name, ()) if acts else None
     if value._agent_instance is not None:
         return None
     if hasattr(value, "__wrapped__"):

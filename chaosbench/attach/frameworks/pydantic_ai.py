@@ -26,7 +26,9 @@ def parts_of(value: Any) -> Iterator[AgentTool]:
             yield from parts_of(toolset)
     if isinstance(value, AbstractAgent):
         for native in value.root_capability.get_native_tools():
-            yield AgentTool(getattr(native, "kind", None) or getattr(native, "__name__", "native_tool"), ())
+            name = getattr(native, "kind", None) or getattr(native, "__name__", "native_tool")
+            if name != "tool_search":  # every agent has it, and it only looks through the agent's own tools
+                yield AgentTool(name, ())
     elif isinstance(value, FunctionToolset):
         yield from (AgentTool(name, (tool.function,)) for name, tool in value.tools.items())
     elif isinstance(value, WrapperToolset):

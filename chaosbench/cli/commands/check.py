@@ -26,7 +26,7 @@ def check(
     allow_live_writes: options.LiveWritesOption = False,
 ) -> None:
     """Validate a scenario, print its plan, and try one clean episode to see which tools are reached."""
-    from chaosbench.api.check import clean_episode, plan_of, tools_table
+    from chaosbench.api.check import check_rules, clean_episode, plan_of, tools_table
     from chaosbench.api.checklist import checklist
     from chaosbench.api.prepare import prepare
     from chaosbench.report.printing import print_heading, print_line, print_table
@@ -35,6 +35,7 @@ def check(
 
     console, say = output.console(), Wording(lang.value)
     prepared = prepare(scenario, agent, dataset)
+    check_rules(prepared.scenario)
     release = checklist(prepared, against or [])  # first, so that a bad --against costs no model call
     print_table(console, plan_of(prepared.scenario, say))
     trial = clean_episode(prepared.scenario, task, allow_live_writes, say) if run else None
