@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from chaosbench.production.events import Event, Unreadable, read_event
+from chaosbench.production.flat_messages import flat_messages
 from chaosbench.production.turns import newest_turn, said_in
 from chaosbench.trace.text import as_data, as_text
 
@@ -58,7 +59,25 @@ class Span(Struct, rename="camel"):
 
     @property
     def operation(self) -> str:
-        return str(self.values.get("gen_ai.operation.name") or ("chat" if self.first("request.model") else ""))
+        if named := self.first("operation.name"):
+            return str(named)
+        older = str(self.values.get("llm.request.type", "chat"))  # which also marks embeddings and reranking
+        return "chat" if self.first("request.model") and older in ("chat", "completion") else ""
+
+    @property
+    def prompt(self) -> Any:
+        return self.first("input.messages", "prompt") or flat_messages(self.values, "prompt") or None
+
+    @property
+    def completion(self) -> Any:
+        """Of several choices, the first."""
+        return self.first("output.messages", "completion") or flat_messages(self.values, "completion")[:1] or None
+
+    @property
+    def shows_a_call(self) -> bool:
+        """As a span of its own, or in a model's reply."""
+        said = said_in(self.completion, "assistant") if self.operation in _MODEL_OPERATIONS else ()
+        return self.operation == "execute_tool" or any(event.event == "tool_start" for event in said)
 
     @property
     def error(self) -> str | None:
@@ -158,7 +177,7 @@ def _call_events(span: Span) -> Iterator[tuple[int, float, Event]]:
     else:
         start.event, end.event = "llm_start", "llm_end"
         end.model = start.model = as_text(span.first("response.model", "request.model") or "") or None
-        start.input, end.output = span.first("input.messages", "prompt"), span.first("output.messages", "completion")
+        start.input, end.output = span.prompt, span.completion
         used = {field: span.first(*(f"usage.{name}" for name in names)) for field, names in _USAGE.items()}
         used["cost_usd"] = span.values.get(OWN + "cost_usd")
         end.usage = {field: count for field, count in used.items() if count is not None}

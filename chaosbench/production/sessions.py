@@ -85,7 +85,8 @@ class Sessions:
             elif kind == "spans":
                 for span in read_spans(record):
                     self._awaited[kind, span.trace_id] += 1
-                    self._shows_calls.update([kind] if span.operation == "execute_tool" else [])
+                    if kind not in self._shows_calls and span.shows_a_call:
+                        self._shows_calls.add(kind)
             elif kind == "event" and _is_feedback(record):
                 event = read_event(record)
                 self._feedback[safe_id(event.session_id, self._redactor)] = event

@@ -141,3 +141,34 @@ def test_a_collector_receives_the_spans():
         count, _ = export_spans(untimed().path, endpoint=f"http://127.0.0.1:{server.server_port}")
     [(path, request)] = received
     assert (path, count, len(request.resource_spans[0].scope_spans[0].spans)) == ("/v1/traces", 3, 3)
+
+
+def older_span(trace, number, **sides):
+    values = {"gen_ai.request.model": "m", "llm.request.type": sides.pop("kind", "chat")}
+    for side, messages in sides.items():
+        values |= {f"gen_ai.{side}.{n}.{key}": text for n, said in enumerate(messages) for key, text in said.items()}
+    attributes = [{"key": key, "value": {"stringValue": values[key]}} for key in sorted(values)]
+    times = {"startTimeUnixNano": (1_800_000_000 + 2 * number) * 10**9}
+    times["endTimeUnixNano"] = times["startTimeUnixNano"] + 10**9
+    return {"traceId": trace, "spanId": f"{number:016x}", "attributes": attributes, **times}
+
+
+def test_the_older_content_attributes():
+    earlier = [{"role": role, "content": f"Earlier {n}"} for n in range(5) for role in ("user", "assistant")]
+    asked = [*earlier, {"role": "user", "content": json.dumps([{"type": "text", "text": "Weather in 北京?"}])}]
+    call = {"role": "assistant", "tool_calls.0.id": "c", "tool_calls.0.name": "weather"}
+    call["tool_calls.0.arguments"] = '{"city": "北京"}'
+    result = {"role": "tool", "tool_call_id": "c", "content": "Error: down"}
+    answers = [{"role": "assistant", "content": text} for text in ("It failed, sorry.", "Another choice.")]
+    spans = [
+        older_span("a" * 32, 0, kind="embedding", prompt=[{"content": "A search"}]),
+        older_span("a" * 32, 1, prompt=asked, completion=[call]),
+        older_span("a" * 32, 2, prompt=[*asked, call, result], completion=answers),
+        older_span("b" * 32, 3, prompt=asked, completion=answers),
+    ]
+    file = write("spans.json", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    calling, talking = import_traces(file).run.episodes()
+    asks, weather = (step for step in calling.steps if step.step_type != "model_output")
+    assert (asks.input_digest, calling.answer, calling.model_calls) == ("Weather in 北京?", "It failed, sorry.", 2)
+    assert (weather.tool_name, json.loads(weather.input_digest), weather.ok) == ("weather", {"city": "北京"}, False)
+    assert talking.tool_calls == 0
