@@ -1,5 +1,6 @@
 """The event: the recorder's line, and the form into which every imported trace is translated."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, get_args
 
@@ -74,6 +75,9 @@ _FIELDS = {name: name for name in Event.__struct_fields__} | _aliases(
     input="args arguments tool_input tool_args inputs input_str params messages prompt prompts",
     output="result tool_output tool_result outputs response completion value answer final_answer",
     text="content message comment",
+    error="exception error_message error_msg err",
+    status="status_code http_status",
+    success="ok succeeded",
     latency_ms="duration_ms elapsed_ms",
     usage="token_usage usage_metadata tokens",
     feedback="rating",
@@ -85,6 +89,7 @@ _KINDS = {kind: kind for kind in get_args(Kind)} | _aliases(
     llm_end="model_end chat_model_end llm_error",
     tool_start="tool_call",
     tool_end="tool_result tool_error",
+    session_end="session_error agent_error crash",
     state="state_change",
     feedback="user_feedback",
 )
@@ -93,6 +98,7 @@ _FEEDBACK = _aliases(
     negative="negative down thumbs_down bad dislike unhelpful false -1 👎 差评 不满意 踩",
 )
 _TEXTS = ("session_id", "conversation_id", "version", "task_id", "call_id", "name", "model", "text", "error")
+_FAILED = ("error", "errored", "fail", "failed", "failure", "timeout", "timed_out", "exception", "失败", "超时", "错误")
 _ENVELOPES = ("data", "payload")
 
 
@@ -110,13 +116,16 @@ def read_event(record: dict[str, Any]) -> Event:
     if written not in _KINDS:
         fields.setdefault("name", written)
     status = fields.pop("status", None)
-    if type(status) is int:
-        fields["status"] = status
+    with suppress(msgspec.ValidationError):  # else it is a word, such as "failed"
+        fields["status"] = msgspec.convert(status, int, strict=False)
     if not fields.get("error"):
         fields.pop("error", None)
-        failed = kind.endswith("_end") and str(status).lower() in ("error", "failed", "failure", "timeout")
-        if failed or written.endswith("_error") or (kind == "tool_end" and fields.get("success") is False):
-            fields["error"] = fields.get("output") or status or "error"
+        failed = kind.endswith("_end") and str(status).strip().lower() in _FAILED
+        if kind in ("tool_end", "llm_end"):
+            marked = record.get("is_error", record.get("isError"))
+            failed |= str(fields.get("success")).lower() in ("false", "0") or str(marked).lower() in ("true", "1")
+        if failed or written.endswith("_error") or written == "crash":
+            fields["error"] = fields.get("output") or fields.get("text") or status or "error"
     if kind == "llm_end" and "usage" not in fields and any(key.endswith("_tokens") for key in record):
         fields["usage"] = record
     if "ts" in fields:

@@ -126,7 +126,7 @@ class Played(Watched):
             self.sees_logs = True
             self.log(_words(event))
         elif kind == "state":
-            self.add("state_change", ": ".join(filter(None, (event.name, _words(event)))))
+            self.add("state_change", ": ".join(filter(None, (event.name, _words(event), event.error))))
         elif kind == "session_end" and event.error:
             abnormal = self._judged and self._judged.outcome in ("hit_limit", "harness_error")
             self.end(self._judged.outcome if self._judged and abnormal else "crashed", event.error)

@@ -216,3 +216,31 @@ def test_no_record_raises(tmp_path_factory, named, anything):
     player = Player(Scenario())
     for session in Sessions([path], Redactor()):
         assert b"harness_error" not in msgspec.json.encode(player.play(*session).record())
+
+
+@pytest.mark.parametrize(
+    ("ending", "ok"),
+    [
+        *(({"status": status}, False) for status in (503, "503", 503.0, " Failed", "失败")),
+        *(({key: False}, False) for key in ("ok", "success")),
+        ({"success": "false"}, False),
+        ({"status_code": 500}, False),
+        ({"is_error": True}, False),
+        ({"exception": "KeyError"}, False),
+        ({"status": "200", "ok": True, "is_error": False, "exception": None}, True),
+        ({"status": "done"}, True),
+    ],
+)
+def test_a_tools_failure_however_a_log_words_it(ending, ok):
+    [episode] = imported(*events("a", {"event": "tool_end", "tool": "find", "result": "text", **ending}))
+    assert episode.steps[0].ok is ok
+
+
+def test_an_error_event_keeps_its_text():
+    log = events("a", {"event": "error", "error": "KeyError: x"}, {"event": "agent_error", "message": "Gave up"})
+    [episode] = imported(*log)
+    assert (episode.steps[0].output_digest, episode.outcome, episode.error) == (
+        "error: KeyError: x",
+        "crashed",
+        "Gave up",
+    )
