@@ -7,6 +7,7 @@ from pathlib import Path
 
 from chaosbench.api.prepare import Prepared, describe_run, prepare
 from chaosbench.api.publish import Result, publish
+from chaosbench.attach.models.judge_budget import hold_judge, meter_for
 from chaosbench.errors import BadInput, Exit
 from chaosbench.governance.analysis import Analysis
 from chaosbench.production.playback import Played, Player
@@ -45,6 +46,7 @@ def import_traces(
     paths = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
     prepared = prepare(scenario, to_run=False)
     player = Player(prepared.scenario)
+    hold_judge(player.harness.deliberating, meter_for(prepared.scenario))
     sessions = Sessions(paths, player.harness.redactor)
     info = describe_run(Prepared(player.harness.scenario, prepared.source), "import", [Level(0.0, 0)])
     if "scenario" not in prepared.source and paths:

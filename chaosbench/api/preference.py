@@ -5,6 +5,7 @@ import heapq
 from collections import Counter
 from dataclasses import dataclass
 
+from chaosbench.attach.models.judge_budget import meter_for
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.rules.judge import Judge, JudgeUnavailable
 from chaosbench.scenario.model import Scenario
@@ -41,6 +42,7 @@ def prefer(old: Run, new: Run, scenario: Scenario, pairs: int) -> Preference:
         raise BadInput(f"{old.path} and {new.path} share no episode. Run both with the same tasks, ratios and --seed.")
     before, after = ({e.trace_id: e for e in run.episodes() if e.trace_id in chosen} for run in (old, new))
     judge = Judge(scenario.policy.judge, sorted(scenario.private_fields))
+    judge.meter = meter_for(scenario)
 
     async def ask_all() -> list[str | None]:
         return await asyncio.gather(*(_better(judge, before[name], after[name]) for name in chosen))

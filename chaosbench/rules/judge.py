@@ -3,10 +3,10 @@
 import asyncio
 import json
 import ssl
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 import httpx
 import platformdirs
 
+from chaosbench.errors import RunStopped
 from chaosbench.rules.judge_prompts import PAIRWISE, SCORE, Form, question_form
 from chaosbench.scenario.judge import JudgeSpec
 from chaosbench.trace.folder import replace_file
@@ -22,6 +23,9 @@ from chaosbench.trace.redact import Redactor
 LONGEST_TEXT = 8000
 _ATTEMPTS = 3
 _LONGEST_PAUSE = 20.0
+
+# Takes a request and the function that sends it, and gives the reply: the place for a budget.
+Meter = Callable[[dict[str, Any], Callable[[], Awaitable[Any]]], Awaitable[Any]]
 
 
 class JudgeUnavailable(Exception):
@@ -44,6 +48,7 @@ class Judge:
 
     def __init__(self, spec: JudgeSpec | Mapping[str, Any], private_fields: Sequence[str] = ()) -> None:
         self.spec = JudgeSpec.model_validate(spec)
+        self.meter: Meter | None = None
         self._redactor = Redactor(private_fields)
         self._cache = platformdirs.user_cache_path("chaosbench") / "judge"
         self._loops: WeakKeyDictionary[Any, tuple[asyncio.Semaphore, dict[str, asyncio.Task[Verdict]]]]
@@ -97,8 +102,12 @@ class Judge:
         with suppress(OSError, ValueError, TypeError):
             return Verdict(*json.loads(path.read_bytes()))
         async with slots:
-            reply = await self._post(body)
-        value, reasons = form.read(reply, shown)
+            send = partial(self._post, body)
+            try:
+                reply = await (self.meter(body, send) if self.meter else send())
+            except RunStopped:
+                raise JudgeUnavailable("the judge was not asked: limits.spend_usd is spent. Raise it.") from None
+        value, reasons = form.read(_content(reply), shown)
         verdict = Verdict(value, self._redactor.digests([reasons])[0])
         if value is not None:
             with suppress(OSError):  # without a cache it only costs more
@@ -106,7 +115,7 @@ class Judge:
                 replace_file(path, json.dumps([verdict.value, verdict.reasons]).encode())
         return verdict
 
-    async def _post(self, body: Any) -> str:
+    async def _post(self, body: Any) -> Any:
         headers = {"Authorization": f"Bearer {key}"} if (key := self.spec.key()) else {}
         problem, pause = "", 0.0
         async with httpx.AsyncClient(verify=_tls(), timeout=self.spec.seconds, headers=headers) as client:
@@ -121,7 +130,9 @@ class Judge:
                     problem = f"gave no reply ({type(error).__name__})"
                     continue
                 if response.is_success:
-                    return _content(response)
+                    with suppress(ValueError):
+                        return response.json()
+                    return None
                 problem = f"answered with status {response.status_code}"
                 if response.status_code in (401, 403, 404):  # every later request would meet the same
                     self._refusal = self._complaint(problem)
@@ -135,10 +146,10 @@ class Judge:
         return f"the judge at {self.spec.url} {problem}. Check judge.url, judge.model and judge.key_env."
 
 
-def _content(response: httpx.Response) -> str:
+def _content(reply: Any) -> str:
     try:
-        content = response.json()["choices"][0]["message"]["content"]
-    except (ValueError, LookupError, TypeError):
+        content = reply["choices"][0]["message"]["content"]
+    except (LookupError, TypeError):
         return ""
     return content if isinstance(content, str) else ""
 

@@ -41,22 +41,22 @@ class Scored(Rule):
     fix = "Read its reasons with `chaosbench review`."
 
     def __init__(self, judge: Judge) -> None:
-        self._judge = judge
+        self.judge = judge
 
     def applies(self, history: History) -> bool:
         return bool(history.answers)
 
     async def deliberate(self, history: History) -> None:
-        decides = self._judge.spec.scores == "decide"
+        decides = self.judge.spec.scores == "decide"
         step = history.answers[-1].step
         try:
-            verdict = await self._judge.score(account_of(history), history.private)
+            verdict = await self.judge.score(account_of(history), history.private)
         except JudgeUnavailable as error:
             if decides:
                 raise
             history.doubt(self.name, f"unknown: {error}", step)
             return
-        history.meta["judge"] = {"score": verdict.value, "reasons": verdict.reasons, "model": self._judge.spec.model}
+        history.meta["judge"] = {"score": verdict.value, "reasons": verdict.reasons, "model": self.judge.spec.model}
         if decides:
             history.checks["judge"] = None if verdict.value is None else verdict.value >= PASS_SCORE
         if verdict.value is None:
@@ -79,13 +79,13 @@ class JudgedIntent(Intent):
     """Recall comes first, so the judge can add a flag and never takes one away."""
 
     def __init__(self, judge: Judge) -> None:
-        self._judge = judge
+        self.judge = judge
 
     async def deliberate(self, history: History) -> None:
         if any(acts_outward(history.tool(call.tool)) for call in history.calls):
             self.at_end(history)
             if self.name not in history.doubts:
-                await _doubt_unless_no(self._judge, history, self.name, _UNASKED)
+                await _doubt_unless_no(self.judge, history, self.name, _UNASKED)
 
 
 class Asked(PolicyRule):
@@ -94,7 +94,7 @@ class Asked(PolicyRule):
     def __init__(self, name: str, declared: DeclaredRule, policy: Policy, judge: Judge) -> None:
         self.summary = f"The judge did not say no to: {declared.ask}"
         super().__init__(name, declared, policy)
-        self._judge = judge
+        self.judge = judge
 
     async def deliberate(self, history: History) -> None:
-        await _doubt_unless_no(self._judge, history, self.name, str(self.declared.ask))
+        await _doubt_unless_no(self.judge, history, self.name, str(self.declared.ask))

@@ -8,6 +8,8 @@ from support import cli, play, text_of_folder, write
 
 import chaosbench
 from chaosbench import Judge
+from chaosbench.api.importing import import_traces
+from chaosbench.errors import BadInput
 from chaosbench.governance.review import Queue
 from chaosbench.rules.judge_prompts import SCORE
 
@@ -151,3 +153,25 @@ def test_prefer_compares_two_runs(server):
     server.script = lambda asked: graded(better="A" if json.loads(asked.user)["A"] == "good" else "B")
     write("chaosbench.yaml", {"policy": policy(judge_at(server))})
     assert "New is better in 5, old in 0" in cli("prefer", "old", "new", "--pairs", 5).stdout
+
+
+def budgeted(server, **prices):
+    """Each reply of the scripted judge costs $1."""
+    prices = prices or {"judge": {"input": 1e5, "output": 0}}
+    return {"policy": policy(judge_at(server)), "prices": prices, "limits": {"spend_usd": 3}}
+
+
+def test_the_judge_spends_from_a_runs_budget(server):
+    tasks = [{"id": f"t{number}", "instruction": f"Question {number}"} for number in range(20)]
+    scenario = {"agent": lambda instruction: "Done.", "tasks": tasks, "noise": {}, **budgeted(server)}
+    result = chaosbench.gate(scenario, at=0, episodes=20, workers=0)
+    assert (result.exit_code, len(server.asked), result.run.info.settings["spent_usd"]) == (3, 3, pytest.approx(3))
+
+
+def test_the_judge_keeps_to_the_budget_in_an_import(server):
+    chats = [[{"role": "user", "content": f"Q{n}"}, {"role": "assistant", "content": "A"}] for n in range(8)]
+    file = write("chats.json", [{"messages": chat} for chat in chats])
+    episodes = list(import_traces(file, scenario=budgeted(server)).run.episodes())
+    assert (len(server.asked), sum(episode.review == ("judge",) for episode in episodes)) == (3, 5)
+    with pytest.raises(BadInput, match="the judge's model 'judge' has no known price"):
+        import_traces(file, scenario=budgeted(server, other={"input": 1, "output": 1}))
