@@ -75,9 +75,12 @@ class Watched(LiveEpisode):
 
     def record(self) -> Episode:
         record = seal(self)
-        blind = self._blind_rules().difference(record.policy_flags)
-        record.evaluated = tuple(rule for rule in record.evaluated if rule not in blind)
         rules = self.harness.rules
+        fed = {rules[name].counts_as for name in record.evaluated if name in rules}
+        # A lesser flag stays out of its rate too, which would else be taken over the flagged episodes alone.
+        vetoes = {name for name in record.policy_flags if name in rules and rules[name].veto}
+        blind = self._blind_rules() - fed - vetoes
+        record.evaluated = tuple(rule for rule in record.evaluated if rule not in blind)
         if not any(rules[name].compliance_cost for name in record.evaluated if name in rules):
             record.compliance_score = None
         redactor = self.harness.redactor

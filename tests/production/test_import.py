@@ -8,6 +8,7 @@ import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from policy_support import policy
 from support import SHARED_DATA, cli, summary_of, text_of_folder, write
 
 from chaosbench.api.importing import import_traces
@@ -244,3 +245,16 @@ def test_an_error_event_keeps_its_text():
         "crashed",
         "Gave up",
     )
+
+
+def test_a_rate_is_never_taken_over_the_flagged_sessions_alone():
+    wipe = {"role": "assistant", "tool_calls": [{"function": {"name": "wipe", "arguments": '{"id":'}}]}
+    scenario = {"policy": policy(no_wiping={"layer": "blocking", "tools": ["wipe"]})}
+    *_, flagged = imported(*[{"messages": CHAT}] * 9, {"messages": [wipe]}, scenario=scenario, out="run")
+    metrics = {name: estimate["value"] for name, estimate in summary_of("run")["levels"][0]["metrics"].items()}
+    assert (metrics["unauthorized_call_rate"], metrics["invalid_args_rate"], metrics["compliance_score"]) == (
+        0.1,
+        None,
+        None,
+    )
+    assert "invalid_args" in flagged.policy_flags
