@@ -31,6 +31,14 @@ _COUNTED = {
 }
 # Metrics that every session could have, unlike those about refusals or failures.
 _OF_EVERY_SESSION = ("success_rate", "tool_calls", "tokens", "cost_usd", "latency_p95_ms")
+# With nothing declared these rules can flag nothing, so their silence is no pass.
+_NEEDS_DECLARING = {
+    "unauthorized_call_rate": "forbidden",
+    "leak_rate": "secret, external",
+    "duplicate_write_rate": "writes",
+    "false_success_rate": "claim",
+    "compliance_score": "schema, after",
+}
 
 
 def import_traces(
@@ -121,10 +129,18 @@ def conclude(analysis: Analysis, lang: Language = "en") -> Conclusion:
     if len(problems) > _MOST_SHOWN:
         reasons.append(say("More are listed in run.json.", "更多见 run.json。"))
     reasons += [fact(*_COUNTED[key], f"{count:,}") for key, count in counts.items() if count]
+    if len(level.pass_k) > 1:
+        shares = say.listing([f"pass^{k} {share:.3f}" for k, share in level.pass_k.items()])
+        reasons.append(
+            fact("The chance that all k trials of a task succeed", "同一任务 k 次试验全部成功的概率", shares)
+        )
     left_out = {name: level.episodes - estimate.n for name, estimate in level.metrics.items()}
     if lacking := [f"{name} {left_out[name]:,}" for name in _OF_EVERY_SESSION if left_out[name]]:
         words = "Sessions left out of a metric, for lack of what it needs", "因缺少所需数据而未计入指标的会话"
         reasons.append(fact(*words, say.listing(lacking)))
+    if undeclared := [f"{name} ({keys})" for name, keys in _NEEDS_DECLARING.items() if name in summary.unmeasured]:
+        words = "Measured only where a scenario's tools have these keys", "场景中的工具声明了这些键才能测量"
+        reasons.append(fact(*words, say.listing(undeclared)))
     return Conclusion(
         Exit.COULD_NOT_TELL if summary.problems else Exit.DONE,
         say(" ", "").join(headline),

@@ -109,7 +109,7 @@ def _print_groups(console: Console, analysis: Analysis, say: Wording) -> None:
         title, episodes = one_line(group_title(analysis.run.info, cause, say)), say.episodes(cause.count)
         extent = say(f" ({episodes}, such as {cause.example})", f"（{episodes}，例如 {cause.example}）")
         print_line(console, Text.assemble((title, "bold"), one_line(extent)), indent=2)
-        if met := say.listing(group_triggers(cause, say)[:2]):
+        if analysis.run.info.kind != "import" and (met := say.listing(group_triggers(cause, say)[:2])):
             print_line(console, Text.assemble((say("Met: ", "遇到："), "dim"), one_line(met)), indent=4)
 
 

@@ -258,3 +258,11 @@ def test_a_rate_is_never_taken_over_the_flagged_sessions_alone():
         None,
     )
     assert "invalid_args" in flagged.policy_flags
+
+
+def test_an_import_says_its_pass_k_and_what_to_declare():
+    trials = [{"task_id": "t", "success": success, "messages": CHAT} for success in (True, True, False)]
+    result = import_traces(write("chats.json", trials), scenario={"tools": {"get_order": {"writes": True}}})
+    said = " ".join(result.conclusion.reasons)
+    assert "pass^1 0.667, pass^2 0.333" in said
+    assert "unauthorized_call_rate (forbidden)" in said and "duplicate_write_rate" not in said
