@@ -109,7 +109,9 @@ def _compare(name: str, stable: Arm, canary: Arm) -> Comparison:
         estimates = [_p95(own[~np.isnan(own)]) for own in values]
         both = np.concatenate(values)
         slow = np.inf if np.isnan(both).all() else np.nanquantile(both, 0.95, method="lower")
-        values = [np.where(np.isnan(own), nan, own > slow) for own in values]
+        # Where many sessions tie there, as at a timeout, those are the slow ones.
+        is_slow = np.greater if (both > slow).sum() >= 0.025 * (~np.isnan(both)).sum() else np.greater_equal
+        values = [np.where(np.isnan(own), nan, is_slow(own, slow)) for own in values]
     old, new = (
         _Sums.of(own, arm.calls if name == "tool_failure_rate" else np.ones(len(arm)), arm.clusters)
         for own, arm in zip(values, arms, strict=True)

@@ -104,3 +104,9 @@ def test_bad_requests():
 def test_the_command_exits_with_the_decision():
     done = cli("rollout", "--stable", traffic("stable"), "--canary", traffic("canary", fail_every=10), "--stage", "10%")
     assert (done.returncode, done.stdout.splitlines()[0]) == (1, "ROLL BACK from 10%")
+
+
+def test_sessions_that_tie_at_a_timeout_are_slow():
+    canary = arm(seed=1)
+    canary.values["latency_p95_ms"][:900] = 600_000
+    assert decide(arm(), canary, 10, Criteria()).metrics["latency_p95_ms"].action == "roll_back"
