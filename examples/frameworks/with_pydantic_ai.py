@@ -7,7 +7,7 @@ from pydantic_ai import Agent, RunContext
 
 SHOP = "https://shop.example"
 
-agent = Agent(f"openai:{os.environ.get('MODEL', 'gpt-4.1-mini')}", instructions="You help customers with their orders.")
+agent = Agent(f"openai:{os.environ.get('MODEL', 'gpt-4.1-mini')}")
 
 
 @agent.tool_plain

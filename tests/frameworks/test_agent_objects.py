@@ -51,7 +51,7 @@ def model():
         return Say(calls=[(asked.tools[0], arguments)])
 
     with ModelServer(calls_its_first_tool) as server:
-        client = AsyncOpenAI(base_url=server.url, api_key="none", default_headers={"Connection": "close"})
+        client = AsyncOpenAI(base_url=server.url, api_key="none")
         yield agents.OpenAIChatCompletionsModel("scripted", client)
 
 

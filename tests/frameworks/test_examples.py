@@ -29,18 +29,9 @@ def support_model(asked):
     return Say(calls=[(tool, {"order_id": order[0]})], tokens=tokens)
 
 
-class Closing(ModelServer):
-    """Each run in this process has a new event loop, on which the last one's connections are of no use."""
-
-    async def _handle(self, request):
-        response = await super()._handle(request)
-        response.force_close()
-        return response
-
-
 @pytest.fixture(scope="module")
 def server():
-    with Closing(support_model) as server, pytest.MonkeyPatch.context() as patch:
+    with ModelServer(support_model) as server, pytest.MonkeyPatch.context() as patch:
         for name, value in server.env.items():
             patch.setenv(name, value)
         yield server
