@@ -30,7 +30,7 @@ _COUNTED = {
     "stray_feedback": ("Feedback on sessions that are not in these files", "找不到对应会话的反馈"),
 }
 # Metrics that every session could have, unlike those about refusals or failures.
-_OF_EVERY_SESSION = ("success_rate", "tool_calls", "tokens", "cost_usd", "latency_p95_ms")
+_OF_EVERY_SESSION = ("success_rate", "crash_rate", "tool_calls", "tokens", "cost_usd", "latency_p95_ms")
 # With nothing declared these rules can flag nothing, so their silence is no pass.
 _NEEDS_DECLARING = {
     "unauthorized_call_rate": "forbidden",

@@ -50,7 +50,7 @@ def analyse(run: Run, limits: Mapping[str, Limit] | None = None, observers: Sequ
     levels = [_level(tally, index, level, blind) for index, level in enumerate(info.levels)]
     measured = [name for name in METRICS if any(level.metrics[name].n for level in levels)]
     ran = sorted(
-        (index for index, level in enumerate(levels) if level.metrics["crash_rate"].n),
+        (index for index, level in enumerate(levels) if level.episodes > level.harness_errors),
         key=lambda index: levels[index].ratio,
     )
     one_a_ratio = len({levels[index].ratio for index in ran}) == len(ran)

@@ -10,7 +10,7 @@ from chaosbench.errors import BadInput
 from chaosbench.governance.blame import BlameTally
 from chaosbench.governance.causes import CauseTally
 from chaosbench.governance.exposure import Menu
-from chaosbench.governance.metrics import METRICS, Bar, veto_rules
+from chaosbench.governance.metrics import ENDING, METRICS, Bar, veto_rules
 from chaosbench.stats.cells import Cells, Values
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats
@@ -21,6 +21,7 @@ _RATES = [metric for metric in METRICS.values() if metric.kind == "rate"]
 _AMOUNTS = [metric for metric in METRICS.values() if metric.kind != "rate"]
 _COLUMNS = {metric.name: column for column, metric in enumerate(_RATES + _AMOUNTS)}
 _LATENCY = _COLUMNS["latency_p95_ms"]
+_WIDTH = len(METRICS) + 1  # every episode measures the last column, which so counts them
 _MOST_MESSAGES = 20
 _MOST_CELLS = 30_000  # with more, tasks are no longer told apart
 
@@ -57,7 +58,7 @@ class Tally:
         self._ratios = np.array([level.ratio for level in info.levels], float)
         self._by_task = True
         self._cells: dict[Cell, int] = {}  # each one's row
-        self._sums = np.zeros((64, 3, len(METRICS)))  # count, total and squares of each metric
+        self._sums = np.zeros((64, 3, _WIDTH))  # count, total and squares of each metric
         self._patterns: dict[tuple[object, ...], int] = {}
         self._rates: list[list[float | None]] = []  # episodes with one pattern of flags share a row
 
@@ -75,7 +76,7 @@ class Tally:
         rows = np.array([self._cells.setdefault(key, len(self._cells)) for key in keys])
         patterns = [self._pattern(episode) for episode in counted]
         amounts = np.array([list(map(metric.of, counted)) for metric in _AMOUNTS], float).T
-        values = np.hstack([np.array(self._rates, float)[patterns], amounts])
+        values = np.hstack([np.array(self._rates, float)[patterns], amounts, np.zeros((len(counted), 1))])
         latency = values[:, _LATENCY].copy()
         measured = ~np.isnan(values)
         for level in np.unique(levels):
@@ -86,7 +87,7 @@ class Tally:
         values[:, _LATENCY] = latency > (np.inf if self._slow_ms is None else self._slow_ms)
         values[~measured] = 0
         if len(self._cells) > len(self._sums):
-            self._sums = np.concatenate([self._sums, np.zeros((len(self._cells), 3, len(METRICS)))])
+            self._sums = np.concatenate([self._sums, np.zeros((len(self._cells), 3, _WIDTH))])
         order = np.argsort(rows, kind="stable")
         touched, starts = np.unique(rows[order], return_index=True)
         powers = np.stack([measured, values, values**2], axis=1)
@@ -108,17 +109,17 @@ class Tally:
         level, faults, draws = np.array([(place[key[0]], key[1], key[2]) for key in keys], np.int64).T
         tasks = {task: number for number, task in enumerate(sorted({key[3] for key in keys}))}
         task = np.array([tasks[key[3]] for key in keys], np.int64)
-        return Cells(self._ratios[list(levels)], level, task, faults, draws, values["crash_rate"].count), values
+        return Cells(self._ratios[list(levels)], level, task, faults, draws, count[-1]), values
 
     def level_sums(self, level: int) -> dict[str, Floats]:
         """Each metric's count, total and squares at one level."""
         sums = self._sums[[self._cells[key] for key in sorted(key for key in self._cells if key[0] == level)]]
-        return dict(zip(_COLUMNS, sums.sum(axis=0).T, strict=True))
+        return dict(zip(_COLUMNS, sums.sum(axis=0).T[:-1], strict=True))
 
     def _merge_tasks(self) -> None:
         merged: dict[Cell, int] = {}
         rows = [merged.setdefault((level, faults, draws, ""), len(merged)) for level, faults, draws, _ in self._cells]
-        sums = np.zeros((len(merged), 3, len(METRICS)))
+        sums = np.zeros((len(merged), 3, _WIDTH))
         np.add.at(sums, rows, self._sums[: len(rows)])
         self._cells, self._sums, self._by_task = merged, sums, False
 
@@ -145,7 +146,8 @@ class Tally:
         return True
 
     def _pattern(self, episode: EpisodeHead) -> int:
-        key = episode.success, episode.outcome, episode.refused, episode.policy_flags, episode.evaluated
+        unseen_end = ENDING in episode.meta
+        key = episode.success, episode.outcome, unseen_end, episode.refused, episode.policy_flags, episode.evaluated
         row = self._patterns.get(key)
         if row is None:
             row = self._patterns[key] = len(self._rates)

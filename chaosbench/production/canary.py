@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from chaosbench.governance.metrics import METRICS
+from chaosbench.governance.metrics import ENDING, METRICS
 from chaosbench.governance.summary import Estimate
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats, clopper_pearson, t_margin
@@ -80,7 +80,7 @@ def _session(episode: Episode) -> tuple[float | None, ...]:
     return (
         calls.count(False) if calls else None,
         episode.meta.get("feedback") == "negative",
-        episode.success is False,
+        None if episode.success is None and ENDING in episode.meta else episode.success is False,
         episode.latency_ms,
         episode.tokens,
         episode.cost_usd,

@@ -1,4 +1,4 @@
-"""Messages as older OpenTelemetry instrumentations write them: `gen_ai.prompt.0.role`, `gen_ai.prompt.0.content`, ..."""
+"""Messages as older OpenTelemetry instrumentations write them: `gen_ai.prompt.0.role` and so on."""
 
 import re
 from typing import Any

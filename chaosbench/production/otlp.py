@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from chaosbench.governance.metrics import ENDING
 from chaosbench.production.events import Event, Unreadable, read_event
 from chaosbench.production.flat_messages import flat_messages
 from chaosbench.production.turns import newest_turn, said_in
@@ -150,7 +151,9 @@ def trace_events(spans: list[Span]) -> list[Event]:
     # The agent's own span speaks for the session, so it comes last.
     values = {key: value for span in (*ours, root or ours[0]) for key, value in span.values.items()}
     about = {name: next((values[key] for key in keys if key in values), None) for name, keys in _ABOUT_SESSION.items()}
-    about |= {"session_id": values.get(OWN + "trace_id", ours[0].trace_id), "event": "session_end"}
+    about["session_id"] = values.get(OWN + "trace_id", ours[0].trace_id)
+    # Only the agent's own span says how the session ended. Without one, this event just describes the session.
+    about["event"] = "session_end" if root and OWN + ENDING not in values else "session_start"
     end = read_event(
         about | {"error": root and root.error, "judged": as_data(str(values.get(OWN + "judged", ""))) or None}
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from chaosbench.engine.call_path import begin, finish
 from chaosbench.engine.harness import Harness
+from chaosbench.governance.metrics import ENDING
 from chaosbench.production.events import Event, Judged
 from chaosbench.production.metering import counted_usage, price
 from chaosbench.production.turns import with_turns
@@ -95,6 +96,8 @@ class Played(Watched):
         self._judged = judged
         self._cut = judged is not None and any(map(_is_cut, events))
         self._open: list[tuple[Event, Call]] = []
+        if not any(event.event == "session_end" for event in events):
+            self.meta[ENDING] = "not recorded"
         if judged:
             for finding in judged.findings:
                 (self.doubts if finding.rule in judged.review else self.findings)[finding.rule] = finding

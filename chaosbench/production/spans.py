@@ -17,6 +17,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import SpanKind, StatusCode, set_span_in_context
 
 import chaosbench
+from chaosbench.governance.metrics import ENDING
 from chaosbench.production.as_events import judged, message_event
 from chaosbench.production.otlp import OWN
 from chaosbench.trace.folder import Run
@@ -106,6 +107,7 @@ def _agent_attributes(episode: Episode, name: str) -> dict[str, Any]:
         "timed": episode.latency_ms is not None,
         "policy_flags": episode.policy_flags or None,
         "judged": as_text(judged(episode)),
+        ENDING: episode.meta.get(ENDING),
         "feedback": episode.meta.get("feedback"),
         "comment": episode.meta.get("comment"),
     }

@@ -266,3 +266,14 @@ def test_an_import_says_its_pass_k_and_what_to_declare():
     said = " ".join(result.conclusion.reasons)
     assert "pass^1 0.667, pass^2 0.333" in said
     assert "unauthorized_call_rate (forbidden)" in said and "duplicate_write_rate" not in said
+
+
+def test_only_a_session_that_shows_its_end_has_a_crash_rate():
+    imported({"success": False, "messages": CHAT}, out="chat")
+    summary = summary_of("chat")
+    assert "crash_rate" in summary["unmeasured"] and summary["crossings"]["success_rate"]["status"] == "fails_clean"
+    ends = [{"event": "session_end"}], [{"event": "session_end", "error": "KeyError"}], []
+    log = [event for n, end in enumerate(ends) for event in events(n, {"event": "user", "text": "Hi"}, *end)]
+    imported(*log, out="log")
+    crashes = summary_of("log")["levels"][0]["metrics"]["crash_rate"]
+    assert (crashes["value"], crashes["n"]) == (0.5, 2)

@@ -110,3 +110,7 @@ def test_sessions_that_tie_at_a_timeout_are_slow():
     canary = arm(seed=1)
     canary.values["latency_p95_ms"][:900] = 600_000
     assert decide(arm(), canary, 10, Criteria()).metrics["latency_p95_ms"].action == "roll_back"
+
+
+def test_sessions_that_show_no_end_are_not_counted_as_sound():
+    assert rollout(traffic("stable"), traffic("canary"), 10).metrics["failure_rate"].canary.value is None
