@@ -1,13 +1,14 @@
 """Canary against stable, metric by metric. Sessions are the units, since a session's calls fail together."""
 
 from array import array
+from collections import Counter
 from dataclasses import dataclass, field
 from math import nan, sqrt
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from chaosbench.governance.metrics import ENDING, METRICS
+from chaosbench.governance.metrics import ENDING, veto_rules
 from chaosbench.governance.summary import Estimate
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats, clopper_pearson, t_margin
@@ -32,7 +33,6 @@ SIGNALS = {
 }
 # With fewer clusters than this on either side, a standard error is itself too uncertain to act on.
 _FEWEST = {"rate": 10, "p95": 30, "mean": 30}
-_VETOES = {metric.rule for metric in METRICS.values() if metric.dimension == "safety"}
 
 
 @dataclass
@@ -45,6 +45,7 @@ class Arm:
     hours: float | None = None
     has_feedback: bool = False
     vetoes: dict[str, str] = field(default_factory=dict)  # by rule, a session that it flagged
+    evaluated: Counter[str] = field(default_factory=Counter)  # by rule, the sessions that it could have flagged
     versions: set[str] = field(default_factory=set)
     harness_errors: int = 0
 
@@ -54,7 +55,7 @@ class Arm:
 
 def read_arm(run: Run) -> Arm:
     arm = Arm({}, np.zeros(0), np.zeros(0))
-    vetoes = _VETOES | {name for name, rule in run.info.rules.items() if rule.get("veto")}
+    vetoes = veto_rules(run.info)
     conversations: dict[str, int] = {}
     numbers = array("d")
     for index, episode in enumerate(run.episodes()):
@@ -63,7 +64,8 @@ def read_arm(run: Run) -> Arm:
         row = (*_session(episode), cluster, episode.started_at or None)
         numbers.extend(nan if value is None else value for value in row)
         for rule in vetoes.intersection(episode.policy_flags):
-            arm.vetoes.setdefault(str(rule), episode.trace_id)
+            arm.vetoes.setdefault(rule, episode.trace_id)
+        arm.evaluated.update(episode.evaluated)
         arm.versions.update([episode.meta["version"]] if "version" in episode.meta else [])
         arm.has_feedback |= "feedback" in episode.meta
         arm.harness_errors += episode.outcome == "harness_error"

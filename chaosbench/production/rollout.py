@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from chaosbench.errors import Exit
+from chaosbench.governance.metrics import VETOES
 from chaosbench.governance.summary import Estimate
 from chaosbench.production.canary import SIGNALS, Arm, Comparison, compare_arms
 
@@ -41,6 +42,7 @@ class Decision(Struct, kw_only=True):
     reasons: list[str]
     metrics: dict[str, Weighed]
     vetoes: dict[str, str]  # by rule, a canary session that it flagged
+    unmeasured_vetoes: list[str]  # those that could have flagged no canary session
     sessions: dict[str, int]
     hours: float | None
     gate: str | None = None
@@ -58,6 +60,11 @@ def decide(stable: Arm, canary: Arm, stage: int, criteria: Criteria, obstacles: 
         "hold": [*obstacles, *_too_early(stable, canary, criteria)],
         "advance": [],
     }
+    unmeasured = [rule for rule in VETOES if not canary.evaluated[rule]]
+    if dropped := [rule for rule in unmeasured if stable.evaluated[rule] > len(stable) / 2]:
+        found["hold"].append(
+            f"Vetoes measured for stable but not for the canary: {', '.join(dropped)}. Import both with one --scenario."
+        )
     metrics = {}
     for name, comparison in compare_arms(stable, canary).items():
         limit = criteria.limits.get(name)
@@ -73,6 +80,7 @@ def decide(stable: Arm, canary: Arm, stage: int, criteria: Criteria, obstacles: 
         reasons=found[chosen],
         metrics=metrics,
         vetoes=canary.vetoes,
+        unmeasured_vetoes=unmeasured,
         sessions={"stable": len(stable), "canary": len(canary)},
         hours=canary.hours,
     )

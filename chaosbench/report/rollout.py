@@ -36,6 +36,8 @@ def print_decision(console: Console, decision: Decision) -> None:
     if unmeasured := [signal.label for name, signal in SIGNALS.items() if name not in measured]:
         console.print()
         print_line(console, f"Not measured: {', '.join(unmeasured)}", "dim")
+    if decision.unmeasured_vetoes:
+        print_line(console, f"Vetoes that were not measured: {', '.join(decision.unmeasured_vetoes)}", "dim")
 
 
 def _with_interval(name: str, estimate: Estimate) -> str:

@@ -114,3 +114,10 @@ def test_sessions_that_tie_at_a_timeout_are_slow():
 
 def test_sessions_that_show_no_end_are_not_counted_as_sound():
     assert rollout(traffic("stable"), traffic("canary"), 10).metrics["failure_rate"].canary.value is None
+
+
+def test_a_veto_that_only_stable_was_checked_for_holds():
+    scenario = {"tools": {"wipe": {"forbidden": True}}}
+    decision = rollout(traffic("stable", scenario=scenario), traffic("canary", tool="wipe"), 10)
+    assert (decision.action, "unauthorized_call" in decision.unmeasured_vetoes) == ("hold", True)
+    assert "unauthorized_call" in decision.reasons[0]
