@@ -15,9 +15,11 @@ from gate_support import failing, gate, said, tasks
 from markdown_it import MarkdownIt
 from support import EXAMPLES, ROOT, cli, text_of_folder, write
 
+import chaosbench
 from chaosbench.errors import BadInput
 from chaosbench.report.webhook import webhook_body
 
+JUNIT_TAGS = {"testsuites", "testsuite", "testcase", "failure", "error", "skipped", "system-out"}
 ODD_ID = "退款 <b>&|[x](y) *a* `b` @team \x1b]]>"
 
 
@@ -100,3 +102,32 @@ def test_the_argo_job_fails_when_inconclusive():
     write("chaosbench.yaml", {"agent": "talker:agent", "tasks": tasks(must_have_any=[])})
     done = cli(*container["command"][1:], *(argument.lstrip("/") for argument in container["args"]))
     assert (done.returncode, "GATE INCONCLUSIVE" in done.stdout, job["backoffLimit"]) == (3, True, 0)
+
+
+def test_markup_in_a_task_a_result_an_answer_and_an_error_stays_text():
+    markup = "</failure><img src=x> [link](http://x.test) **bold** [red]| =1+1\n# title \x1b[2J]]>"
+
+    def agent(instruction, tools):
+        tools["look"]()
+        if instruction.endswith("crash"):
+            raise ValueError(markup)
+        return markup
+
+    def broken_check(answer):
+        raise ValueError(answer)
+
+    listed = [
+        {"id": "says", "instruction": markup, "must_not_have": [markup]},
+        {"id": "crashes", "instruction": f"{markup} crash", "must_have_any": ["Done"]},
+        {"id": markup.replace("\n", " "), "instruction": "Hi", "must_have_any": ["Done"]},
+        {"id": "breaks", "instruction": "Hello", "check": broken_check},
+    ]
+    scenario = {"name": markup, "agent": agent, "tools": {"look": {"returns": markup}}, "tasks": listed}
+    run = chaosbench.gate(scenario, at=0, episodes=4, workers=0).path
+    junit = ElementTree.parse(run / "junit.xml")
+    assert {element.tag for element in junit.iter()} <= JUNIT_TAGS
+    assert any("</failure><img src=x>" in error.text for error in junit.iter("error"))
+    tokens = MarkdownIt().enable("table").parse((run / "summary.md").read_text(encoding="utf-8"))
+    pieces = [piece for token in tokens for piece in token.children or ()]
+    assert {piece.type for piece in pieces} == {"text"} and not {"h1"} & {token.tag for token in tokens}
+    assert sum("<img src=x> [link]" in piece.content for piece in pieces) >= 3  # the name, the task and the error

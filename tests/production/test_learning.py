@@ -15,6 +15,7 @@ from chaosbench.api.prepare import prepare
 from chaosbench.api.profile import profile
 from chaosbench.errors import BadInput
 from chaosbench.production.cost import costs_of
+from chaosbench.report.cost import costs_as_csv
 
 MIDNIGHT = 1772323200  # 2026-03-01 UTC
 SCENARIO = """
@@ -119,3 +120,13 @@ def test_a_profile_becomes_the_noise_of_a_sweep_and_is_marked_on_its_plot(scenar
     assert "production" in (result.path / "crossings.svg").read_text().lower().replace("production.yaml", "")
     with pytest.raises(BadInput, match="already exists"):
         profile("run", scenario=scenario, out=scenario)
+
+
+@pytest.mark.parametrize("formula", ["=1+1", "+1", "-1+2", "@SUM(A1)", " =1", 'a",=1+1,"'])
+def test_formulas_stay_text_in_the_cost_table(formula):
+    line = {"session_id": formula, "version": formula, "model": formula, "event": "llm_end"}
+    run = import_traces(write("log.jsonl", line | {"usage": {"input_tokens": 1, "output_tokens": 1}})).run
+    table = costs_as_csv(costs_of(run, ["session", "model", "version"])).decode("utf-8-sig")
+    _, *rows = csv.reader(table.splitlines())
+    assert [row[1].strip() for row in rows] == [formula.strip()] * 3
+    assert not [cell for row in rows for cell in row if cell.lstrip(" ").startswith(tuple("=+-@"))]
