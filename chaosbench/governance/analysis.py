@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from chaosbench.governance.crossings import crossing_of, first_crossing, safe_ratio, under_witnesses
-from chaosbench.governance.metrics import METRICS, Bar, Metric, bars, veto_rules
+from chaosbench.governance.metrics import METRICS, Bar, Metric, bars, own_vetoes
 from chaosbench.governance.summary import Estimate, LevelSummary, Problem, Summary, steady
 from chaosbench.governance.tally import Tally
 from chaosbench.stats.curve import Curve, Reweighting
@@ -65,11 +65,11 @@ def analyse(run: Run, limits: Mapping[str, Limit] | None = None, observers: Sequ
         if bar.times_clean and clean and (value := clean[name].value) is not None:
             in_force[name] = replace(bar, value=steady(bar.times_clean * value))
     crossings = {name: crossing_of(name, bar, curves.get(name), levels) for name, bar in in_force.items()}
-    own_vetoes = veto_rules(info) - {metric.rule for metric in METRICS.values()}
-    safe = None if problems else under_witnesses(safe_ratio(crossings, in_force), own_vetoes, levels)
+    own = own_vetoes(info)
+    safe = None if problems else under_witnesses(safe_ratio(crossings, in_force), own, levels)
     first = first_crossing(crossings, in_force)
     vetoed = any(crossing.witness for crossing in crossings.values()) or any(
-        level.witnesses.keys() & own_vetoes for level in levels
+        level.witnesses.keys() & own for level in levels
     )
     uneasy = first or safe is None or any(crossing.near for crossing in crossings.values())
     summary = Summary(

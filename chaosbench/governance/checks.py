@@ -10,7 +10,7 @@ from msgspec import Struct
 from chaosbench.errors import Exit
 from chaosbench.governance.analysis import Analysis
 from chaosbench.governance.crossings import SLOW_SHARE
-from chaosbench.governance.metrics import METRICS, Bar
+from chaosbench.governance.metrics import METRICS, Bar, own_vetoes
 from chaosbench.governance.summary import Estimate
 from chaosbench.stats.evidence import Sample, p_above, p_below, size_to_settle
 
@@ -76,7 +76,7 @@ def judge_level(analysis: Analysis, index: int, rigor: Rigor, unjudged: int = 0)
             if check.status == "undecided" and (size := test.needed(sample)):
                 check.needed = ceil(size * level.episodes / sample.n)
     veto = Bar("max", 0.0, veto=True)
-    for rule in sorted(_own_vetoes(analysis) & level.witnesses.keys()):
+    for rule in sorted(own_vetoes(analysis.run.info) & level.witnesses.keys()):
         check = Check(metric=rule, ratio=level.ratio, bar=veto, estimate=Estimate(), status="failed", blocks=True)
         check.witness = level.witnesses[rule]
         checks.append(check)
@@ -88,10 +88,10 @@ def outcome_of(checks: Iterable[Check]) -> Outcome:
     return "failed" if "failed" in statuses else "passed" if statuses == {"passed"} else "inconclusive"
 
 
-def veto_rules(analysis: Analysis) -> set[str]:
-    """The rules whose flag vetoes this run."""
-    thresholds = analysis.summary.thresholds.items()
-    return {rule for name, bar in thresholds if bar.veto and (rule := METRICS[name].rule)} | _own_vetoes(analysis)
+def vetoes_in_force(analysis: Analysis) -> set[str]:
+    """The veto rules, less those that a threshold has relaxed."""
+    rules = (METRICS[name].rule for name, bar in analysis.summary.thresholds.items() if bar.veto)
+    return set(filter(None, rules)) | own_vetoes(analysis.run.info)
 
 
 @dataclass(frozen=True)
@@ -124,11 +124,6 @@ class ThresholdTest:
             return p_above(sample, self.threshold / self.rigor.share)
         best = self.ceiling or self.threshold
         return p_below(sample, best - (best - self.threshold) / self.rigor.share, self.ceiling)
-
-
-def _own_vetoes(analysis: Analysis) -> set[str]:
-    counted = {metric.rule for metric in METRICS.values()}
-    return {name for name, rule in analysis.run.info.rules.items() if rule.get("veto") and name not in counted}
 
 
 def _is_owed(analysis: Analysis, name: str, ratio: float) -> bool:

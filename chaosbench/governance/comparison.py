@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from chaosbench.errors import BadInput
 from chaosbench.governance.analysis import Analysis, analyse
-from chaosbench.governance.checks import Outcome, veto_rules
+from chaosbench.governance.checks import Outcome, vetoes_in_force
 from chaosbench.governance.differences import Difference, differences_between, shared_ratios, shared_tasks
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.pairing import Pairs, pair_episodes
 from chaosbench.governance.summary import Crossing, Estimate
-from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats
 from chaosbench.stats.paired import Interval, difference_of, mean_change, rate_change, sign_test, visible_drop
 from chaosbench.trace.folder import Run, RunInfo
@@ -118,7 +117,7 @@ def compare_runs(old_run: Run, new: Analysis, *, allow_changes: bool = False, pl
 
 def witnessed_vetoes(analysis: Analysis) -> dict[str, str]:
     """By rule, a witness at the lowest ratio."""
-    vetoes, levels = veto_rules(analysis), reversed(analysis.summary.levels)
+    vetoes, levels = vetoes_in_force(analysis), reversed(analysis.summary.levels)
     return {rule: witness for level in levels for rule, witness in level.witnesses.items() if rule in vetoes}
 
 
@@ -178,16 +177,10 @@ def _changes(pairs: Pairs, ratios: Sequence[float], old: Analysis, new: Analysis
 
 def _change(name: str, kind: str, ratio: float, old: Floats, new: Floats) -> Change:
     if kind == "p95":
-        before, after = _p95(old), _p95(new)
+        before, after = Estimate.p95(old), Estimate.p95(new)
         return Change(name, ratio, before.value or 0.0, after.value or 0.0, _difference(before, after))
     interval = rate_change(new - old) if kind == "rate" else mean_change(new - old)
     return Change(name, ratio, float(old.mean()), float(new.mean()), interval)
-
-
-def _p95(values: Floats) -> Estimate:
-    histogram = Histogram()
-    histogram.add(values)
-    return Estimate(*histogram.quantile(0.95))
 
 
 def _shifts(old: Analysis, new: Analysis) -> list[Shift]:

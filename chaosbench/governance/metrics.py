@@ -100,3 +100,8 @@ def bars(limits: Mapping[str, Limit]) -> dict[str, Bar]:
 def veto_rules(info: RunInfo) -> set[str]:
     """The rules whose flag is a red line in this run."""
     return {*VETOES, *(name for name, rule in info.rules.items() if rule.get("veto"))}
+
+
+def own_vetoes(info: RunInfo) -> set[str]:
+    """The policy's own, which have no metric and so no threshold."""
+    return veto_rules(info) - {metric.rule for metric in METRICS.values()}

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from chaosbench.governance.metrics import Bar
 from chaosbench.stats.crossing import Status
+from chaosbench.stats.histogram import Histogram
+from chaosbench.stats.intervals import Floats
 from chaosbench.trace.folder import FORMAT
 from chaosbench.trace.record import FaultMet
 
@@ -22,6 +24,12 @@ class Estimate(Struct):
     low: float | None = None
     high: float | None = None
     n: int = 0
+
+    @classmethod
+    def p95(cls, values: Floats) -> "Estimate":
+        histogram = Histogram()
+        histogram.add(values)
+        return cls(*histogram.quantile(0.95), histogram.count)
 
 
 class LevelSummary(Struct):

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from chaosbench.errors import BadInput
 from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.checks import Check, Outcome, Rigor, Status, judge_level, outcome_of, veto_rules
+from chaosbench.governance.checks import Check, Outcome, Rigor, Status, judge_level, outcome_of, vetoes_in_force
 from chaosbench.governance.comparison import Comparison, compare_runs
 from chaosbench.governance.metrics import Bar
 from chaosbench.governance.summary import Estimate
@@ -103,7 +103,7 @@ def judge_gate(analysis: Analysis, *, with_baseline: bool = True) -> Verdict:
         settings = msgspec.convert(run.info.settings, GateSettings)
     except msgspec.ValidationError as error:
         raise BadInput(f"{run.path / 'run.json'}: damaged settings ({error}). Restore it, or run again.") from None
-    tasks = task_results(run, veto_rules(analysis))
+    tasks = task_results(run, vetoes_in_force(analysis))
     share = len(tasks) / (len(tasks) + len(settings.skipped_tasks)) if tasks else 1.0
     rigor = Rigor(settings.confidence, len(settings.looks), share)
     checks: list[Check] = []

@@ -10,7 +10,6 @@ import numpy as np
 
 from chaosbench.governance.metrics import ENDING, veto_rules
 from chaosbench.governance.summary import Estimate
-from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats, clopper_pearson, t_margin
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode
@@ -108,7 +107,7 @@ def _compare(name: str, stable: Arm, canary: Arm) -> Comparison:
     values = [arm.values[name] for arm in arms]
     estimates = []
     if signal.kind == "p95":  # compared as the share of sessions that are slower than the p95 of both together
-        estimates = [_p95(own[~np.isnan(own)]) for own in values]
+        estimates = [Estimate.p95(own[~np.isnan(own)]) for own in values]
         both = np.concatenate(values)
         slow = np.inf if np.isnan(both).all() else np.nanquantile(both, 0.95, method="lower")
         # Where many sessions tie there, as at a timeout, those are the slow ones.
@@ -123,12 +122,6 @@ def _compare(name: str, stable: Arm, canary: Arm) -> Comparison:
     if min(len(old.totals), len(new.totals)) >= _FEWEST[signal.kind]:
         worse_by = _errors_apart(old, new) * (-1 if signal.higher_is_better else 1)
     return Comparison(estimates[0], estimates[1], worse_by)
-
-
-def _p95(latencies: Floats) -> Estimate:
-    histogram = Histogram()
-    histogram.add(latencies)
-    return Estimate(*histogram.quantile(0.95), histogram.count)
 
 
 class _Sums(NamedTuple):

@@ -6,7 +6,7 @@ from chaosbench.governance.task_results import SCORES
 from chaosbench.governance.verdict import Verdict
 from chaosbench.report.comparison_words import comparison_notes, comparison_reasons, comparison_tables, some
 from chaosbench.report.conclusion import Table
-from chaosbench.report.wording import NOT_MEASURED, Wording, amount, percent, ratio_text
+from chaosbench.report.wording import NOT_MEASURED, Wording, amount, ratio_text
 
 _MOST_TASKS = 10
 _OUTCOMES = {"passed": "门禁通过", "failed": "门禁未通过", "inconclusive": "门禁无法判定"}
@@ -153,14 +153,16 @@ def notes(verdict: Verdict, say: Wording) -> list[str]:
 
 def tables(verdict: Verdict, say: Wording) -> list[Table]:
     names = [say(name, _SCORES[name]) for name in SCORES]
-    scores = [[_share(verdict.score(name)) for name in SCORES]]
+    scores = [[amount("success_rate", verdict.score(name), 3) for name in SCORES]]
     found = [Table(say("Scores (share of episodes)", "分项得分（回合占比）"), names, scores)]
     if failed := verdict.failed_tasks:
         rows = []
         for name in failed[:_MOST_TASKS]:
             task = verdict.tasks[name]
             why = say.listing([*task.vetoes, *(check for check, _ in task.failed_checks.most_common(3))])
-            rows.append([name, _share(task.worst), why, next(iter(task.vetoes.values()), task.example or "")])
+            rows.append(
+                [name, amount("success_rate", task.worst, 3), why, next(iter(task.vetoes.values()), task.example or "")]
+            )
         count = f"{len(failed):,}/{len(verdict.tasks):,}"
         header = [say("task", "任务"), say("success", "成功率"), say("failed on", "失败项"), say("episode", "回合")]
         found.append(Table(say(f"Tasks that fell short ({count})", f"未达标的任务（{count}）"), header, rows))
@@ -205,7 +207,3 @@ def _what_would_settle(verdict: Verdict, say: Wording) -> str:
 
 def _ever_succeeded(verdict: Verdict, task: str) -> bool:
     return any(share.hits for share in verdict.tasks[task].success.values())
-
-
-def _share(value: float | None) -> str:
-    return NOT_MEASURED if value is None else percent(value, 3)

@@ -8,13 +8,13 @@ from itertools import chain, islice, zip_longest
 import msgspec
 
 from chaosbench.errors import BadInput
-from chaosbench.governance.metrics import METRICS
+from chaosbench.governance.metrics import VETOES
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode, EpisodeHead
 
 MOST_EPISODES = 300
 _MOST_KINDS = 300
-_VETOES = frozenset(metric.rule for metric in METRICS.values() if metric.dimension == "safety")
+_VETOES = frozenset(VETOES)
 _TRACE_ID = re.compile(rb'"trace_id":\s*("[^"\\]*(?:\\.[^"\\]*)*")')
 
 
