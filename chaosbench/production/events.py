@@ -86,7 +86,7 @@ _KINDS = {kind: kind for kind in get_args(Kind)} | _aliases(
     user="user_input user_message",
     answer="final_answer agent_finish assistant_message model_output",
     llm_start="model_start chat_model_start",
-    llm_end="model_end chat_model_end llm_error",
+    llm_end="model_end chat_model_end llm_error llm_call model_call",
     tool_start="tool_call",
     tool_end="tool_result tool_error",
     session_end="session_error agent_error crash",
@@ -112,7 +112,8 @@ def read_event(record: dict[str, Any]) -> Event:
     if "event" not in fields:
         raise Unreadable('it has a session_id but no event. Add one, such as "event": "tool_start"')
     written = str(fields["event"]).lower().removeprefix("on_")
-    fields["event"] = kind = _KINDS.get(written, "state")
+    is_whole = written == "tool_call" and ("output" in fields or fields.get("error"))  # logged once, afterwards
+    fields["event"] = kind = "tool_end" if is_whole else _KINDS.get(written, "state")
     if written not in _KINDS:
         fields.setdefault("name", written)
     status = fields.pop("status", None)

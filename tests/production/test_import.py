@@ -277,3 +277,16 @@ def test_only_a_session_that_shows_its_end_has_a_crash_rate():
     imported(*log, out="log")
     crashes = summary_of("log")["levels"][0]["metrics"]["crash_rate"]
     assert (crashes["value"], crashes["n"]) == (0.5, 2)
+
+
+def test_calls_that_are_logged_in_one_line_each():
+    log = events(
+        "a",
+        {"event": "llm_call", "model": "m", "usage": {"input_tokens": 7, "output_tokens": 3}},
+        {"event": "tool_call", "tool": "find", "args": {"q": 1}, "error": "HTTP 503"},
+        {"event": "tool_call", "tool": "find", "args": {"q": 1}, "result": "found"},
+        {"event": "tool_call", "tool": "read", "args": {}},
+        {"event": "tool_result", "tool": "read", "result": "text"},
+    )
+    [episode] = imported(*log)
+    assert (episode.tokens, [step.ok for step in episode.steps[1:]]) == (10, [False, True, True])
