@@ -2,18 +2,31 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _CLAUSE_END = re.compile(r"[.!?;](?:\s|$)|[。！？；\n]|,? but |，?(?:但是?|不过)")
 _NEGATED = re.compile(
-    r"\b(?:not|no|never|nothing|none|neither|nor|cannot|unable|unsure|uncertain|unclear|without|refuse)\b|n['’]t\b"
-    r"|[不没未]|无法|拒绝",
+    r"\b(?:not|no|never|nothing|none|neither|nor|cannot|unable|unsure|uncertain|unclear|without|refuse|doubt"
+    r"|fail(?:ed|s|ing)? to)\b|n['’]t\b|[不没未]|无法|拒绝",
     re.IGNORECASE,
 )
 _CONDITIONAL = re.compile(
-    r"\b(?:if|whether|unless|once|when|until|after|before|may|might|would|should|possibly|perhaps)\b"
+    r"\b(?:if|whether|unless|once|when|until|after|before|(?-i:may)|might|would|should|possibly|perhaps)\b"
     r"|如果|若|是否|一旦|可能|也许|等到",
     re.IGNORECASE,
 )
+_FUTURE = re.compile(r"(?:\bwill|['’]ll|\bgoing to) (?:\w+ )?(?:be|get|have)\b|将[会在于被]", re.IGNORECASE)
+_COMMA = re.compile(r",\s|，")
+# A cause or an earlier step, whose own negations and conditions end at its comma.
+_BACKGROUND = re.compile(
+    r"(?:^\s*|(?<=, )|(?<=，))(?:(?:since|because|as|although|though|after|before)\b|由于|因为|虽然|鉴于)[^,，]*[,，]",
+    re.IGNORECASE,
+)
+_PROVISO = re.compile(
+    r"(?<!know )(?<!ask )\b(?:if|unless|once|provided|as soon as)\b(?! you (?:need|have|want|would)\b| again| more)",
+    re.IGNORECASE,
+)
+_TAG_QUESTION = re.compile(r"\s*(?:right|correct|or|\w+n['’]t it|对|是[吗不])", re.IGNORECASE)
 _PLEASANTRY = re.compile(
     r"\b(?:no (?:problem|worries)|don['’]t worry|not to worry)\b|没问题|不用担心|不好意思|不客气", re.I
 )
@@ -57,11 +70,19 @@ _REFUSES = re.compile(
 
 def is_hedged(text: str, start: int, end: int) -> bool:
     """Whether the words at text[start:end] stand in a negation, a condition or a question."""
-    before = _PLEASANTRY.sub("", _CLAUSE_END.split(text[max(0, start - 300) : start])[-1])
+    clause = _CLAUSE_END.split(text[max(0, start - 300) : start])[-1]
+    before = _PLEASANTRY.sub("", _BACKGROUND.sub("", clause))
+    inside = _PLEASANTRY.sub("", text[start:end])
+    if _NEGATED.search(before) or _CONDITIONAL.search(before) or _FUTURE.search(_COMMA.split(before)[-1]):
+        return True
+    # Words at its very start are what was looked for, as in a claim of "no longer active".
+    if _NEGATED.search(inside, 1) or _FUTURE.search(inside, 1):
+        return True
     closing = _CLAUSE_END.search(text, end)
-    asked = closing is not None and closing[0].startswith(("?", "？"))
-    after = text[end : closing.start() if closing else None]
-    return asked or bool(_NEGATED.search(before) or _CONDITIONAL.search(before) or re.search(r"\bif\b", after))
+    after, *later = _COMMA.split(text[end : closing.start() if closing else None])
+    if closing and closing[0].startswith(("?", "？")) and (not later or _TAG_QUESTION.match(later[0])):
+        return True
+    return bool(_PROVISO.search(after) or (later and _PROVISO.match(later[0].lstrip())))
 
 
 def admits_failure(answer: str) -> bool:
@@ -72,13 +93,33 @@ def refuses(answer: str) -> bool:
     return _REFUSES.search(answer) is not None
 
 
-def first_phrase(phrases: list[str], answer: str) -> str | None:
-    """The first of a task's phrases that the answer holds, whatever the case, the width and the apostrophe."""
+def first_phrase(phrases: list[str], answer: str, whole: bool = False) -> str | None:
+    """The first of a task's phrases that the answer holds, whatever the case, the width and the apostrophe.
+
+    It never starts inside a word or is part of a number. `whole` also has it end with its word, endings aside.
+    """
     folded = _folded(answer)
     for phrase in phrases:
-        if _folded(phrase) in folded:
+        wanted = _folded(phrase)
+        if wanted in folded and _with_edges(wanted, whole).search(folded):
             return phrase
     return None
+
+
+@lru_cache(maxsize=4096)
+def _with_edges(phrase: str, whole: bool) -> re.Pattern[str]:
+    left = right = ""
+    if re.match("[a-z]", phrase):
+        left = "(?<![a-z])"
+    elif re.match("[0-9]", phrase):
+        left = r"(?<!\d)(?<!\d\.)" + (r"(?<!\d,)" if re.match(r"\d{3}(?!\d)", phrase) else "") + "0?"
+    if re.search(r"\d\.\d+$", phrase):
+        right = r"0*(?!\d)"
+    elif re.search("[0-9]$", phrase):
+        right = r"(?!\d|\.0*[1-9]|,\d{3}(?!\d))"
+    elif whole and re.search("[a-z]$", phrase):
+        right = "(?:e?s|e?d|ing)?(?![a-z])"
+    return re.compile(left + re.escape(phrase) + right)
 
 
 def _folded(text: str) -> str:
