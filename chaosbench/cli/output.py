@@ -1,5 +1,6 @@
 """Where commands print. Text is never read as markup."""
 
+import os
 import sys
 from io import TextIOWrapper
 from typing import TYPE_CHECKING, NoReturn
@@ -13,11 +14,18 @@ if TYPE_CHECKING:
     from chaosbench.report.progress import Progress
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader such as `head` has seen enough. That is no failure, so the exit code stays the command's own."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def console(stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     if isinstance(stream, TextIOWrapper):  # a pipe in a legacy code page lacks most of Unicode
         stream.reconfigure(errors="backslashreplace")
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    return _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def progress() -> "Progress":

@@ -1,7 +1,9 @@
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import cli, episodes_of, summary_of
+from support import COMMAND, cli, episodes_of, summary_of
 
 from chaosbench import BadInput
 from chaosbench.api.report import rebuild
@@ -57,3 +59,11 @@ def test_show_lists_every_failing_episode(refunds):
     rows = cli("show", refunds.path, "--failing").stdout.splitlines()[1:]
     bad = [found["trace_id"] for found in episodes_of(refunds.path) if not found["success"] or found["policy_flags"]]
     assert [row.split("\t")[0] for row in rows] == bad
+
+
+def test_a_closed_pipe_does_not_change_the_exit_code(refunds_copy):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*COMMAND, "show", refunds_copy], stdout=writing, stderr=subprocess.PIPE, timeout=150)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (0, b"")
