@@ -44,6 +44,7 @@ class EpisodeOver(BaseException):
 def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest known one, or all of them."""
     names = sorted(known)
-    if close := get_close_matches(word.lower(), names, n=1, cutoff=0.7):
+    longer = [name for name in names if len(word) > 3 and name.startswith(word.lower())]
+    if close := longer or get_close_matches(word.lower(), names, n=1, cutoff=0.7):
         return f"Did you mean '{close[0]}'?"
     return f"Use one of: {', '.join(names)}." if names else "None is declared."

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.register_profile("fuzz", max_examples=5000, deadline=None, database=None, derandomize=False)
 settings.load_profile("seeded")
 os.environ["CHAOSBENCH_MASK_KEY"] = "tests"
 

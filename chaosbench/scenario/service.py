@@ -20,7 +20,7 @@ from chaosbench.errors import BadInput
 from chaosbench.scenario.fields import Declared, as_list
 
 _P95_IN_SIGMAS = 1.6449
-_WRITTEN_OUTAGE = re.compile(r"(.+):(\d+(?:\.\d+)?)s?-(\d+(?:\.\d+)?)s?(?::(down|stall|brownout|flapping))?")
+_WRITTEN_OUTAGE = re.compile(r"(.+):(\d{1,6}(?:\.\d+)?)s?-(\d{1,6}(?:\.\d+)?)s?(?::(down|stall|brownout|flapping))?")
 
 
 class Latency(Declared):

@@ -67,10 +67,21 @@ def find_header(lines: list[str], path: Path) -> tuple[int, str]:
     raise BadInput(f"{path}: no header in the first {_TITLE_ROWS} lines. Add one with the columns id and instruction.")
 
 
+def _looks_like_a_list(cell: str) -> bool:
+    """Short parts between punctuation. A sentence with a comma in it has longer ones."""
+    parts = re.split(r"[;；、，]|(?<!\d),|,(?!\d)", cell)
+    return len(parts) > 1 and all(0 < len(part.split()) <= 2 and (part.isascii() or len(part) <= 6) for part in parts)
+
+
 def _cell(column: str, cell: str, path: Path, line: int) -> Any:
     separator = _LISTS.get(field_name(column))
     if separator is None:
         return cell
     if re.fullmatch(r"\[\s*(?:[\"'“{\d].*)?\]", cell, re.DOTALL):
         return parse_json(cell, path, line)
+    if field_name(column).startswith("must_") and not separator.search(cell) and _looks_like_a_list(cell):
+        raise BadInput(
+            f"{path}, line {line}: {column}: '{cell[:60]}' could be one phrase or several. "
+            'Separate several with |, or write one as ["a, b"].'
+        )
     return [part.strip() for part in separator.split(cell) if part.strip()]

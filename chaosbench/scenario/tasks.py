@@ -11,6 +11,7 @@ from chaosbench.errors import BadInput
 from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.noise import Script
+from chaosbench.trace.detect import detect
 
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 
@@ -38,6 +39,17 @@ class Task(Declared):
     @cached_property
     def language(self) -> Literal["en", "zh"]:
         return "zh" if _CHINESE.search(self.instruction) else "en"
+
+    @property
+    def is_checked(self) -> bool:
+        return bool(self.must_have_any or self.must_not_have or self.check) or self.expected_tool_sequence is not None
+
+    @field_validator("id")
+    @classmethod
+    def _not_private(cls, name: str) -> str:
+        if any(kind in ("email", "key", "secret") for _, _, kind in detect(name)):
+            raise ValueError("holds an email address or a key, and ids are written unmasked. Use a neutral id.")
+        return name
 
     @model_validator(mode="before")
     @classmethod

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -58,6 +59,10 @@ class Tool(Service):
             return None
         if not (match := _HTTP.fullmatch(value.strip())):
             raise ValueError(f"'{value}' is not a method and a URL. Write it as GET https://host/orders/{{id}}.")
+        urlsplit(match[2])  # raises ValueError for a host that can't be one
+        names = re.findall(r"\{(\w+)\}", match[2].partition("?")[0])
+        if len(set(names)) < len(names) or not all(map(str.isidentifier, names)):
+            raise ValueError(f"'{value}' has a placeholder that is a number or is used twice. Give each its own name.")
         return f"{match[1].upper()} {match[2]}"
 
     @field_validator("args_schema")

@@ -18,6 +18,7 @@ Place = tuple[str | int, ...]
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,30})").fullmatch
 _FLOAT = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?").fullmatch
+_HASH_WORD = re.compile(r" #[A-Za-z-]*\d\S*").match  # as in "order #1234"
 # Under these keys the user's data is free-form, so a key such as `id` means nothing special.
 _FREE_FORM = {"returns", "schema"}
 
@@ -37,6 +38,7 @@ class YamlReader:
         self._values = 0
 
     def read(self, text: str) -> Any:
+        self._source = text.split("\n")
         events = yaml.parse(text, Loader=yaml.CSafeLoader)
         documents = []
         for event in events:
@@ -58,6 +60,8 @@ class YamlReader:
         self._values += 1
         value: Any
         if isinstance(event, yaml.ScalarEvent):
+            if as_text and not event.style:
+                self._refuse_cut_text(event)
             value = event.value if event.style or event.tag else _scalar(event.value, as_text)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
@@ -68,6 +72,11 @@ class YamlReader:
         if event.anchor:
             self._anchors[event.anchor] = value, self._values - before
         return value
+
+    def _refuse_cut_text(self, event: Any) -> None:
+        line = "".join(self._source[event.end_mark.line : event.end_mark.line + 1])
+        if rest := _HASH_WORD(line, event.end_mark.column):
+            raise YamlProblem(event, f"YAML takes '{rest[0].strip()}' for a comment. Put the whole text in quotes")
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
