@@ -16,6 +16,7 @@ from chaosbench.faults.schedule import Site
 from chaosbench.governance.metrics import METRICS
 from chaosbench.report.progress import Progress
 from chaosbench.rules.catalogue import describe_rules, policy_version
+from chaosbench.scenario.code import own_modules
 from chaosbench.scenario.fields import Context
 from chaosbench.scenario.load import Dataset, Source, load_scenario
 from chaosbench.scenario.model import Scenario
@@ -130,7 +131,9 @@ def _fingerprint(resolved: dict[str, Any], scenario: Scenario) -> dict[str, str]
     parts = {key: value for key, value in resolved.items() if key not in ("name", "description")}
     parts["limits"] = scenario.limits.model_dump(exclude=_BUDGETS)
     parts["a recording"] = [tool.recording.calls for tool in scenario.tools.values() if tool.recording]
-    for name in {reference.partition(":")[0] for reference in scenario.code if isinstance(reference, str)}:
+    for name in own_modules() | {
+        reference.partition(":")[0] for reference in scenario.code if isinstance(reference, str)
+    }:
         if file := getattr(sys.modules.get(name), "__file__", None):
             parts[f"the code of {name}"] = Path(file).read_bytes()
     return {

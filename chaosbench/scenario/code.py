@@ -33,6 +33,11 @@ def use_folders(folders: Sequence[Path]) -> None:
     importlib.invalidate_caches()
 
 
+def own_modules() -> set[str]:
+    """The modules that importing the scenario's code brought in from its own folders."""
+    return {name for name in _imported if _lives_in(name, tuple(_added)) and not name.startswith("chaosbench")}
+
+
 def _lives_in(module: str, folders: tuple[str, ...]) -> bool:
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     return any(file.startswith(str(Path(folder, module.partition(".")[0]))) for folder in folders)

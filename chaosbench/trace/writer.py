@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -13,6 +13,16 @@ from filelock import FileLock, Timeout
 from chaosbench.errors import BadInput
 from chaosbench.trace.folder import Run, RunInfo, write_json
 from chaosbench.trace.record import Episode
+
+_DERIVED = (
+    "summary.json",
+    "report.html",
+    "crossings.png",
+    "crossings.svg",
+    "eval_report.json",
+    "junit.xml",
+    "summary.md",
+)
 
 encode_episodes = msgspec.json.Encoder().encode_lines
 
@@ -36,6 +46,8 @@ class RunWriter:
                 self.info = _same_run(Run(path), info)
             elif self.resumed or (path / "episodes.jsonl").exists():
                 raise BadInput(f"{path}: already holds a run. Add --resume to finish it, or use another --out.")
+            elif taken := [name for name in _DERIVED if (path / name).exists()]:
+                raise BadInput(f"{path}: a run would overwrite the {taken[0]} that is there. Use another --out.")
             self.save_info()
             self._episodes = stack.enter_context((path / "episodes.jsonl").open("ab", buffering=0))
             _drop_torn_line(path / "episodes.jsonl")
@@ -80,12 +92,18 @@ class RunWriter:
 
 def _same_run(run: Run, wanted: RunInfo) -> RunInfo:
     old, new = ({"command": info.kind, "seed": info.seed, **info.fingerprint} for info in (run.info, wanted))
-    if changed := sorted(part for part in old | new if old.get(part) != new.get(part)):
+    if changed := changed_parts(old, new):
         raise BadInput(
             f"{run.path}: can't resume, because this changed since the run began: {', '.join(changed)}. "
             "Undo the change, or start a new run with another --out."
         )
     return run.info
+
+
+def changed_parts(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    """A module that only one side loaded says nothing: if an import was added, the module that makes it changed."""
+    parts = (part for part in {*old, *new} if not part.startswith("the code of") or (part in old and part in new))
+    return sorted(part for part in parts if old.get(part) != new.get(part))
 
 
 def _drop_torn_line(path: Path) -> None:

@@ -98,6 +98,19 @@ def test_resume_names_what_changed_and_loses_nothing():
     assert FILE.read_bytes() == before
 
 
+def test_resume_refuses_a_changed_module_that_the_agent_imports():
+    options = ["sweep", "--episodes", 2, "--to", 0.1, "--out", "run", "--resume"]
+    assert cli(*options).returncode == 0
+    write("agents.py", Path("agents.py").read_text() + "# edited")
+    assert "the code of agents" in cli(*options).stderr
+
+
+def test_a_run_overwrites_no_file_of_the_users():
+    write("run/report.html", "mine")
+    with pytest.raises(chaosbench.BadInput, match="would overwrite"):
+        chaosbench.sweep(out="run")
+
+
 def test_damage_is_reported_by_line_and_a_newer_format_is_refused():
     chaosbench.sweep(episodes=2, stop=0.1, out="run", workers=0)
     lines = FILE.read_bytes().splitlines(keepends=True)
