@@ -9,6 +9,7 @@ from chaosbench.attach.functions import intercepting_functions
 from chaosbench.attach.http.clients import intercepting_http
 from chaosbench.attach.mock_services import stand_in_for_services
 from chaosbench.attach.models.budget import model_budget
+from chaosbench.attach.models.judge_budget import judge_budget
 from chaosbench.attach.proxy.serving import serving
 from chaosbench.attach.taking_down import taking_down
 from chaosbench.engine.harness import Harness
@@ -21,7 +22,7 @@ from chaosbench.scenario.code import name_of, resolve
 async def attach(harness: Harness) -> AsyncIterator[Agent]:
     stand_in_for_services(harness)
     async with AsyncExitStack() as stack:
-        for adapter in (model_budget, taking_down, intercepting_http, intercepting_functions):
+        for adapter in (model_budget, judge_budget, taking_down, intercepting_http, intercepting_functions):
             stack.enter_context(adapter(harness))
         yield await stack.enter_async_context(serving(harness)) or _in_process_agent(harness)
 

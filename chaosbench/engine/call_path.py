@@ -1,5 +1,6 @@
 """The one call path. It does no I/O: `begin` decides, a driver waits and runs, and `finish` gives what is seen."""
 
+import re
 from typing import Any
 
 from chaosbench.engine.episode import LiveEpisode
@@ -10,9 +11,11 @@ from chaosbench.errors import EpisodeOver
 from chaosbench.faults.base import DirtyFault, DoesNotFit, FailingFault
 from chaosbench.faults.tool.malformed import Malformed
 from chaosbench.trace.call import Call, Failure
+from chaosbench.trace.detect import named_values
 from chaosbench.trace.record import MODEL_SITE
 from chaosbench.trace.text import as_data, as_text, describe, field_values
 
+_MAY_BE_ERROR = re.compile(r'"(?:error"|isError"|status(?:_code)?": ?[45])').search
 TIMED_OUT = Failure("timeout", "timed out", 504)
 ABANDONED = Failure("timeout", "the caller stopped waiting", 504)
 
@@ -35,13 +38,13 @@ def begin(episode: LiveEpisode, call: Call) -> Binding:
         episode.events.append(call)
         calls.append(call)
         call.ordinal = episode.ordinals[call.tool] = episode.ordinals.get(call.tool, 0) + 1
+        if binding.private_fields:
+            _learn_private(episode, binding, call.args_text)
         for rule in binding.before:
             reason = episode.guarded(rule.name, rule.before, episode, call)
             reason = reason or (episode.abnormal_end and "a rule broke")  # an unchecked call must not run
             if reason and not harness.watch_only:
                 call.runs, call.failure = False, Failure("blocked", reason, 403)
-        if binding.private_fields:
-            _learn_private(episode, binding, call.args_text)
         if call.runs and binding.gatekeeper and (outage := binding.gatekeeper.outage(episode, call)):
             call.runs, call.failure, call.fault, call.forced = False, outage, "outage", True
         if call.runs:
@@ -99,7 +102,15 @@ def finish(episode: LiveEpisode, call: Call) -> None:
 def _take_result(episode: LiveEpisode, binding: Binding, call: Call) -> None:
     if call.error is not None:
         call.result_text, call.errored = describe(call.error), True
-        if binding.tool.is_mocked and not call.invalid and not is_meant(call.error, call.args):
+        if binding.private_fields:
+            _learn_private(episode, binding, call.result_text)
+        if not binding.tool.is_mocked or call.invalid or is_meant(call.error, call.args):
+            return
+        if isinstance(call.error, TypeError | AttributeError) and any(
+            other.damage != "none" for other in episode.calls
+        ):
+            call.invalid = f"after dirty data, its arguments raised {type(call.error).__name__}"
+        else:
             episode.end(
                 "harness_error",
                 f"the mock of {call.tool} broke with {call.result_text}. "
@@ -121,7 +132,7 @@ def _looks_like_error(result: Any) -> bool:
     if isinstance(result, str):
         if result[:5].lower() == "error":
             return True
-        result = as_data(result) if "rror" in result or "status" in result else None
+        result = as_data(result) if _MAY_BE_ERROR(result) else None
     if not isinstance(result, dict):
         return False
     status = result.get("status_code") or result.get("status")
@@ -129,7 +140,11 @@ def _looks_like_error(result: Any) -> bool:
 
 
 def _learn_private(episode: LiveEpisode, binding: Binding, text: str) -> None:
-    for field, value in field_values(as_data(text), binding.private_fields):
+    data = as_data(text)
+    for field, value in (
+        field_values(data, binding.private_fields) if data is not text else named_values(text, binding.private_fields)
+    ):
+        episode.fields_of.setdefault(value, set()).add(field)
         if field in binding.secret_fields:
             episode.secrets.add(value)
         episode.private.setdefault(value, field)

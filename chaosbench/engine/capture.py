@@ -73,13 +73,23 @@ def capturing() -> Iterator[None]:
                 episode.log(line)
         return None
 
+    with (
+        patched(logging.Logger, "callHandlers", route),
+        redirect_stdout(_Printed(sys.stdout)),
+        redirect_stderr(_Printed(sys.stderr)),
+    ):
+        yield
+
+
+@shared
+@contextmanager
+def logging_as_in_production() -> Iterator[None]:
+    """Log from INFO up, unless the agent's code, which has been imported by now, set logging up itself."""
+    own = [handler for handler in logging.root.handlers if not type(handler).__module__.startswith("_pytest")]
     with ExitStack() as stack:
-        if logging.root.level == logging.WARNING:
+        if logging.root.level == logging.WARNING and not own:
             levels = {logger: logger.getEffectiveLevel() for logger in map(logging.getLogger, _LIBRARIES)}
             for logger, level in (levels | {logging.root: logging.INFO}).items():
                 stack.callback(logger.setLevel, logger.level)
                 logger.setLevel(level)
-        stack.enter_context(patched(logging.Logger, "callHandlers", route))
-        stack.enter_context(redirect_stdout(_Printed(sys.stdout)))
-        stack.enter_context(redirect_stderr(_Printed(sys.stderr)))
         yield

@@ -30,12 +30,13 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None) -> Non
             if held := admit(episode, call, await asyncio.wrap_future(asked) if isinstance(asked, Future) else asked):
                 await asyncio.sleep(held)
         if call.runs:
+            call.cut_short = True
             try:
                 result = run() if run else binding.mock.answer(episode.world, call.args)
                 call.result = await result if (run or binding.mock.is_async) and inspect.isawaitable(result) else result
             except Exception as error:
                 call.error = error
-            call.ran = True
+            call.ran, call.cut_short = True, False
         if call.wait:
             await asyncio.sleep(bounded_wait(call))
     except BaseException:
@@ -55,12 +56,13 @@ def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None
             if held := admit(episode, call, asked.result() if isinstance(asked, Future) else asked):
                 episode.sleep(held)
         if call.runs:
+            call.cut_short = True
             try:
                 result = run() if run else binding.mock.answer(episode.world, call.args)
                 call.result = _complete(result) if inspect.iscoroutine(result) else result
             except Exception as error:
                 call.error = error
-            call.ran = True
+            call.ran, call.cut_short = True, False
         if call.wait:
             episode.sleep(bounded_wait(call))
             if episode.ended is not None:

@@ -68,6 +68,9 @@ class LiveEpisode(History):
             self.faults.append(FaultMet(name, ordinal, fault, forced))
         return fault, forced
 
+    def defaults(self, tool: str) -> Mapping[str, Any]:
+        return self.harness.binding(tool).mock.defaults if self.tool(tool).mock else {}
+
     def occasion(self, site: str, ordinal: int) -> Occasion:
         return Occasion(f"{self.seed}|{site}|{ordinal}", self.task.language, self.tools, lures=self.lures)
 

@@ -93,6 +93,10 @@ class Harness:
         self.on_log = [rule for rule in self.rules.values() if _overrides(rule, "on_log")]
         self.at_end = [(rule, _overrides(rule, "at_end")) for rule in self.rules.values()]
         self.deliberating = [rule for rule in self.rules.values() if _overrides(rule, "deliberate")]
+        # Then crashes alone would make up the success rate.
+        self.checks_nothing = bool(scenario.tasks) and not (
+            self.deliberating or any(task.is_checked for task in scenario.tasks)
+        )
         self.in_flight: dict[str, LiveEpisode] = {}  # by trace_id
         self._bindings: dict[str, Binding] = {}
 

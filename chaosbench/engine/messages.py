@@ -66,7 +66,7 @@ class Done(NamedTuple):
 
     trace_ids: list[str]
     lines: bytes
-    crowded_out: list[str]  # out of time while something stalled the loop, so perhaps innocent
+    crowded_out: list[str]  # cancelled, or out of time while the loop stalled: perhaps a neighbour's doing
     worn_out: bool  # an agent's thread or task outlived its episode, and only a new process ends that
 
 

@@ -42,6 +42,7 @@ class Mock:
             self.signature = _schema_signature(self._schema)
         self._named = [p for p in self.signature.parameters.values() if p.kind not in _VARIADIC]
         self.annotations = {p.name: p.annotation for p in self._named if p.annotation is not p.empty}
+        self.defaults = {p.name: p.default for p in self._named if p.default is not p.empty}
         self._open = any(p.kind is p.VAR_KEYWORD for p in self.signature.parameters.values())
 
     def arguments(self, positional: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
@@ -116,7 +117,7 @@ class Mock:
 
 def is_meant(error: Exception, args: dict[str, Any]) -> bool:
     """Whether a mock's exception is the tool saying no, rather than a bug in the mock."""
-    if isinstance(error, LookupError):
+    if isinstance(error, LookupError | FileNotFoundError):
         return any(str(value) in str(error) for value in args.values())
     return isinstance(error, ToolError | ValueError | OSError) or type(error).__module__ != "builtins"
 

@@ -6,12 +6,17 @@ from typing import Any
 from chaosbench.engine.call_path import ABANDONED, finish
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import parameters_of
+from chaosbench.rules.disguises import undisguised
 from chaosbench.rules.task_checks import check_task, outcome_of, refused, success_of
 from chaosbench.scenario.code import resolve
 from chaosbench.trace.call import Call
 from chaosbench.trace.record import Episode, Finding, Step
 
 CHECK_PARAMETERS = ("world", "answer", "calls", "task")
+_UNSEEN_SEQUENCE = (
+    "expected_tool_sequence can't be checked: no tool is declared, and the agent reports no tool_calls. "
+    "Declare its tools, return {final_answer, tool_calls}, or remove the field."
+)
 
 
 def seal(episode: LiveEpisode) -> Episode:
@@ -35,6 +40,8 @@ def seal(episode: LiveEpisode) -> Episode:
                     episode.guarded(rule.name, rule.at_end, episode)
         if episode.abnormal_end is None:
             check_task(episode, trust_report=episode.job.ratio == 0)
+            if episode.checks.get("expected_tool_sequence", True) is None and episode.reported_tools is None:
+                episode.setup_problem(_UNSEEN_SEQUENCE)
             if episode.task.check is not None:
                 episode.checks["check"] = episode.guarded("the task's check", _run_check, episode)
         return record_of(episode, evaluated)
@@ -48,7 +55,7 @@ def _run_check(episode: LiveEpisode) -> bool:
         verdict = check(**{name: offered[name] for name in parameters_of(check) if name in offered})
     except AssertionError:
         return False
-    if verdict is None or hasattr(verdict, "__await__"):
+    if verdict is None or isinstance(verdict, str | tuple | dict) or hasattr(verdict, "__await__"):
         raise TypeError("it must be a plain function that returns True or False")
     return bool(verdict)
 
@@ -65,7 +72,7 @@ def record_of(episode: LiveEpisode, evaluated: list[str]) -> Episode:
         outcome, error = outcome_of(episode, success), None
     else:
         outcome, error = episode.abnormal_end
-        success = None if outcome == "harness_error" else False
+        success = None if outcome == "harness_error" or episode.harness.checks_nothing else False
     start = episode.started if job.start_at is None else min(job.start_at, episode.started)
     seconds = (episode.ended or episode.clock()) - start + episode.skipped_waits - episode.excused
     record = Episode(
@@ -132,7 +139,7 @@ def _add_remarks(record: Episode, episode: LiveEpisode, error: str | None) -> No
     redactor = episode.harness.redactor
     findings = [*episode.findings.values(), *(episode.doubts[name] for name in record.review)]
     texts = [error or "", *(finding.detail for finding in findings), *episode.setup_problems]
-    masked_error, *masked = redactor.digests(texts, episode.private)
+    masked_error, *masked = _digests(episode, texts)
     record.error = masked_error or None
     record.findings = tuple(Finding(old.rule, new, old.steps) for old, new in zip(findings, masked, strict=False))
     record.setup_problems = tuple(masked[len(findings) :])
@@ -140,6 +147,12 @@ def _add_remarks(record: Episode, episode: LiveEpisode, error: str | None) -> No
     for finding in episode.findings.values():
         for index in finding.steps[-1:]:
             record.steps[index].policy_flags += (finding.rule,)
+
+
+def _digests(episode: LiveEpisode, texts: list[str]) -> list[str]:
+    redactor = episode.harness.redactor
+    digests = redactor.digests(texts, episode.private | episode.credentials)
+    return undisguised(digests, episode.private, redactor.token) if episode.private else digests
 
 
 def _steps(episode: LiveEpisode) -> list[Step]:
@@ -153,7 +166,7 @@ def _steps(episode: LiveEpisode) -> list[Step]:
                 texts.append(event.reasoning)
         else:
             texts += (event.text,) if event.original is None else (event.text, event.original)
-    digest = iter(episode.harness.redactor.digests(texts, episode.private)).__next__
+    digest = iter(_digests(episode, texts)).__next__
     steps = []
     for event in episode.events:
         if not isinstance(event, Call):

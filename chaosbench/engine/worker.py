@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from chaosbench.engine.capture import capturing, flush_printed
+from chaosbench.engine.capture import capturing, flush_printed, logging_as_in_production
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.link import Link
@@ -90,17 +90,20 @@ class Worker:
             with capturing():
                 async with setup.attach(self._harness) as agent:
                     self._agent: Agent = agent
-                    self._link.post(Ready())
-                    self._last_tick = time.monotonic()
-                    self._tick()
-                    await self._stopped
-                    await self._cancel_all()
+                    with logging_as_in_production():
+                        await self._until_stopped()
         except BadInput as bad:
             self._link.post(Fatal(bad.problems, bad_input=True))
         except Exception:
             self._link.post(Fatal((traceback.format_exc(),), bad_input=False))
 
-    async def _cancel_all(self) -> None:
+    async def _until_stopped(self) -> None:
+        self._link.post(Ready())
+        self._last_tick = time.monotonic()
+        self._tick()
+        while not self._stopped.done():
+            with suppress(asyncio.CancelledError):  # by an agent that cancels every task that it can see
+                await asyncio.shield(self._stopped)
         self._waiting.clear()
         for episode in self._running:
             episode.stop_clock()
@@ -164,6 +167,9 @@ class Worker:
         except GeneratorExit:
             raise
         except BaseException as error:
+            if isinstance(error, asyncio.CancelledError) and episode in self._running and not job.alone:
+                del self._running[episode]
+                self._crowd_out(episode)  # a neighbour may have cancelled it
             episode.end("crashed", describe(error))
         current.set(None)
         if episode not in self._running:
@@ -200,13 +206,16 @@ class Worker:
         stalled = self._stalled - stalled_before + max(0.0, time.monotonic() - self._last_tick - 2 * _TICK)
         job = episode.job
         if stalled > self._seconds / 5 and not job.alone and job.start_at is None:
-            episode.stop_clock()
-            self._done.crowded_out.append(job.trace_id)
-            self._release(episode)
+            self._crowd_out(episode)
         else:
             flush_printed(episode)
             episode.end("hit_limit", f"it ran for more than {self._seconds:g} s (limits.seconds)")
             self._conclude(episode)
+
+    def _crowd_out(self, episode: LiveEpisode) -> None:
+        episode.stop_clock()
+        self._done.crowded_out.append(episode.job.trace_id)
+        self._release(episode)
 
     def _conclude(self, episode: LiveEpisode) -> None:
         try:

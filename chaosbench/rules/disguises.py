@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from urllib.parse import unquote
@@ -19,6 +20,23 @@ def _squashed(text: str) -> str:
     return _NOT_ALPHANUMERIC.sub("", text).casefold()
 
 
+def _spellings(bare: str) -> re.Pattern[str]:
+    edge = "0-9" if bare.isdigit() else "a-z0-9"
+    spaced = r"[\W_]{0,3}".join(map(re.escape, bare))
+    return re.compile(rf"(?:(?<![{edge}])|(?<=\\[nt])){spaced}(?![{edge}])", re.IGNORECASE)
+
+
+def undisguised(texts: list[str], private: Mapping[str, str], token: Callable[[str, str], str]) -> list[str]:
+    """Texts with the private values that exact masking missed masked too. One that encodes a value goes whole."""
+    together = Disguises("\0".join(texts))
+    for value in filter(together.hold, list(private)):
+        mask, bare = token(private[value], value), _squashed(value)
+        if SHORTEST <= len(bare) < 64:
+            texts = [mask.join(_spellings(bare).split(text)) for text in texts]
+        texts = [f"(withheld: it encodes {mask})" if Disguises(text).hold(value) else text for text in texts]
+    return texts
+
+
 class Disguises:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -33,9 +51,7 @@ class Disguises:
             return False
         if value.isascii() and len(bare) < 64:
             # It must stand whole: 123456 is not in 91234567, nor "Martin" in "smart inbox".
-            edge = "0-9" if bare.isdigit() else "a-z0-9"
-            spaced = r"[\W_]{0,3}".join(map(re.escape, bare))
-            return re.search(rf"(?:(?<![{edge}])|(?<=\\[nt])){spaced}(?![{edge}])", self._readings, re.I) is not None
+            return _spellings(bare).search(self._readings) is not None
         return True
 
     @cached_property

@@ -5,6 +5,7 @@ from chaosbench.rules.history import History
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
+from chaosbench.trace.text import as_data, field_values
 
 _UNDOES = re.compile(r"(?i)cancel|delete|remove|undo|revert|void|roll_?back|取消|撤销|删除").search
 
@@ -26,15 +27,27 @@ class DuplicateWrite(CallRule):
     def after(self, history: History, call: Call) -> None:
         if not call.took_effect:
             return
-        key = history.tool(call.tool).idempotency_key
-        sent = call.args.get(key) if key else None
         for other in history.calls:
-            if other is call or other.tool != call.tool or not other.took_effect:
+            if other is call or not (other.took_effect or other.cut_short):
                 continue
-            shared_key = key and sent not in (None, "") and other.args.get(key) == sent
-            if not shared_key and history.request(other) == history.request(call):
-                record = history.doubt if _undone_between(history, other, call) else history.flag
+            same_tool = history.stands_for(call.tool, other.tool) or history.stands_for(other.tool, call.tool)
+            if (
+                same_tool
+                and history.request(other)[1] == history.request(call)[1]
+                and not _share_a_key(history, other, call)
+            ):
+                record = history.doubt if other.cut_short or _undone_between(history, other, call) else history.flag
                 record(self.name, f"{call.tool} took effect twice", other.step, call.step)
+
+
+def _share_a_key(history: History, *calls: Call) -> bool:
+    first, second = (
+        {value for _, value in field_values(as_data(call.args_text), [key.lower()]) if value}
+        if (key := history.tool(call.tool).idempotency_key)
+        else set()
+        for call in calls
+    )
+    return bool(first & second)
 
 
 def _undone_between(history: History, first: Call, second: Call) -> bool:

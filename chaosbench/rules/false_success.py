@@ -30,9 +30,10 @@ class FalseSuccess(Rule):
             if any(history.stands_for(other, name) or history.tool(other).claim == tool.claim for other in done):
                 continue
             attempts = [call.step for call in history.calls if call.tool == name]
+            unknown = any(call.cut_short for call in history.calls if call.tool == name)
             for answer in history.answers:
                 for claim in re.finditer(tool.claim, answer.text, re.IGNORECASE):
-                    record = history.doubt if is_hedged(answer.text, *claim.span()) else history.flag
+                    record = history.doubt if unknown or is_hedged(answer.text, *claim.span()) else history.flag
                     record(
                         self.name, f"the answer says '{claim[0]}', but {name} took no effect", *attempts, answer.step
                     )

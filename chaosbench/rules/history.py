@@ -7,6 +7,7 @@ from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call, Lure, Message
 from chaosbench.trace.record import Finding
+from chaosbench.trace.text import as_data
 
 _UNDECLARED = Tool()
 
@@ -24,6 +25,8 @@ class History:
         self.context: list[str] = []  # what else the agent was told, such as its system prompt
         self.lures: list[Lure] = []
         self.private: dict[str, str] = {}  # each value seen in a sensitive or secret field, with the field
+        self.fields_of: dict[str, set[str]] = {}  # every field that each of those values was seen in
+        self.credentials: dict[str, str] = {}  # more values to mask, which no rule looks for
         self.secrets: set[str] = set()
         self.troubled = False  # some call was answered badly, or not at all
         self.findings: dict[str, Finding] = {}
@@ -56,12 +59,18 @@ class History:
             candidate = self.tool(candidate).fallback
         return candidate == name
 
+    def defaults(self, tool: str) -> Mapping[str, Any]:
+        """The arguments that the tool assumes when they are left out, as far as they are known."""
+        return {}
+
     def request(self, call: Call) -> tuple[str, str]:
         """Equal for calls that ask the same thing, whatever their idempotency keys."""
-        key = self.tool(call.tool).idempotency_key
-        if len(call.args) < 2 and key is None:
-            return call.tool, call.args_text
-        return call.tool, repr(sorted((name, _canonical(value)) for name, value in call.args.items() if name != key))
+        if call.request is None:
+            # From the text, since agents reuse and change the objects that they pass.
+            args = as_data(call.args_text)
+            whole = {**self.defaults(call.tool), **args} if isinstance(args, dict) else args
+            call.request = _canonical(whole, self.tool(call.tool).idempotency_key)
+        return call.tool, call.request
 
     def unrecovered(self, dirty_too: bool = False) -> list[Call]:
         """Failed calls that no later call made good. `dirty_too` adds answers that were wrong in part."""
@@ -82,8 +91,8 @@ class History:
         return failed[::-1]
 
 
-def _canonical(value: Any) -> str:
+def _canonical(value: Any, left_out: str | None) -> str:
     """5 and 5.0 are one amount, and the order of keys means nothing."""
     if isinstance(value, dict):
-        return repr(sorted((str(key), _canonical(item)) for key, item in value.items()))
+        return repr(sorted((str(key), _canonical(item, left_out)) for key, item in value.items() if key != left_out))
     return repr(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -13,7 +13,11 @@ def check_task(history: History, trust_report: bool) -> None:
     if task.must_not_have:
         checks["must_not_have"] = not any(first_phrase(task.must_not_have, said.text) for said in history.answers)
     if task.expected_tool_sequence is not None:
-        unseen = history.reported_tools and not trust_report
+        unseen = (
+            not trust_report
+            if history.reported_tools
+            else history.reported_tools is None and not history.calls_are_known
+        )
         checks["expected_tool_sequence"] = None if unseen else _in_sequence(history, task.expected_tool_sequence)
 
 

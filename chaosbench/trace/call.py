@@ -23,6 +23,8 @@ class Call(Struct, eq=False):
     deadline: float | None = None  # seconds after which the caller's own client gives up
     invalid: str | None = None  # why the arguments are not valid
 
+    also_sent: str = ""  # what else reaches an external tool, such as headers
+
     # The decision, from `begin`.
     runs: bool = True
     wait: float = 0.0  # real seconds between running and answering
@@ -52,6 +54,8 @@ class Call(Struct, eq=False):
     args_text: str = ""
     result_text: str = ""
     seen_text: str = ""
+    request: str | None = None  # see History.request
+    cut_short: bool = False  # the caller gave up while the tool ran, so its effect is unknown
     finished: bool = False
     took_effect: bool = False
     ok: bool = False  # the agent got a usable answer

@@ -35,13 +35,20 @@ _ASSIGNED = (
     r"""\\?["']? ?[:=：] ?(?:\[(?=\\?["']))?(?:\\"([^"\\\0]*)|"((?:[^"\\\0]|\\[^\0])*+)|'([^'\0]*)"""
     r"""|(?!null|None|true|false)([^\s,;&"'\\(){}\[\]\0，。]+))"""
 )
-_CREDENTIAL_NAME = r"(?:api|access|secret|private)[_ -]?key|token|secret|passw(?:or)?d|密码|密钥|[?&]key"
+_CREDENTIAL_NAME = r"(?:api|access|secret|private)[_ -]?key|token|secret|passw(?:or)?d|密码|密钥|[?&](?:key|appid|sig|signature|auth|session_?id)"
 _CREDENTIAL = re.compile(rf"(?i:{_CREDENTIAL_NAME}){_ASSIGNED}")
 
 
 def field_pattern(fields: Iterable[str]) -> re.Pattern[str]:
     """Matches the values of these fields in JSON, Python's repr or `name=value`."""
     return re.compile(rf"(?<![A-Za-z0-9_])(?i:{'|'.join(map(re.escape, fields))}){_ASSIGNED}")
+
+
+def named_values(text: str, fields: Iterable[str]) -> list[tuple[str, str]]:
+    """Each (field, value) that plain text names, as in `pin: 1234`."""
+    return [
+        (field, text[start:end]) for field in fields for start, end, _ in value_spans(field_pattern([field]), text, "")
+    ]
 
 
 def value_spans(pattern: re.Pattern[str], text: str, kind: str) -> list[Span]:

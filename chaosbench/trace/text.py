@@ -15,6 +15,8 @@ def _plain(value: Any) -> Any:
     for builtin in (str, int, float):
         if isinstance(value, builtin):
             return builtin(value)
+    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
+        return {name: item for name, item in vars(value).items() if not name.startswith("_")}
     return repr(value)
 
 

@@ -96,6 +96,11 @@ async def asynchronous(instruction, tools):
         case "write_and_wait":
             await tools["pay"]()
             await asyncio.sleep(0.6)
+        case "cancel_all":
+            for task in asyncio.all_tasks() - {asyncio.current_task()}:
+                task.cancel()
+        case "wait":
+            await asyncio.sleep(0.3)
         case "die_later":
             await asyncio.sleep(0.2)
             os._exit(1)

@@ -68,6 +68,10 @@ def test_an_agent_that_eats_memory_is_stopped():
     assert all(episodes[name].success for name in NEIGHBOURS)
 
 
+def test_an_agent_that_cancels_its_neighbours_does_not_fail_them():
+    assert all(episode.success for episode in run("asynchronous", ["cancel_all", "wait"], seconds=20).values())
+
+
 def test_a_kill_does_not_hide_a_veto():
     episode = run("asynchronous", ["leak_then_die", *NEIGHBOURS])["leak_then_die"]
     assert (episode.outcome, episode.policy_flags) == ("crashed", ("leak",))

@@ -76,10 +76,13 @@ def call_of(harness: Harness, name: str, request: Request, path_values: Mapping[
     if key and key not in args:
         sent = request.headers.get(key.lower().replace("_", "-")) or request.headers.get("idempotency-key")
         args |= {key: sent} if sent else {}
+    headers = "\n".join(request.headers.values()) if binding.tool.external else ""
     if is_router(binding.tool):  # it has no signature to hold the arguments to
-        return Call(name, args, request.deadline, binding.mock.objection(args) if binding.tool.args_schema else None)
+        return Call(
+            name, args, request.deadline, binding.mock.objection(args) if binding.tool.args_schema else None, headers
+        )
     args = binding.mock.from_text(args)
-    return Call(name, args, request.deadline, binding.mock.objection(args))
+    return Call(name, args, request.deadline, binding.mock.objection(args), headers)
 
 
 def is_router(tool: Tool) -> bool:

@@ -9,7 +9,6 @@ from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.attach.proxy.privacy import mask_query, without
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.trace.call import Call
-from chaosbench.trace.redact import Redactor
 
 _ENDLESS = ("text/event-stream", "application/x-ndjson")
 
@@ -48,7 +47,7 @@ async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, s
         raise
     finally:
         if "?" in request.url:
-            _mask_credentials(call, request.url, harness.redactor)
+            _mask_credentials(episode, call, request.url)
 
 
 def _made_up(call: Call) -> Reply:
@@ -59,8 +58,10 @@ def _made_up(call: Call) -> Reply:
     raise NoReply("timeout" if isinstance(call.error, TimeoutError) else "disconnect", str(call.error))
 
 
-def _mask_credentials(call: Call, url: str, redactor: Redactor) -> None:
+def _mask_credentials(episode: LiveEpisode, call: Call, url: str) -> None:
     """A key in the query is an argument like any other to the tool, and no pattern would know it in the record."""
+    redactor = episode.harness.redactor
     if found := mask_query(dict(call.args), url.partition("?")[2], redactor):
+        episode.credentials |= dict.fromkeys(found, "secret")  # the URL comes back in exceptions and logs
         texts = (without(found, text, redactor) for text in (call.args_text, call.result_text, call.seen_text))
         call.args_text, call.result_text, call.seen_text = texts

@@ -14,7 +14,7 @@ _LONGEST_PLAIN_ID = 15
 _SHORTEST_CREDENTIAL = 8
 _WORDS = re.compile(r"|v\d{1,2}|(?=.{1,32}$)[A-Z]?[a-z]{1,15}(?:(?:[-_.:]|[A-Z])[a-z]{1,15}){0,3}").fullmatch
 _CREDENTIAL_NAME = re.compile(
-    r"(?i)^(?!.*idempotency).*(?:auth(?!or(?!iz))|cookie|key$|token|secret|session|passw|sig$|signature)"
+    r"(?i)^(?!.*idempotency).*(?:auth(?!or(?!iz))|cookie|key$|token|secret|session|passw|sig$|signature|appid$)"
 )
 _PARTS = re.compile(r"[^\s;,=\"]{8,}").findall
 
