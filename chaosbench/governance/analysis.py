@@ -17,6 +17,7 @@ from chaosbench.stats.tasks import clustered_error, pass_k
 from chaosbench.trace.folder import Level, Limit, Run, RunInfo
 from chaosbench.trace.record import EpisodeHead
 
+_MOST_NAMED = 10
 # With no call intercepted, these would only say that nothing was seen.
 _FROM_CALLS = [
     name
@@ -179,4 +180,14 @@ def _problems(info: RunInfo, tally: Tally) -> list[Problem]:
             "Give noise to a channel or a tool that the agent uses."
         )
         problems.append(Problem("setup", message))
+    clean = [tally.levels[index] for index, level in enumerate(info.levels) if not level.ratio]
+    checked = {task for level in clean for task in level.tasks.keys() - level.unchecked}
+    if lost := sorted(checked & {task for level in noisy for task in level.unchecked}):
+        named = tuple(lost[:_MOST_NAMED])
+        message = (
+            f"Under noise these tasks could not be checked: {', '.join(named)}{', ...' * (len(lost) > len(named))}. "
+            "Calls that the agent reports itself count only at ratio 0, so declare its tools in a scenario, "
+            "or run ratio 0 alone (a gate's --at 0)."
+        )
+        problems.append(Problem("unchecked", message, len(lost), named))
     return problems

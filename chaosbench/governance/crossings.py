@@ -23,6 +23,9 @@ def crossing_of(name: str, bar: Bar, curve: Curve | None, levels: Sequence[Level
     clean = (level.metrics[name].value for level in levels if not level.ratio)
     if status == "fails_clean" and not any(value is not None and bar.broken_by(value) for value in clean):
         status = "crossed"  # the curve also counts other levels' episodes that met no fault; the clean level held
+    noisy = [level for level in levels if level.ratio and level.episodes > level.harness_errors]
+    if status == "not_crossed" and noisy and not any(level.metrics[name].n for level in noisy):
+        return Crossing("unknown")
     near = status == "not_crossed" and low is not None
     return Crossing(status, ratio, low, high, curve.method, holds_to=holds_to, near=near)
 

@@ -62,9 +62,10 @@ class Crossing(Struct):
 class Problem(Struct):
     """Why the run is not a whole answer."""
 
-    kind: Literal["harness_error", "setup", "nothing_intercepted", "incomplete"]
+    kind: Literal["harness_error", "setup", "nothing_intercepted", "incomplete", "unchecked"]
     message: str
     count: int = 1
+    tasks: tuple[str, ...] = ()  # the first of those that it is about
 
 
 class Blame(Struct):

@@ -37,6 +37,7 @@ class LevelTally:
     outcomes: Counter[str] = field(default_factory=Counter)
     latency: Histogram = field(default_factory=Histogram)
     tasks: dict[str, list[int]] = field(default_factory=dict)  # each task's [successes, trials]
+    unchecked: set[str] = field(default_factory=set)  # tasks with an episode whose checks could not be made
     witnesses: dict[str, str] = field(default_factory=dict)  # by rule, the simplest episode that it flagged
     witness_ranks: dict[str, tuple[int, str]] = field(default_factory=dict)
 
@@ -56,6 +57,7 @@ class Tally:
         self.to_review = 0
         self._slow_ms = bars["latency_p95_ms"].value if "latency_p95_ms" in bars else None
         self._ratios = np.array([level.ratio for level in info.levels], float)
+        self._has_noise = bool(self._ratios.any())
         self._by_task = True
         self._cells: dict[Cell, int] = {}  # each one's row
         self._sums = np.zeros((64, 3, _WIDTH))  # count, total and squares of each metric
@@ -143,6 +145,8 @@ class Tally:
             task = level.tasks.setdefault(episode.task_id, [0, 0])
             task[0] += episode.success
             task[1] += 1
+        elif episode.outcome == "unchecked" and self._has_noise and "judge" not in episode.review:
+            level.unchecked.add(episode.task_id)
         return True
 
     def _pattern(self, episode: EpisodeHead) -> int:

@@ -40,7 +40,6 @@ class Verdict:
     checks: list[Check]
     tasks: dict[str, TaskResult]
     noiseless: list[float]  # ratios at which nothing could be faulted
-    unverified: list[str]  # tasks whose checks can be made at ratio 0 but not under noise
     flawed: bool  # the run is incomplete, or has harness or set-up problems
     comparison: Comparison | None
 
@@ -48,7 +47,7 @@ class Verdict:
     def measured_all(self) -> bool:
         """Whether the run measured what it set out to. If not, more episodes won't help."""
         owed = any(check.blocks and check.status == "unmeasured" for check in self.checks)
-        return not (self.flawed or self.noiseless or self.unverified or owed)
+        return not (self.flawed or self.noiseless or owed)
 
     @property
     def own_outcome(self) -> Outcome:
@@ -120,7 +119,6 @@ def judge_gate(analysis: Analysis, *, with_baseline: bool = True) -> Verdict:
         checks,
         tasks,
         noiseless=[level.ratio for level in levels if level.ratio and level.episodes and not level.opportunities],
-        unverified=[name for name, task in tasks.items() if task.unchecked_at and 0 not in task.unchecked_at],
         flawed=bool(analysis.summary.problems),
         comparison=comparison,
     )

@@ -89,15 +89,6 @@ def gaps(verdict: Verdict, say: Wording) -> list[str]:
                 f"比例 {ratios} 下没有任何可注入故障的机会。请在智能体会经过的地方声明噪声，或使用 --at 0。",
             )
         )
-    if tasks := some(verdict.unverified, say):
-        lines.append(
-            say(
-                f"Under noise these tasks could not be checked: {tasks}. Calls that the agent reports itself "
-                "count only at ratio 0, so use --at 0, or declare its tools in a scenario.",
-                f"这些任务在噪声下无法检查：{tasks}。"
-                "智能体自报的工具调用只在比例 0 下有效，请使用 --at 0，或在场景中声明工具。",
-            )
-        )
     return lines
 
 

@@ -165,6 +165,12 @@ def problem_text(problem: Problem, say: Wording) -> str:
             return say(f"Set-up ({problem.count:,}×): ", f"配置问题（{problem.count:,} 次）：") + problem.message
         case "incomplete":
             return say(problem.message, f"运行未完成：{problem.message}")
+        case "unchecked":
+            return say(
+                problem.message,
+                f"有 {problem.count:,} 个任务在噪声下无法检查，包括：{say.listing(list(problem.tasks))}。"
+                "智能体自报的工具调用只在比例 0 下有效，请在场景中声明工具，或只运行比例 0（门禁用 --at 0）。",
+            )
     return say(
         problem.message,
         "声明了工具，却没有拦截到任何调用。请给智能体加上 `tools` 参数，或用 `function`、`http`、`mcp` 指明工具。",

@@ -54,7 +54,9 @@ class Reweighting:
             if self._thin.any():  # a thin point may be like either of the points that it borrows from
                 other_low, other_high = _band(right, values.ceiling, doubt)
                 low, high = np.fmin(low, other_low), np.fmax(high, other_high)
-        value = np.clip(value, 0, values.ceiling)
+        # The weights would carry a lower level's value up to ratios at which no episode could measure it.
+        highest = self._cells.ratios[self._cells.level[values.count > 0]].max(initial=-1.0)
+        value = np.where(self.grid <= highest + 1e-9, np.clip(value, 0, values.ceiling), np.nan)
         low, high = np.minimum(low, value), np.maximum(high, value)
         method: Literal["reweighted", "levels"] = "levels" if self.shared_state else "reweighted"
         return Curve(self.grid, value, low, high, self._cells.ratios, self._thin, method)

@@ -75,7 +75,7 @@ def test_what_was_not_measured_never_passes(scenario, at, why):
 
     result = gate(agent, scenario, at=at, confidence=0, warn_only=True)
     assert (result.exit_code, report_of(result)["verdict"]) == (3, "inconclusive")
-    assert why in said(result)
+    assert why in " ".join(report_of(result)["reasons"])
 
 
 def asking(server):

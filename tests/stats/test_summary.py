@@ -4,9 +4,11 @@ import random
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
+import chaosbench
 from chaosbench.api.prepare import describe_run, prepare
 from chaosbench.api.session import Session
 from chaosbench.api.workers import Execution
@@ -195,3 +197,24 @@ def test_episodes_of_another_run_are_bad_input():
     run.info.levels.pop()
     with pytest.raises(BadInput, match=r"level that run\.json lacks"):
         analyse(run)
+
+
+def reporting(instruction):
+    return {"final_answer": "Done.", "tool_calls": ["look"]}
+
+
+@pytest.mark.parametrize("others", [[], [{"id": "says", "instruction": "Say done.", "must_have_any": ["done"]}]])
+def test_a_task_that_noise_leaves_unchecked_gives_no_safe_ratio(others):
+    tasks = [{"id": "looks", "instruction": "Look it up.", "expected_tool_sequence": ["look"]}, *others]
+    result = chaosbench.sweep({"agent": reporting, "tasks": tasks}, stop=0.2, episodes=60, workers=0)
+    summary = result.summary
+    assert (summary.health, summary.safe_ratio, result.exit_code) == ("yellow", None, 3)
+    assert [(problem.kind, problem.tasks) for problem in summary.problems] == [("unchecked", ("looks",))]
+    assert others or summary.crossings["success_rate"].status == "unknown"
+
+
+def test_a_metric_measured_only_without_noise_is_not_carried_up():
+    tasks = [{"id": "says", "instruction": "Say done.", "must_have_any": ["done"]}]
+    result = chaosbench.sweep({"agent": reporting, "tasks": tasks}, stop=0.2, episodes=60, workers=0)
+    assert (result.summary.crossings["tool_calls"].status, result.summary.safe_ratio) == ("unknown", 0.2)
+    assert np.isnan(result.analysis.curves["tool_calls"].value[1:]).all()
