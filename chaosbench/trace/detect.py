@@ -15,8 +15,8 @@ from chaosbench.trace.numbers import Span, personal_numbers
 Finder = Callable[[str], Iterable[Span]]
 
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
-_AT_DOMAIN = re.compile(r"(?:@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}")
-_LOCAL_PART_REVERSED = re.compile(r"(?:[A-Za-z0-9._%+\-À-ɏ]|'(?=[A-Za-z])){1,64}").match
+_DOMAIN = r"(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}+"
+_LOCAL_PART_REVERSED = re.compile(r"[A-Za-z0-9._%+\-À-ɏ]++(?:'[A-Za-z][A-Za-z0-9._%+\-À-ɏ]*+)?").match
 _IBAN = re.compile(
     r"(?<![A-Za-z0-9])[A-Za-z]{2}\d\d(?:[A-Za-z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)(?![A-Za-z0-9])"
 )
@@ -35,7 +35,10 @@ _ASSIGNED = (
     r"""\\?["']? ?[:=：] ?(?:\[(?=\\?["']))?(?:\\"([^"\\\0]*)|"((?:[^"\\\0]|\\[^\0])*+)|'([^'\0]*)"""
     r"""|(?!null|None|true|false)([^\s,;&"'\\(){}\[\]\0，。]+))"""
 )
-_CREDENTIAL_NAME = r"(?:api|access|secret|private)[_ -]?key|token|secret|passw(?:or)?d|密码|密钥|[?&](?:key|appid|sig|signature|auth|session_?id)"
+_CREDENTIAL_NAME = (
+    r"(?:api|access|secret|private)[_ -]?key|token|secret|passw(?:or)?d|密码|密钥|"
+    r"[?&](?:key|appid|sig|signature|auth|session_?id)"
+)
 _CREDENTIAL = re.compile(rf"(?i:{_CREDENTIAL_NAME}){_ASSIGNED}")
 
 
@@ -56,12 +59,19 @@ def value_spans(pattern: re.Pattern[str], text: str, kind: str) -> list[Span]:
     return [(start, end, kind) for start, end in spans if end > start]
 
 
-def _emails(text: str) -> Iterable[Span]:
+def _emails(at_sign: str) -> Finder:
     # Finding the @ first and reading backwards is far faster than trying every word as a local part.
-    for domain in _AT_DOMAIN.finditer(text):
-        at = domain.start()
-        if local := _LOCAL_PART_REVERSED(text[max(0, at - 65) : at][::-1]):
-            yield at - local.end(), domain.end(), "email"
+    domains = re.compile(at_sign + _DOMAIN).finditer
+
+    def find(text: str) -> list[Span]:
+        spans = []
+        for domain in domains(text):
+            at, end = domain.span()
+            if local := _LOCAL_PART_REVERSED(text[at - 1 : at - 65 if at > 64 else None : -1] if at else ""):
+                spans.append((at - local.end(), end, "email"))
+        return spans
+
+    return find
 
 
 def _is_iban(written: str) -> bool:
@@ -84,7 +94,8 @@ def _matches(pattern: re.Pattern[str], kind: str, valid: Callable[[str], bool] =
 # Each finder, under a hint that every text with a find holds.
 _FINDERS: dict[str, Finder] = {
     r"\d(?:[ .()-]{0,2}\d){6}": personal_numbers,
-    r"@|%40": _emails,
+    "@": _emails("@"),
+    "%40": _emails("%40"),
     r"[A-Za-z]{2}\d\d(?: ?[A-Za-z0-9]){11}": _matches(_IBAN, "iban", _is_iban),
     r"::|(?::[0-9A-Fa-f]{1,4}){7}": _matches(_IPV6, "ip", _is_ipv6),
     rf"(?:{_KEY_PREFIX})[\w-]{{8}}": _matches(_KEY, "key"),

@@ -5,7 +5,7 @@ import sys
 
 Span = tuple[int, int, str]
 
-_RUN = re.compile(r"[0-9](?:[ .()\-]{0,2}[0-9]){6,}+")
+_RUN = re.compile(r"[0-9](?=[0-9 .()\-]{6})(?:[ .()\-]{0,2}[0-9]){6,}+")
 _UNSPACED_RUN = re.compile(r"[0-9](?:[.()\-]{0,2}[0-9]){6,}+")
 _ID_THEN_MORE = re.compile(r"[\d.-]++ [\d .()-]{7,}").fullmatch
 _IPV4 = r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)"

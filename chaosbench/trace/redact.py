@@ -118,8 +118,10 @@ class Redactor:
                 for spelling in {value, as_text([value])[2:-2]}:
                     spans += _occurrences(spelling, text, field)
         for value in self.credentials:
-            spans += _occurrences(value, text, "secret")
-        if spans and (masks := [mask.span() for mask in MASK.finditer(text)]):  # masking twice changes nothing
+            if value in text:
+                spans += _occurrences(value, text, "secret")
+        if spans and MASK.search(text):  # masking twice changes nothing
+            masks = [mask.span() for mask in MASK.finditer(text)]
             spans = [span for span in spans if not _inside(span, masks)]
         spans.sort()
         return spans
