@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from chaosbench.attach.http.exchange import MOST_BODY, call_of, is_router, response_of, value_of
+from chaosbench.attach.http.privacy import mask_query, without
 from chaosbench.attach.http.routers import ask_router
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
-from chaosbench.attach.proxy.privacy import mask_query, without
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.trace.call import Call
 

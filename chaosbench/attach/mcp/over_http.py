@@ -4,13 +4,13 @@ import re
 
 from aiohttp import ClientResponse
 
+from chaosbench.attach.http.privacy import credentials_in, without
 from chaosbench.attach.mcp.calls import call_tool, guards_tools
 from chaosbench.attach.mcp.messages import Message, encode, is_response, is_tool_call, may_hide_a_call, parse
 from chaosbench.attach.mcp.mock_server import respond
 from chaosbench.attach.proxy.addresses import Episodes
 from chaosbench.attach.proxy.children import LONGEST_LINE
 from chaosbench.attach.proxy.outlet import Outlet
-from chaosbench.attach.proxy.privacy import credentials_in, without
 from chaosbench.attach.proxy.relay import fail_like, pass_on, unreachable
 from chaosbench.attach.proxy.transit import WireTransit
 from chaosbench.attach.proxy.upstream import BROKEN, Outbound

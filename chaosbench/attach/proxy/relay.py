@@ -3,9 +3,9 @@
 from aiohttp import ClientResponse
 
 from chaosbench.attach.http.exchange import MOST_BODY, Request, call_of, response_of
+from chaosbench.attach.http.privacy import credentials_in, mask_query, without
 from chaosbench.attach.proxy.bodies import decoded, read_start, text_of
 from chaosbench.attach.proxy.outlet import Outlet
-from chaosbench.attach.proxy.privacy import credentials_in, mask_query, without
 from chaosbench.attach.proxy.upstream import BROKEN, Outbound
 from chaosbench.engine.drivers import drive
 from chaosbench.engine.episode import LiveEpisode

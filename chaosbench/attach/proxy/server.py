@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from aiohttp import web
 
 from chaosbench.attach.http.dispatch import is_allowed
+from chaosbench.attach.http.privacy import Names
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.mcp.over_http import is_mcp, relay_mcp, serve_mcp
 from chaosbench.attach.models.recognition import recognise
@@ -24,7 +25,6 @@ from chaosbench.attach.proxy.addresses import (
 from chaosbench.attach.proxy.bodies import read_start
 from chaosbench.attach.proxy.outlet import Outlet
 from chaosbench.attach.proxy.plain_tools import serve_tools
-from chaosbench.attach.proxy.privacy import Names
 from chaosbench.attach.proxy.relay import pass_on, relay
 from chaosbench.attach.proxy.transit import WireTransit, deliver
 from chaosbench.attach.proxy.upstream import LONGEST_HEADER, Outbound, new_session
