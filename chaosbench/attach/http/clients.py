@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from types import ModuleType
 
-from chaosbench.attach.http import httpx_hook, urllib3_hook
+from chaosbench.attach.http import httpx_hook, stdlib_hook, urllib3_hook
 from chaosbench.attach.http.dispatch import dispatching
 from chaosbench.attach.http.on_import import hooked_on_import
 from chaosbench.attach.http.uploads import no_trace_upload
@@ -36,7 +36,13 @@ def _hook_for_good() -> AbstractContextManager[None]:
 @shared
 def _hooks() -> AbstractContextManager[None]:
     return hooked_on_import(
-        {"httpx": httpx_hook.hook, "httpx2": httpx_hook.hook, "urllib3": urllib3_hook.hook, "aiohttp": _hook_aiohttp}
+        {
+            "httpx": httpx_hook.hook,
+            "httpx2": httpx_hook.hook,
+            "urllib3": urllib3_hook.hook,
+            "aiohttp": _hook_aiohttp,
+            "http.client": stdlib_hook.hook,
+        }
     )
 
 

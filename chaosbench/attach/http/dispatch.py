@@ -41,15 +41,33 @@ async def dispatch(transit: Transit) -> Reply | None:
     if harness.watch_only and episode.ended is not None:
         return None
     routes = _routes.get(harness) or Routes(harness.scenario.tools)
-    if matched := routes.match(transit.method, transit.url):
+    matched = routes.match(transit.method, transit.url)
+    request = None if matched else await recognise(transit)
+    if matched and transit.answerable:
         return await call_tool(episode, *matched, transit)
-    if request := await recognise(transit):
+    if request and transit.answerable:
         return await call_model(episode, request, transit)
-    if harness.watch_only or not transit.leaves_process or is_allowed(harness, transit.url):
+    if harness.watch_only or not transit.leaves_process:
         return None
+    if matched:
+        raise NoReply("refused", _refuse_unanswerable(episode, matched[0]))
     if any(harness.binding(name).tool.live for name in running_live.get()):  # a live function does its real work
         return None
+    if request:
+        raise NoReply("refused", _refuse_unanswerable(episode, "a model"))
+    if is_allowed(harness, transit.url):
+        return None
     raise NoReply("refused", _refuse(episode, transit.url))
+
+
+def _refuse_unanswerable(episode: LiveEpisode, what: str) -> str:
+    problem = (
+        f"A request to {what} came from urllib.request or http.client, which can't be intercepted, and was refused. "
+        "Declare the function that sends it with `function: module:name`, or run the agent as a `command`."
+    )
+    with episode.lock:
+        episode.setup_problem(problem)
+    return problem
 
 
 def _refuse(episode: LiveEpisode, url: str) -> str:

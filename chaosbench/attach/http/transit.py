@@ -96,6 +96,7 @@ class Transit:
     url: str
     blocking = False
     leaves_process = True
+    answerable = True  # whether its client can be handed a reply
 
     async def request(self) -> Request:
         """With its whole body, which `send` can still send afterwards."""
@@ -121,6 +122,15 @@ class Transit:
 
     async def wait(self, future: Future[Result]) -> Result:
         return future.result() if self.blocking else await asyncio.wrap_future(future)
+
+
+def url_of(scheme: str, host: str, port: int | None, target: str) -> str:
+    """From a connection and its request line, which has the whole URL if the connection is to a proxy."""
+    if not target.startswith("/") and "://" in target:
+        return target
+    shown_host = f"[{host}]" if ":" in host else host
+    shown_port = "" if port in (None, 443 if scheme == "https" else 80) else f":{port}"
+    return f"{scheme}://{shown_host.lower()}{shown_port}{target if target.startswith('/') else '/'}"
 
 
 def now(work: Awaitable[Result]) -> Result:

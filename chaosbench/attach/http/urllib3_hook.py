@@ -9,7 +9,7 @@ from typing import Any
 
 from chaosbench.attach.http.dispatch import dispatch
 from chaosbench.attach.http.exchange import Request
-from chaosbench.attach.http.transit import NoReply, Reply, Transit, now
+from chaosbench.attach.http.transit import NoReply, Reply, Transit, now, url_of
 from chaosbench.engine.patches import patched
 
 _PIECE = 1 << 16
@@ -24,10 +24,7 @@ class _Transit(Transit):
         self._urllib3, self._pool, self._connection, self._target = urllib3, pool, connection, target
         self.given = given
         self.send_as: Callable[..., Any]
-        host = f"[{pool.host}]" if ":" in pool.host else pool.host
-        port = "" if pool.port in (None, 443 if pool.scheme == "https" else 80) else f":{pool.port}"
-        self.method = method
-        self.url = f"{pool.scheme}://{host}{port}{target}" if target.startswith("/") else target
+        self.method, self.url = method, url_of(pool.scheme, pool.host, pool.port, target)
 
     async def request(self) -> Request:
         given = self.given
@@ -133,6 +130,7 @@ def hook(urllib3: ModuleType) -> Iterator[None]:
                 open_tunnel(pool, connection)
             return make_request(pool, connection, method, url, **given)
 
+        connection.seen_in_urllib3 = True  # so the hook in http.client, further down, leaves it alone
         transit = _Transit(urllib3, pool, connection, method, url, given)
         transit.send_as = send_as
         try:
