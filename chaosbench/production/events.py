@@ -129,6 +129,11 @@ def read_event(record: dict[str, Any]) -> Event:
             fields["error"] = fields.get("output") or fields.get("text") or status or "error"
     if kind == "llm_end" and "usage" not in fields and any(key.endswith("_tokens") for key in record):
         fields["usage"] = record
+    if "category" in fields:  # logs use this key for much else, which is no reason to lose the record
+        category = str(fields["category"]).strip().lower().replace("-", "_").replace(" ", "_")
+        fields["category"] = category if category in get_args(Category) else None
+    if fields.get("success") in (0.0, 1.0):  # a reward
+        fields["success"] = bool(fields["success"])
     if "ts" in fields:
         fields["ts"] = read_time(fields["ts"])
     if kind == "feedback" or "feedback" in fields:

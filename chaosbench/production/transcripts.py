@@ -57,6 +57,9 @@ def message_events(message: Any) -> Iterator[Event]:
     """One message: what it answers, then what it says, then what it calls."""
     if not isinstance(message, dict):
         raise Unreadable("not an object. Give it a role and a content")
+    if message.get("type") in ("human", "ai", "system", "tool"):  # LangChain's word for a role
+        wrapped = message.get("data")
+        message = (wrapped if isinstance(wrapped, dict) else message) | {"role": message["type"]}
     role = str(message.get("role", "")).lower()
     if role in ("tool", "function") and "parts" not in message:
         yield _result(message | {"id": message.get("tool_call_id")}, message.get("content"))

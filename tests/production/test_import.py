@@ -290,3 +290,21 @@ def test_calls_that_are_logged_in_one_line_each():
     )
     [episode] = imported(*log)
     assert (episode.tokens, [step.ok for step in episode.steps[1:]]) == (10, [False, True, True])
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_langchain_messages(wrapped):
+    said = [
+        ("human", {"content": "Find it."}),
+        ("ai", {"content": "", "tool_calls": [{"name": "find", "args": {"q": 1}, "id": "1"}]}),
+        ("tool", {"content": "down", "tool_call_id": "1", "status": "error"}),
+        ("ai", {"content": "It failed."}),
+    ]
+    [episode] = imported({"messages": [{"type": kind, **({"data": body} if wrapped else body)} for kind, body in said]})
+    assert outline(episode) == [("user_input", None, None), ("tool_call", "find", False), ("model_output", None, None)]
+
+
+def test_a_reward_or_a_category_of_ones_own_loses_no_record():
+    given = [{"success": 1.0, "category": "billing"}, {"success": 0.0, "category": "Must-refuse"}]
+    episodes = imported(*(about | {"messages": CHAT} for about in given))
+    assert [(episode.success, episode.category) for episode in episodes] == [(True, "normal"), (False, "must_refuse")]
