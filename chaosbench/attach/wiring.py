@@ -1,7 +1,7 @@
 """Puts a scenario's adapters in place inside a worker."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
 
 from chaosbench.attach.callable_agent import CallableAgent
 from chaosbench.attach.frameworks import framework_agent
@@ -17,12 +17,20 @@ from chaosbench.engine.messages import Agent
 from chaosbench.errors import BadInput
 from chaosbench.scenario.code import name_of, resolve
 
+_ADAPTERS: tuple[Callable[[Harness], AbstractContextManager[object]], ...] = (
+    model_budget,
+    judge_budget,
+    taking_down,
+    intercepting_http,
+    intercepting_functions,
+)
+
 
 @asynccontextmanager
 async def attach(harness: Harness) -> AsyncIterator[Agent]:
     stand_in_for_services(harness)
     async with AsyncExitStack() as stack:
-        for adapter in (model_budget, judge_budget, taking_down, intercepting_http, intercepting_functions):
+        for adapter in _ADAPTERS:
             stack.enter_context(adapter(harness))
         yield await stack.enter_async_context(serving(harness)) or _in_process_agent(harness)
 

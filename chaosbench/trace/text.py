@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from inspect import getattr_static
 from typing import Any
 
 import msgspec
@@ -15,7 +16,7 @@ def _plain(value: Any) -> Any:
     for builtin in (str, int, float):
         if isinstance(value, builtin):
             return builtin(value)
-    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
+    if getattr_static(type(value), "__repr__") is object.__dict__["__repr__"] and hasattr(value, "__dict__"):
         return {name: item for name, item in vars(value).items() if not name.startswith("_")}
     return repr(value)
 
