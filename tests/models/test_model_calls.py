@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from functools import partial
 
 import anthropic
@@ -226,3 +227,21 @@ def test_with_100_in_flight_every_token_lands_in_its_episode(server, blocking):
         bench.run([] if blocking else [Job("close", 100, 0, 0.0)])
     assert {episode.task_id: episode.tokens for episode in episodes} == {str(n): n + 1000 for n in range(100)}
     assert not bench.notes
+
+
+def test_a_connection_that_timed_out_on_a_crowded_loop_is_not_blamed_on_the_provider(server):
+    async def agent(text):
+        async with openai.AsyncOpenAI(
+            base_url=server.url, api_key="k", timeout=openai.Timeout(60, connect=0.3)
+        ) as client:
+            await started.wait()
+            for _ in range(int(text)):  # so that each holds the loop at another stage of its neighbours' connecting
+                await asyncio.sleep(0)
+            time.sleep(0.15)
+            return (await client.responses.create(input=text, model="scripted")).id
+
+    started = asyncio.Barrier(10)
+    tasks = [{"id": number, "instruction": str(number)} for number in range(10)]
+    with Bench(prepare({"agent": agent, "tasks": tasks, "noise": {}}).scenario, Execution(concurrency=10)) as bench:
+        episodes = bench.run(Job(str(number), number, 0, 0.0) for number in range(10))
+    assert [(episode.error, episode.model_calls) for episode in episodes] == [(None, 1)] * 10

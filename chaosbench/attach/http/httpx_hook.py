@@ -1,5 +1,6 @@
 """httpx and httpx2, hooked at the transport: below the client's redirects and any transport that retries."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import ModuleType
@@ -8,6 +9,7 @@ from typing import Any
 from chaosbench.attach.http.dispatch import dispatch
 from chaosbench.attach.http.exchange import Request
 from chaosbench.attach.http.transit import NoReply, Reply, Transit, now
+from chaosbench.engine.episode import current
 from chaosbench.engine.patches import patched
 
 _ERRORS = {"timeout": "ReadTimeout", "disconnect": "ReadError", "refused": "ConnectError"}
@@ -19,7 +21,21 @@ _TRANSPORTS = (  # class, method, and whether its requests leave the process
     ("WSGITransport", "handle_request", False),
     ("ASGITransport", "handle_async_request", False),
 )
+_STEADY_BEATS = 8  # of the 10 that fit into a connect timeout
+_MOST_RECONNECTS = 4
 _hooked: set[str] = set()
+
+
+class _Pulse:
+    """Counts timers in a row. A loop that is held up gets through fewer of them."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self.beats = seconds, -1
+        self._beat()
+
+    def _beat(self) -> None:
+        self.beats += 1
+        self.timer = asyncio.get_running_loop().call_later(self._seconds, self._beat)
 
 
 class _Transit(Transit):
@@ -43,9 +59,23 @@ class _Transit(Transit):
             )
             request.headers["content-length"] = str(len(body))
             request.headers.pop("transfer-encoding", None)
-        response = self._send(request) if self.blocking else await self._send(request)
+        response = self._send(request) if self.blocking else await self._send_despite_stalls(request)
         self._extensions = response.extensions
         return Reply.arriving(response.status_code, response.headers.multi_items(), _Arriving(response, self.blocking))
+
+    async def _send_despite_stalls(self, request: Any) -> Any:
+        """Episodes share a loop. While others hold it, a connection can time out that the server had accepted."""
+        episode, allowed = current.get(), request.extensions.get("timeout", {}).get("connect")
+        for _ in range(_MOST_RECONNECTS if allowed and episode and not episode.harness.watch_only else 0):
+            pulse = _Pulse(allowed / 10)
+            try:
+                return await self._send(request)
+            except self._httpx.ConnectTimeout:  # nothing has been sent yet
+                if pulse.beats >= _STEADY_BEATS:
+                    raise
+            finally:
+                pulse.timer.cancel()
+        return await self._send(request)
 
     def response(self, reply: Reply, streamed: type[Any]) -> Any:
         stream = streamed(reply, self.error) if reply.rest else self._httpx.ByteStream(reply.body)
