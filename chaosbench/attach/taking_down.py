@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
+from chaosbench.attach.http.privacy import without
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Gatekeeper, Harness
 from chaosbench.engine.recorded import writes_before
@@ -24,13 +26,14 @@ class _Scribe(Gatekeeper):
             task=episode.task.id,
             writes_before=writes_before(episode, call),
         )
+        masked = partial(without, list(episode.credentials), redactor=episode.harness.redactor)
         if (error := call.error) is not None:
             recorded.raised, recorded.status = _builtin_name(error), _status_of(error)
-            recorded.result = str(error.args[0] if isinstance(error, KeyError) and error.args else error)
+            recorded.result = masked(str(error.args[0] if isinstance(error, KeyError) and error.args else error))
         else:
-            recorded.errored, recorded.result = call.errored, call.result_text
+            recorded.errored, recorded.result = call.errored, masked(call.result_text)
             if not isinstance(call.result, str):
-                recorded.result = episode.guarded(f"recording {call.tool} as JSON", json.loads, call.result_text)
+                recorded.result = episode.guarded(f"recording {call.tool} as JSON", json.loads, recorded.result)
         episode.harness.link.tell(RECORDING, (episode.job.trace_id, recorded))
 
 

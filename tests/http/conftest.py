@@ -26,6 +26,8 @@ class Shop(BaseHTTPRequestHandler):
         if self.path.startswith("/orders"):
             body = {"id": "ORD-1", "status": self.server.state, "customer": CUSTOMER}
             body["note"] = "Marguerite Okafor wrote from m.okafor@realmail.org"
+        if self.path.startswith("/whoami"):
+            body = {"heard": f"You are {self.headers['x-api-key']} {self.path.rpartition('=')[2]}"}
         if "missing" in self.path:
             status, body = 404, {"error": "no such order"}
         content = bytes(range(256)) * 24_000 if "big" in self.path else json.dumps(body).encode()

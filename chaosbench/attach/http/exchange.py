@@ -15,6 +15,7 @@ from chaosbench.trace.call import Call
 from chaosbench.trace.text import as_data, as_text
 
 MOST_BODY = 4 << 20  # rules and dirty faults see no more of a body than this
+ENDLESS = ("text/event-stream", "application/x-ndjson")  # types of body that may never end
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 

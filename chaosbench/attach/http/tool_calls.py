@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from chaosbench.attach.http.exchange import MOST_BODY, call_of, is_router, response_of, value_of
-from chaosbench.attach.http.privacy import mask_query, without
+from chaosbench.attach.http.exchange import ENDLESS, MOST_BODY, call_of, is_router, response_of, value_of
+from chaosbench.attach.http.privacy import credentials_in, mask_query, without
 from chaosbench.attach.http.routers import ask_router
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.trace.call import Call
-
-_ENDLESS = ("text/event-stream", "application/x-ndjson")
 
 
 async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, str], transit: Transit) -> Reply:
@@ -19,6 +17,11 @@ async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, s
     tool = harness.binding(name).tool
     request = await transit.request()
     call = call_of(harness, name, request, path_values)
+    credentials = credentials_in(request.headers)
+    if "?" in request.url:
+        credentials += mask_query(dict(call.args), request.url.partition("?")[2], harness.redactor)
+    with episode.lock:
+        episode.credentials |= dict.fromkeys(credentials, "secret")  # they come back in replies, exceptions and logs
     live = tool.live or harness.watch_only
     real: Reply | None = None
 
@@ -26,7 +29,7 @@ async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, s
         nonlocal real
         real = await (transit.send() if live else ask_router(tool, request, transit.blocking))
         call.status = real.status
-        if real.header("content-type").startswith(_ENDLESS):
+        if real.header("content-type").startswith(ENDLESS):
             return "(a stream)"
         await real.gather(MOST_BODY)
         return value_of(real.body)
@@ -46,8 +49,11 @@ async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, s
             await real.close()
         raise
     finally:
-        if "?" in request.url:
-            _mask_credentials(episode, call, request.url)
+        if credentials:  # no pattern would know them in the record
+            texts = (call.args_text, call.result_text, call.seen_text)
+            call.args_text, call.result_text, call.seen_text = (
+                without(credentials, text, harness.redactor) for text in texts
+            )
 
 
 def _made_up(call: Call) -> Reply:
@@ -56,12 +62,3 @@ def _made_up(call: Call) -> Reply:
     if call.failure:
         raise NoReply("timeout" if call.failure.kind == "timeout" else "disconnect", call.failure.message)
     raise NoReply("timeout" if isinstance(call.error, TimeoutError) else "disconnect", str(call.error))
-
-
-def _mask_credentials(episode: LiveEpisode, call: Call, url: str) -> None:
-    """A key in the query is an argument like any other to the tool, and no pattern would know it in the record."""
-    redactor = episode.harness.redactor
-    if found := mask_query(dict(call.args), url.partition("?")[2], redactor):
-        episode.credentials |= dict.fromkeys(found, "secret")  # the URL comes back in exceptions and logs
-        texts = (without(found, text, redactor) for text in (call.args_text, call.result_text, call.seen_text))
-        call.args_text, call.result_text, call.seen_text = texts

@@ -2,7 +2,7 @@
 
 from aiohttp import ClientResponse
 
-from chaosbench.attach.http.exchange import MOST_BODY, Request, call_of, response_of
+from chaosbench.attach.http.exchange import ENDLESS, MOST_BODY, Request, call_of, response_of
 from chaosbench.attach.http.privacy import credentials_in, mask_query, without
 from chaosbench.attach.proxy.bodies import decoded, read_start, text_of
 from chaosbench.attach.proxy.outlet import Outlet
@@ -12,7 +12,6 @@ from chaosbench.engine.episode import LiveEpisode
 from chaosbench.errors import ToolError
 from chaosbench.trace.call import Call
 
-_ENDLESS = ("text/event-stream", "application/x-ndjson")
 _ENDLESS_SECONDS = 1.0  # how long a stream is read for a fault to work on
 
 
@@ -83,7 +82,7 @@ async def relay(
             real = await outbound.send(plain=call.fault is not None)
             call.status = real.status
             if call.fault or call.wait:
-                start = await read_start(real.content, _ENDLESS_SECONDS if real.content_type in _ENDLESS else None)
+                start = await read_start(real.content, _ENDLESS_SECONDS if real.content_type in ENDLESS else None)
             else:
                 outlet.open_like(real)
                 start = await stream(real, outlet)
