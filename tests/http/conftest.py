@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -90,3 +91,14 @@ class Client:
 @pytest.fixture(params=["httpx", "httpx async", "httpx2", "httpx2 async", "requests", "aiohttp"])
 def client(request):
     return Client(request.param)
+
+
+@pytest.fixture
+def command_that_gets(shop):
+    """A command agent that prints the shop's answers for some paths."""
+    program = """
+import sys, requests
+for url in sys.argv[1:]:
+    print(requests.get(url, headers={"X-Api-Key": "zq81hhw0x"}).text)
+"""
+    return lambda *paths: {"command": [sys.executable, "-c", program, *(shop.url + path for path in paths)]}

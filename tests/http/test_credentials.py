@@ -32,3 +32,9 @@ def test_echoed_credentials_stay_out_of_a_recording(shop):
     recorded = Path("calls.jsonl").read_text()
     assert ("Chongqing" in recorded, "pp47wwk2m" in recorded, "zq81hhw0x" in recorded) == (True, False, False)
     assert play("signing:run", tools).answer == "OK"
+
+
+def test_a_credential_that_a_command_repeats_stays_out_of_the_record(shop, command_that_gets):
+    episode = play(command_that_gets("/whoami"), {"get": {"http": f"GET {shop.url}/whoami", "live": True}})
+    assert "You are" in episode.answer
+    assert "zq81hhw0x" not in repr(episode)

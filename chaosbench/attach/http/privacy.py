@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from chaosbench.engine.episode import LiveEpisode
 from chaosbench.trace.redact import Redactor
 
 _MOST_NAMES = 500
@@ -63,7 +64,18 @@ def credentials_in(headers: Mapping[str, str]) -> list[str]:
     return found
 
 
-def mask_query(args: dict[str, Any], query: str, redactor: Redactor) -> list[str]:
+def learn_credentials(episode: LiveEpisode, url: str, headers: Mapping[str, str], args: dict[str, Any]) -> list[str]:
+    """A request's credentials. They are masked in `args` now, and later wherever the episode repeats them."""
+    found = credentials_in(headers)
+    if "?" in url:
+        found += _mask_query(args, url.partition("?")[2], episode.harness.redactor)
+    if found:
+        with episode.lock:
+            episode.credentials |= dict.fromkeys(found, "secret")
+    return found
+
+
+def _mask_query(args: dict[str, Any], query: str, redactor: Redactor) -> list[str]:
     """Mask the arguments that came as credentials in a query, and give their values."""
     found = []
     for pair in query.split("&"):

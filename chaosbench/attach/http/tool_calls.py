@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from chaosbench.attach.http.exchange import ENDLESS, MOST_BODY, call_of, is_router, response_of, value_of
-from chaosbench.attach.http.privacy import credentials_in, mask_query, without
+from chaosbench.attach.http.privacy import learn_credentials, without
 from chaosbench.attach.http.routers import ask_router
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.engine.episode import LiveEpisode
@@ -17,11 +17,7 @@ async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, s
     tool = harness.binding(name).tool
     request = await transit.request()
     call = call_of(harness, name, request, path_values)
-    credentials = credentials_in(request.headers)
-    if "?" in request.url:
-        credentials += mask_query(dict(call.args), request.url.partition("?")[2], harness.redactor)
-    with episode.lock:
-        episode.credentials |= dict.fromkeys(credentials, "secret")  # they come back in replies, exceptions and logs
+    credentials = learn_credentials(episode, request.url, request.headers, dict(call.args))
     live = tool.live or harness.watch_only
     real: Reply | None = None
 

@@ -3,7 +3,7 @@
 from aiohttp import ClientResponse
 
 from chaosbench.attach.http.exchange import ENDLESS, MOST_BODY, Request, call_of, response_of
-from chaosbench.attach.http.privacy import credentials_in, mask_query, without
+from chaosbench.attach.http.privacy import credentials_in, learn_credentials, without
 from chaosbench.attach.proxy.bodies import decoded, read_start, text_of
 from chaosbench.attach.proxy.outlet import Outlet
 from chaosbench.attach.proxy.upstream import BROKEN, Outbound
@@ -67,10 +67,8 @@ async def relay(
 ) -> None:
     harness, request = episode.harness, outbound.request
     body = outbound.start and text_of(decoded(outbound.start, request.headers)).encode()
-    credentials = credentials_in(request.headers)
     call = call_of(harness, name, Request(request.method, outbound.url, request.headers, body), path_values)
-    if "?" in outbound.url:
-        credentials += mask_query(call.args, outbound.url.partition("?")[2], harness.redactor)
+    credentials = learn_credentials(episode, outbound.url, request.headers, call.args)
     real: ClientResponse | None = None
     start = b""
 
