@@ -6,6 +6,7 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from chaosbench.attach.callable_agent import conversation, transcript
 from chaosbench.attach.http.uploads import NO_UPLOADS
@@ -18,6 +19,7 @@ from chaosbench.engine.messages import Agent
 from chaosbench.errors import EpisodeOver
 from chaosbench.scenario.addresses import expanded
 from chaosbench.scenario.agents import CommandSpec
+from chaosbench.scenario.model import Scenario
 from chaosbench.trace.text import as_data, as_text
 
 _MOST_OUTPUT = 4 * LONGEST_ANSWER  # bytes
@@ -39,7 +41,7 @@ class _CommandAgent:
         self._proxy = proxy
         self._stdio = stdio
         self._folder = harness.scenario.folders[0]
-        direct = ",".join(host.removeprefix("*") or "*" for host in (proxy.address, *harness.scenario.allow_hosts))
+        direct = ",".join((proxy.address, *_reached_directly(harness.scenario)))
         self._env = {**os.environ, **NO_UPLOADS, "no_proxy": direct, "NO_PROXY": direct}
 
     async def __call__(self, episode: LiveEpisode, text: str) -> Any:
@@ -81,6 +83,20 @@ class _CommandAgent:
             how = f"exited with code {code}" if code > 0 else f"died of signal {-code} ({signal.strsignal(-code)})"
             raise AgentFailed(f"it {how}. {last_log[0]}".strip())
         return output.decode("utf-8-sig", errors="replace").strip()
+
+
+def _reached_directly(scenario: Scenario) -> list[str]:
+    """The allowed hosts, as `no_proxy` suffixes, but for any that would take a tool's calls past the proxy."""
+    tools = [urlsplit(tool.http.split(" ", 1)[1]) for tool in scenario.tools.values() if tool.http]
+    tools += [urlsplit(tool.mcp.url) for tool in scenario.tools.values() if tool.mcp and tool.mcp.url]
+    names = [
+        name
+        for url in tools
+        for name in (url.hostname or "", f"{url.hostname}:{url.port or (443 if url.scheme == 'https' else 80)}")
+    ]
+    hosts = (urlsplit(host).netloc if "://" in host else host for host in scenario.allow_hosts)
+    suffixes = (host.lower().removeprefix("*") for host in hosts)
+    return [suffix or "*" for suffix in suffixes if not any(f".{name}".endswith(suffix) for name in names)]
 
 
 async def _feed(child: Child, given: str) -> None:
