@@ -75,7 +75,7 @@ def test_stderr_is_its_log_and_can_leak():
     ],
 )
 def test_its_failure_is_the_agents(script, outcome, reason):
-    episode = play(shell(script))
+    episode = play(shell(script), task={"must_have_any": "done"})
     assert (episode.outcome, episode.success) == (outcome, False)
     assert reason in episode.error
 
