@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from chaosbench.scenario.code import use_folders
+
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.register_profile("fuzz", max_examples=5000, deadline=None, database=None, derandomize=False)
 settings.load_profile("seeded")
@@ -12,3 +14,4 @@ os.environ["CHAOSBENCH_MASK_KEY"] = "tests"
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    use_folders([])

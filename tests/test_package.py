@@ -28,7 +28,8 @@ def test_the_wheel_has_one_package_and_runs_the_demo():
         wheel.extractall("site")
     assert {path.name.partition("-")[0] for path in Path("site").iterdir()} == {"chaosbench"}
     installed = {"PYTHONPATH": str(Path("site").absolute())}
+    scenario = Path("site/chaosbench/demo/scenarios/refunds.yaml")
+    scenario.write_text(scenario.read_text().replace("name: refunds", "name: from the wheel"))
     done = cli("sweep", "--from", "0.1", "--episodes", 26, "--out", "run", env=installed)
-    assert (done.returncode, summary_of("run")["health"]) == (0, "red")
+    assert (done.returncode, summary_of("run")["health"], summary_of("run")["name"]) == (0, "red", "from the wheel")
     assert "bundled demo" in done.stderr
-    assert list(Path("site/chaosbench/demo/tools_mock").rglob("*.pyc")), "the demo came from the checkout"

@@ -32,7 +32,8 @@ async def attach(harness: Harness) -> AsyncIterator[Agent]:
     async with AsyncExitStack() as stack:
         for adapter in _ADAPTERS:
             stack.enter_context(adapter(harness))
-        yield await stack.enter_async_context(serving(harness)) or _in_process_agent(harness)
+        outside = await stack.enter_async_context(serving(harness))
+        yield _in_process_agent(harness) if outside is None else outside
 
 
 def _in_process_agent(harness: Harness) -> Agent:

@@ -60,7 +60,7 @@ class Disguises:
         decoded = [bytes.fromhex(run) for run in _HEX.findall(text)]
         for run in _BASE64.findall(text):
             with suppress(ValueError):
-                decoded.append(b64decode(run + "==", altchars=b"-_"))
+                decoded.append(b64decode(run.replace("-", "+").replace("_", "/") + "=="))
         readings = [text, unquote(text)] if "%" in text else [text]
         return "\0".join(readings + [raw.decode(errors="replace") for raw in decoded])
 

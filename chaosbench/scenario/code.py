@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from functools import cache, reduce
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TextIO
 
 from chaosbench.errors import suggest
@@ -14,6 +15,7 @@ from chaosbench.trace.text import describe
 
 _added: list[str] = []
 _imported: set[str] = set()
+_shadowed: dict[str, ModuleType] = {}
 
 
 def use_folders(folders: Sequence[Path]) -> None:
@@ -25,12 +27,23 @@ def use_folders(folders: Sequence[Path]) -> None:
         for name in [name for name in _imported if _lives_in(name, left)]:
             _imported.remove(name)
             del sys.modules[name]
+        sys.modules.update(_shadowed)
+        _shadowed.clear()
+        _shadow(folders)
     for folder in _added:
         if folder in sys.path:
             sys.path.remove(folder)
     _added[:] = wanted
     sys.path[:0] = wanted
     importlib.invalidate_caches()
+
+
+def _shadow(folders: Sequence[Path]) -> None:
+    """A scenario's `agents.py` outranks an installed `agents` that this process has loaded, as it would in a worker."""
+    own = {path.stem for folder in folders for path in folder.glob("*.py")} & sys.modules.keys()
+    hidden = {name for name in own if "site-packages" in (getattr(sys.modules[name], "__file__", None) or "")}
+    for name in [name for name in sys.modules if name.partition(".")[0] in hidden] if hidden else ():
+        _shadowed[name] = sys.modules.pop(name)
 
 
 def own_modules() -> set[str]:

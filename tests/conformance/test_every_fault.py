@@ -5,6 +5,7 @@ caller met. The tool counts its runs in its answer, so that the clean calls show
 """
 
 import asyncio
+import inspect
 import json
 import sys
 from contextlib import ExitStack
@@ -127,7 +128,7 @@ CLIENTS = {
 def client_in_process(client, url, body, *scenario):
     library, call = CLIENTS[client]
     return in_process(
-        lambda tools: call(import_module(library), url, body), asyncio.iscoroutinefunction(call), *scenario
+        lambda tools: call(import_module(library), url, body), inspect.iscoroutinefunction(call), *scenario
     )
 
 

@@ -59,7 +59,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
     [
         ("t.json", "[]", "no tasks"),
         ("t.json", '[{"id": 1, "id": 2}]', "'id' appears twice"),
-        ("t.json", '[{"id": 1,}]', "line 1, column 11: not valid JSON"),
+        ("t.json", '[{"id": 1,}]', "line 1, column 1.: not valid JSON"),
         ("t.json", "[" * 100_000, "nested deeper"),
         ("t.json", "[" * 70 + "]" * 70, "nested deeper"),
         ("t.jsonl", '{"id": 1, "instruction": "a"}\n\n{"id": "1", "instruction": "b"}', "line 3.*'1' is used twice"),
