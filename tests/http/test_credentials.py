@@ -1,5 +1,6 @@
 """A server can echo a credential in a form that no pattern knows."""
 
+import sys
 from pathlib import Path
 
 from support import play, write
@@ -37,4 +38,15 @@ def test_echoed_credentials_stay_out_of_a_recording(shop):
 def test_a_credential_that_a_command_repeats_stays_out_of_the_record(shop, command_that_gets):
     episode = play(command_that_gets("/whoami"), {"get": {"http": f"GET {shop.url}/whoami", "live": True}})
     assert "You are" in episode.answer
+    assert "zq81hhw0x" not in repr(episode)
+
+
+def test_a_credential_that_an_mcp_server_echoes_stays_out_of_the_record(shop):
+    program = """
+import os, requests
+call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "who", "arguments": {}}}
+print(requests.post(os.environ["CHAOSBENCH_MCP_URL"], json=call, headers={"X-Api-Key": "zq81hhw0x"}).text)
+"""
+    episode = play({"command": [sys.executable, "-c", program]}, {"who": {"mcp": f"{shop.url}/whoami", "live": True}})
+    assert (episode.tool_calls, "You are" in episode.answer) == (1, True)
     assert "zq81hhw0x" not in repr(episode)

@@ -1,10 +1,11 @@
 """MCP over streamable HTTP, at the proxy."""
 
 import re
+from functools import partial
 
 from aiohttp import ClientResponse
 
-from chaosbench.attach.http.privacy import credentials_in, without
+from chaosbench.attach.http.privacy import learn_credentials, without
 from chaosbench.attach.mcp.calls import call_tool, guards_tools
 from chaosbench.attach.mcp.messages import Message, encode, is_response, is_tool_call, may_hide_a_call, parse
 from chaosbench.attach.mcp.mock_server import respond
@@ -14,6 +15,7 @@ from chaosbench.attach.proxy.outlet import Outlet
 from chaosbench.attach.proxy.relay import fail_like, pass_on, unreachable
 from chaosbench.attach.proxy.transit import WireTransit
 from chaosbench.attach.proxy.upstream import BROKEN, Outbound
+from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import ToolError
 
@@ -63,7 +65,7 @@ class _Exchange:
         self._held = bytearray()
         self.real: ClientResponse | None = None
 
-    async def forward(self) -> Message:
+    async def forward(self, episode: LiveEpisode) -> Message:
         try:
             real = self.real = await self._outbound.send(plain=True)
             if real.content_type == _EVENT_STREAM:
@@ -75,7 +77,7 @@ class _Exchange:
                 data = bytes(self._held)
         except BROKEN as error:
             raise unreachable(error) from None
-        credentials = credentials_in(self._outbound.request.headers)
+        credentials = learn_credentials(episode, self._outbound.url, self._outbound.request.headers, {})
         response = parse(without(credentials, data.decode(errors="replace"), self._redactor).encode())
         return response if is_response(response) else {"error": f"no response (HTTP status {real.status})"}
 
@@ -112,7 +114,7 @@ async def _call(
 ) -> None:
     episode = episodes.enter(key)
     try:
-        call, made_up = await call_tool(episode, request, exchange.forward if exchange else None)
+        call, made_up = await call_tool(episode, request, partial(exchange.forward, episode) if exchange else None)
         if call.failure and call.failure.kind == "disconnect":
             await _break_off(outlet)
         elif made_up and outlet.opened:
