@@ -31,10 +31,6 @@ class CallableAgent:
                 f"agent: {name_of(function)} takes {signature}. It must take (instruction) or (instruction, tools)."
             ) from None
 
-    @property
-    def takes_tools(self) -> bool:
-        return self._tools_parameter is not None
-
     async def __call__(self, episode: LiveEpisode, text: str) -> Any:
         history = conversation(episode) if episode.answers else []
         if history and not self._takes_history:
