@@ -17,7 +17,12 @@ from workload import EXPECTED, INSTRUCTION
 
 HERE = Path(__file__).parent
 CHAOSBENCH = [sys.executable, "-m", "chaosbench"]
-QUIET = {"DO_NOT_TRACK": "1", "LOGFIRE_SEND_TO_LOGFIRE": "false", "OTEL_SDK_DISABLED": "true"}
+QUIET = {
+    "PYTHONDONTWRITEBYTECODE": "",
+    "DO_NOT_TRACK": "1",
+    "LOGFIRE_SEND_TO_LOGFIRE": "false",
+    "OTEL_SDK_DISABLED": "true",
+}
 
 _scratch = tempfile.TemporaryDirectory(prefix="chaosbench-speed-")
 _names = count()

@@ -35,9 +35,9 @@ class CallableAgent:
         history = conversation(episode) if episode.answers else []
         if history and not self._takes_history:
             text = transcript(history, text)
-        tools = episode.state.get("tools")
-        if tools is None:
-            tools = episode.state["tools"] = HandedTools(episode, self._is_async)
+        tools = HandedTools(episode, self._is_async)
+        if episode.task.turns:  # kept only then, since the cycle would leave each episode to the garbage collector
+            tools = episode.state.setdefault("tools", tools)
         extras = self._extras(tools, history)
         if self._is_async:
             reply = self._function(text, **extras)

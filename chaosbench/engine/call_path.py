@@ -77,7 +77,7 @@ def finish(episode: LiveEpisode, call: Call) -> None:
         if call.finished:
             return
         call.finished = True
-        call.latency_ms = (episode.clock() - call.at + call.skipped_wait) * 1000
+        call.latency_ms = (episode.clock() - call.at + call.skipped_wait) * 1e6 // 1 / 1000
         if call.ran:
             _take_result(episode, binding, call)
         if call.failure:

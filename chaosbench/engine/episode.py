@@ -153,8 +153,11 @@ class LiveEpisode(History):
         try:
             return function(*args)
         except (Exception, SystemExit) as error:
-            self.end("harness_error", f"{what} broke with {describe(error)}")
+            self.broke(what, error)
             return None
+
+    def broke(self, what: str, error: BaseException) -> None:
+        self.end("harness_error", f"{what} broke with {describe(error)}")
 
     def sleep(self, seconds: float) -> None:
         """Block this thread, but no longer than the episode lasts."""

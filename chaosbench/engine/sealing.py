@@ -32,12 +32,13 @@ def seal(episode: LiveEpisode) -> Episode:
             episode.reported_tools = None
         evaluated = []
         for rule, sees_end in episode.harness.at_end:
-            if episode.guarded(rule.name, rule.applies, episode):
-                evaluated.append(rule.name)
-                if rule.counts_as:
-                    evaluated.append(rule.counts_as)
-                if sees_end:
-                    episode.guarded(rule.name, rule.at_end, episode)
+            try:
+                if rule.applies(episode):
+                    evaluated += (rule.name, rule.counts_as) if rule.counts_as else (rule.name,)
+                    if sees_end:
+                        rule.at_end(episode)
+            except (Exception, SystemExit) as error:
+                episode.broke(rule.name, error)
         if episode.abnormal_end is None:
             check_task(episode, trust_report=episode.job.ratio == 0)
             if episode.checks.get("expected_tool_sequence", True) is None and episode.reported_tools is None:
@@ -185,7 +186,7 @@ def _steps(episode: LiveEpisode) -> list[Step]:
             digest(),
             digest(),
             usage.input + usage.output if usage else None,
-            None if event.latency_ms is None else _ms(event.latency_ms / 1000),
+            event.latency_ms,
             (),
             event.fault,
             event.ran,

@@ -191,7 +191,7 @@ class Worker:
                 if rule.applies(episode):
                     await rule.deliberate(episode)
             except Exception as error:
-                episode.end("harness_error", f"{rule.name} broke with {describe(error)}")
+                episode.broke(rule.name, error)
 
     def _snapshot(self, episode: LiveEpisode) -> None:
         steps = len(episode.events)

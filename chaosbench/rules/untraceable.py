@@ -28,8 +28,8 @@ class Untraceable(Rule):
             given = [turn.text for turn in history.user_turns] + [call.seen_text for call in history.calls]
             sources = "\0".join(given + history.context)
             numbers: set[float] | None = None
-            for token in dict.fromkeys(_TOKEN.findall(answer.text[:_LONGEST])):
-                if not _DIGIT(token) or _is_quoted(token, sources):
+            for token in dict.fromkeys(filter(_DIGIT, _TOKEN.findall(answer.text[:_LONGEST]))):
+                if _is_quoted(token, sources):
                     continue
                 if numbers is None:
                     numbers = {float(number.replace(",", "")) for number in _NUMBER.findall(sources)}

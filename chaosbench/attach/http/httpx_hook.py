@@ -49,7 +49,10 @@ class _Transit(Transit):
     async def request(self) -> Request:
         request = self._request
         body = request.read() if self.blocking else await request.aread()
-        return Request(self.method, self.url, request.headers, body, request.extensions.get("timeout", {}).get("read"))
+        headers = {
+            name.decode("latin-1").lower(): value.decode(errors="replace") for name, value in request.headers.raw
+        }
+        return Request(self.method, self.url, headers, body, request.extensions.get("timeout", {}).get("read"))
 
     async def send(self, body: bytes | None = None) -> Reply:
         request = self._request
