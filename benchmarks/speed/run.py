@@ -25,8 +25,8 @@ def episodes(python_of):
             "chaosbench, one worker": (sweep(path, "--workers", 1), 5000, 45_000),
             "chaosbench, default noise at ten levels": (noisy, 5000, 45_000),
             "pydantic-evals": (peer("pydantic-evals", python_of("pydantic-evals")), 2000, 20_000),
-            "agent-chaos": (peer("agent-chaos", python_of("agent-chaos")), 1000, 10_000),
-            "Inspect AI": (peer("inspect-ai", python_of("inspect-ai")), 100, 600),
+            "agent-chaos": (peer("agent-chaos", python_of("agent-chaos")), 500, 4500),
+            "Inspect AI": (peer("inspect-ai", python_of("inspect-ai")), 100, 400),
             "a bare asyncio loop": (peer("bare-loop"), 5000, 100_000),
         }
     )

@@ -25,6 +25,8 @@ from chaosbench.trace.text import describe
 
 _TICK = 0.05
 _BATCH = 128
+# More episodes in flight a tick. Thousands that start together also wake together, and hold each other up.
+_RAMP = 200
 _GRACE = 0.5  # seconds for a cancelled agent to unwind
 _encode = msgspec.json.Encoder().encode
 
@@ -48,6 +50,7 @@ class Worker:
         self._stopped = self._loop.create_future()
         self._waiting: deque[Job] = deque()
         self._concurrency = 1
+        self._ramp = _RAMP
         self._slots_taken = 0
         self._planned = 0
         # In order of start: each episode's task, and how long the loop had stalled by then.
@@ -136,7 +139,7 @@ class Worker:
             self._start(job)
 
     def _fill(self) -> None:
-        while self._waiting and self._slots_taken < self._concurrency:
+        while self._waiting and self._slots_taken < min(self._concurrency, self._ramp):
             self._start(self._waiting.popleft())
 
     def _start(self, job: Job) -> None:
@@ -249,6 +252,8 @@ class Worker:
         self._stalled += max(0.0, now - self._last_tick - 2 * _TICK)
         self._last_tick = now
         self._loop.call_later(_TICK, self._tick)
+        self._ramp = self._slots_taken + _RAMP
+        self._fill()
         overdue = []
         for episode in self._running:
             if time.time() - episode.started <= self._seconds:
