@@ -110,3 +110,8 @@ def test_an_outage(written):
     with contextlib.suppress(BadInput):
         outage = parse_outage(written)[1]
         assert outage.start < outage.end
+
+
+def test_a_doubled_slash_does_not_slip_past_a_route():
+    tools = prepare({"tools": {"pay": {"http": "POST https://h/pay/{id}"}}}, to_run=False).scenario.tools
+    assert Routes(tools).match("POST", "https://h//pay/1") == ("pay", {"id": "1"})

@@ -58,7 +58,10 @@ def _compile(url: str) -> tuple[re.Pattern[str], set[tuple[str, str]]]:
     parts = urlsplit(url)
     host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     pieces = _PLACEHOLDER.split(f"{parts.scheme}://{host}{quote(parts.path.rstrip('/'), safe='/{}%:@,=+$')}")
-    pattern = "".join(f"(?P<{piece}>[^/]+?)" if index % 2 else re.escape(piece) for index, piece in enumerate(pieces))
+    pattern = "".join(
+        f"(?P<{piece}>[^/]+?)" if index % 2 else re.escape(piece).replace("/", "/+")
+        for index, piece in enumerate(pieces)
+    )
     return re.compile(f"{pattern}/?"), {pair for pair in parse_qsl(parts.query) if "{" not in pair[1]}
 
 
