@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from model_server import ModelServer, Say
 from support import COMMAND, EXAMPLES, cli, episodes_of, summary_of, write
 
 
@@ -63,3 +64,27 @@ def test_a_cluster_gives_the_local_result_although_a_worker_is_killed(cluster):
     assert running.returncode == 0
     assert results("remote") == results("local")
     assert summary_of("remote")["crossings"]["success_rate"] == summary_of("local")["crossings"]["success_rate"]
+
+
+def test_rate_and_spend_limits_hold_across_the_cluster(cluster):
+    arrivals = []
+
+    def answer(asked):
+        arrivals.append(time.monotonic())
+        return Say("Hi", tokens=(10_000, 0))
+
+    with ModelServer(answer) as model:
+        asked = {"model": "scripted", "messages": [{"role": "user", "content": "Hi"}]}
+        write(
+            "spender.py",
+            f"import httpx\ndef run(text): return httpx.post('{model.url}/chat/completions', json={asked}).text",
+        )
+        scenario = {
+            "agent": "spender:run",
+            "tasks": [{"id": "a", "instruction": "Hi", "must_have_any": "Hi"}],
+            "prices": {"scripted": {"input": 100, "output": 0}},  # a dollar a call
+            "limits": {"spend_usd": 21, "requests_per_minute": 300},
+        }
+        done = cli("sweep", write("s.json", scenario), "--episodes", 40, "--cluster", cluster[0])
+    assert (done.returncode, len(arrivals)) == (3, 21)
+    assert arrivals[-1] - arrivals[0] > 3  # five a second over both workers
