@@ -30,7 +30,7 @@ def seal(episode: LiveEpisode) -> Episode:
                 finish(episode, call)
         if episode.calls:
             episode.reported_tools = None
-        evaluated = []
+        evaluated: list[str] = []
         for rule, sees_end in episode.harness.at_end:
             try:
                 if rule.applies(episode):
