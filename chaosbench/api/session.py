@@ -95,12 +95,12 @@ class Session:
         self.run(self._missing(0))
         self.run(job for level in range(1, len(self.info.levels)) for job in self._missing(level))
 
-    def run(self, jobs: Iterable[Job], concurrency: int | None = None) -> None:
+    def run(self, jobs: Iterable[Job]) -> None:
         jobs = iter(jobs)
         if not self._piloted:
             self._piloted = True
             self.coordinator.run(islice(jobs, PILOT_EPISODES), self.execution.concurrency)
-        self.coordinator.run(jobs, concurrency or self.execution.concurrency)
+        self.coordinator.run(jobs, self.execution.concurrency)
         self._writer.save_info()  # with the notes, which the summary reads from disk
 
     def rehearse(self, jobs: Iterable[Job]) -> bytes:
