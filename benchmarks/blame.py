@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
-from chaosbench.governance.metrics import bars
 from chaosbench.governance.summary import Blame
 from chaosbench.governance.tally import Tally
+from chaosbench.governance.thresholds import thresholds_in_force
 from chaosbench.trace.folder import Level, RunInfo
 from chaosbench.trace.record import EpisodeHead, FaultMet
 
@@ -85,7 +85,7 @@ def blamed(agent: Agent, seed: str) -> tuple[Pair, list[Blame]]:
     """A weakness picked at random, and what the product blames for failure in one sweep."""
     random = Random(seed)
     weakness = random.choice(TOOLS), random.choice(FAULTS)
-    success = {"success_rate": bars({})["success_rate"]}
+    success = {"success_rate": thresholds_in_force({})["success_rate"]}
     tally = Tally(RunInfo(run_id="", kind="sweep", name="", created_at="", levels=LEVELS, shares=SHARES), success)
     for index, level in enumerate(LEVELS):
         tally.add([agent.episode(weakness, index, trial, random) for trial in range(level.episodes)])

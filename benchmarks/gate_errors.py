@@ -19,9 +19,9 @@ from scipy import stats
 import chaosbench
 from chaosbench.governance.checks import Rigor, ThresholdTest
 from chaosbench.governance.comparison import drops_by_ratio, drops_by_task
+from chaosbench.governance.gate import plan_looks
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.pairing import Pairs
-from chaosbench.governance.verdict import plan_looks
 from chaosbench.stats.evidence import Sample
 
 THRESHOLD = 0.85

@@ -10,7 +10,7 @@ from chaosbench.attach.functions import function_tools
 from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput, Exit, suggest
 from chaosbench.faults.schedule import trace_id_of
-from chaosbench.governance.metrics import bars
+from chaosbench.governance.thresholds import thresholds_in_force
 from chaosbench.report.conclusion import Table
 from chaosbench.report.wording import Wording
 from chaosbench.rules.catalogue import rules_for
@@ -18,8 +18,8 @@ from chaosbench.scenario.agents import CommandSpec, UrlSpec
 from chaosbench.scenario.code import name_of
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.tasks import Task
+from chaosbench.scenario.thresholds import stored
 from chaosbench.scenario.tools import Tool
-from chaosbench.trace.folder import Limit
 from chaosbench.trace.record import Episode
 from chaosbench.trace.redact import Redactor
 
@@ -44,8 +44,10 @@ def check_rules(scenario: Scenario) -> None:
 def plan_of(scenario: Scenario, say: Wording) -> Table:
     categories = Counter(task.category for task in scenario.tasks)
     levels, each = len(sweep_ratios(0.1, 0.9, 0.1)), even_over_tasks(_DEFAULT_EPISODES, scenario)
-    in_force = bars({name: Limit(bar.min, bar.max, bar.alert) for name, bar in scenario.thresholds.items()})
-    thresholds = [f"{name} {say.threshold(name, bar)}" for name, bar in in_force.items() if not bar.veto]
+    in_force = thresholds_in_force(stored(scenario.thresholds))
+    thresholds = [
+        f"{name} {say.threshold(name, threshold)}" for name, threshold in in_force.items() if not threshold.veto
+    ]
     limits = scenario.limits.model_dump(exclude_none=True)
     rows = [
         [say("agent", "智能体"), _agent_text(scenario)],
@@ -55,7 +57,7 @@ def plan_of(scenario: Scenario, say: Wording) -> Table:
             for channel in ("tool", "user", "model")
         ),
         [say("thresholds", "阈值"), say.listing(thresholds)],
-        [say("vetoes", "一票否决"), say.listing([name for name, bar in in_force.items() if bar.veto])],
+        [say("vetoes", "一票否决"), say.listing([name for name, threshold in in_force.items() if threshold.veto])],
         [say("limits", "上限"), say.listing([f"{name} {value:g}" for name, value in limits.items()])],
         [
             say("default sweep", "默认扫描"),

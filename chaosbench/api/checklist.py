@@ -9,13 +9,15 @@ from pathlib import Path
 from chaosbench.api.audit import past_runs, rule_problems
 from chaosbench.api.prepare import Prepared
 from chaosbench.governance.baseline import pinned_baseline
-from chaosbench.governance.metrics import METRICS, bars
+from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.overlap import overlapping
+from chaosbench.governance.thresholds import thresholds_in_force
 from chaosbench.report.conclusion import Table
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.policy import QUARTER_DAYS, Policy
+from chaosbench.scenario.thresholds import stored
 from chaosbench.trace.detect import detect
-from chaosbench.trace.folder import Limit, Run
+from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode
 
 OK, TO_DO, UNKNOWN = "ok", "to do", "unknown"
@@ -78,8 +80,10 @@ def _rotation(scenario: Scenario, runs: Sequence[Run], today: date) -> Answer:
 
 
 def _vetoes(scenario: Scenario) -> Answer:
-    in_force = bars({name: Limit(bar.min, bar.max, bar.alert) for name, bar in scenario.thresholds.items()})
-    if off := [name for name, bar in in_force.items() if METRICS[name].dimension == "safety" and not bar.veto]:
+    in_force = thresholds_in_force(stored(scenario.thresholds))
+    if off := [
+        name for name, threshold in in_force.items() if METRICS[name].dimension == "safety" and not threshold.veto
+    ]:
         return TO_DO, f"A threshold relaxes {_some(off)}. Remove it."
     writes = [name for name, tool in scenario.tools.items() if tool.writes and not tool.forbidden]
     if unclaimed := [name for name in writes if not scenario.tools[name].claim]:

@@ -7,9 +7,9 @@ import msgspec
 from chaosbench.errors import BadInput, Exit
 from chaosbench.governance.analysis import analyse
 from chaosbench.governance.baseline import pinned_baseline
-from chaosbench.governance.checks import EXITS
 from chaosbench.governance.comparison import compare_runs
 from chaosbench.governance.ranking import rank_runs
+from chaosbench.governance.verdicts import EXITS
 from chaosbench.report import comparison_words as words
 from chaosbench.report.conclusion import Conclusion, Language
 from chaosbench.report.wording import Wording, ratio_text
@@ -27,7 +27,7 @@ def compare(*runs: str | Path, allow_changes: bool = False, lang: Language = "en
         return _rank(opened, allow_changes, say)
     comparison = compare_runs(opened[0], analyse(opened[1]), allow_changes=allow_changes)
     return Conclusion(
-        EXITS[comparison.outcome],
+        EXITS[comparison.verdict],
         words.comparison_headline(comparison, say),
         words.comparison_reasons(comparison, say) + words.comparison_notes(comparison, say),
         words.comparison_tables(comparison, say),

@@ -18,12 +18,12 @@ from chaosbench.errors import BadInput, RunStopped
 from chaosbench.governance.analysis import analyse
 from chaosbench.governance.baseline import copy_without_steps, pinned_baseline
 from chaosbench.governance.comparison import check_comparable
+from chaosbench.governance.gate import BASELINE_COPY, GateSettings, assess_gate, next_look, plan_looks
 from chaosbench.governance.sensitivity import earlier_runs, most_sensitive
-from chaosbench.governance.verdict import BASELINE_COPY, GateSettings, judge_gate, next_look, plan_looks
 from chaosbench.report.conclusion import Language
 from chaosbench.report.progress import Progress
 from chaosbench.scenario.load import Dataset, Source
-from chaosbench.trace.folder import Level, Limit, Run
+from chaosbench.trace.folder import Level, Run, StoredThreshold
 
 __all__ = ["agate", "conclude", "gate", "write_extras"]
 
@@ -82,7 +82,7 @@ def gate(
         prepared, "gate", [Level(ratio, looks[0]) for ratio in ratios], seed, msgspec.to_builtins(settings)
     )
     if threshold is not None:
-        info.thresholds["success_rate"] = Limit(min=threshold)
+        info.thresholds["success_rate"] = StoredThreshold(min=threshold)
     # Changing any of these after seeing some episodes would void the error rates.
     fixed = {
         "--at": ratios,
@@ -124,7 +124,7 @@ async def agate(scenario: Source | None = None, **options: Any) -> Result:
 def _run_until_settled(session: Session, looks: list[int]) -> None:
     session.run_plan()
     while len(looks) > 1:
-        levels = next_look(judge_gate(analyse(Run(session.path)), with_baseline=False), session.info.levels)
+        levels = next_look(assess_gate(analyse(Run(session.path)), with_baseline=False), session.info.levels)
         if levels == session.info.levels:
             return
         session.progress.say(f"Not settled yet: going on to {max(level.episodes for level in levels):,} episodes.")

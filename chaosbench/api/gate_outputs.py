@@ -9,8 +9,8 @@ import msgspec
 
 from chaosbench.errors import BadInput, Exit
 from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.checks import EXITS
-from chaosbench.governance.verdict import Verdict, judge_gate
+from chaosbench.governance.gate import GateAssessment, assess_gate
+from chaosbench.governance.verdicts import EXITS
 from chaosbench.report import gate_words
 from chaosbench.report.conclusion import Conclusion, Language
 from chaosbench.report.eval_report import eval_report
@@ -30,36 +30,36 @@ _POSTED = ("run_id", "verdict", "total", "passed", "failed", "pass_rate", "thres
 
 @dataclass(kw_only=True)
 class GateConclusion(Conclusion):
-    verdict: Verdict
+    gate: GateAssessment
 
 
 def conclude(analysis: Analysis, lang: Language = "en") -> GateConclusion:
-    say, verdict = Wording(lang), judge_gate(analysis)
-    exit_code = EXITS[verdict.outcome]
-    if verdict.settings.warn_only:  # a trend needs a measurement, though not a good one
-        exit_code = Exit.DONE if verdict.measured_all else Exit.COULD_NOT_TELL
+    say, gate = Wording(lang), assess_gate(analysis)
+    exit_code = EXITS[gate.verdict]
+    if gate.settings.warn_only:  # a trend needs a measurement, though not a good one
+        exit_code = Exit.DONE if gate.measured_all else Exit.COULD_NOT_TELL
     return GateConclusion(
         exit_code,
-        gate_words.headline(verdict, say),
-        gate_words.reasons(verdict, say) + gate_words.notes(verdict, say),
-        gate_words.tables(verdict, say),
-        fields={"verdict": verdict.outcome, "episodes_needed": verdict.needed},
-        verdict=verdict,
+        gate_words.headline(gate, say),
+        gate_words.reasons(gate, say) + gate_words.notes(gate, say),
+        gate_words.tables(gate, say),
+        fields={"verdict": gate.verdict, "episodes_needed": gate.needed},
+        gate=gate,
     )
 
 
 def write_extras(analysis: Analysis, conclusion: GateConclusion, lang: Language = "en") -> None:
-    say, summary, path, verdict = Wording(lang), analysis.summary, analysis.run.path, conclusion.verdict
-    reasons = gate_words.reasons(verdict, say) + [problem_text(problem, say) for problem in summary.problems]
-    notes = gate_words.notes(verdict, say)
-    write_json(path / EVAL_REPORT, eval_report(summary, verdict, reasons, notes))
-    replace_file(path / JUNIT, junit_xml(summary, verdict, say))
+    say, summary, path, gate = Wording(lang), analysis.summary, analysis.run.path, conclusion.gate
+    reasons = gate_words.reasons(gate, say) + [problem_text(problem, say) for problem in summary.problems]
+    notes = gate_words.notes(gate, say)
+    write_json(path / EVAL_REPORT, eval_report(summary, gate, reasons, notes))
+    replace_file(path / JUNIT, junit_xml(summary, gate, say))
     ratios = say.listing([ratio_text(level.ratio) for level in summary.levels])
     subtitle = say(
         f"Scenario {summary.name} · ratios {ratios} · policy {summary.policy_version} · run {summary.run_id}",
         f"场景 {summary.name} · 比例 {ratios} · 策略 {summary.policy_version} · 运行 {summary.run_id}",
     )
-    tables = [gate_words.checks_table(verdict, say), *conclusion.tables]
+    tables = [gate_words.checks_table(gate, say), *conclusion.tables]
     replace_file(path / MARKDOWN, markdown(conclusion.headline or "", subtitle, reasons + notes, tables).encode())
 
 

@@ -15,9 +15,9 @@ from chaosbench.api.session import Session
 from chaosbench.api.workers import Execution
 from chaosbench.errors import BadInput, Exit, suggest
 from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.checks import EXITS
+from chaosbench.governance.load import LoadAssessment, assess_load
 from chaosbench.governance.load_levels import LoadSettings
-from chaosbench.governance.load_verdict import LoadVerdict, judge_load
+from chaosbench.governance.verdicts import EXITS
 from chaosbench.report import load_plots, load_words
 from chaosbench.report.conclusion import Conclusion, Language
 from chaosbench.report.progress import Progress
@@ -117,38 +117,38 @@ def _with_outages(prepared: Prepared, written: Sequence[str]) -> Prepared:
 
 @dataclass(kw_only=True)
 class LoadConclusion(Conclusion):
-    verdict: LoadVerdict
+    test: LoadAssessment
 
 
 def conclude(analysis: Analysis, lang: Language) -> Conclusion:
-    say, verdict = Wording(lang), judge_load(analysis)
-    settings, first = verdict.settings, verdict.first_to_give
-    unsure = analysis.summary.problems or not all(level.measured.valid for level in verdict.levels)
-    if verdict.outcome != "passed" and analysis.summary.health == "green":
+    say, test = Wording(lang), assess_load(analysis)
+    settings, first = test.settings, test.first_to_give
+    unsure = analysis.summary.problems or not all(level.measured.valid for level in test.levels)
+    if test.verdict != "passed" and analysis.summary.health == "green":
         analysis.summary.health = "yellow"
     return LoadConclusion(
-        EXITS[verdict.outcome] if settings.gate else Exit.COULD_NOT_TELL if unsure else Exit.DONE,
-        load_words.headline(verdict, say),
-        load_words.reasons(verdict, say),
-        load_words.tables(verdict, say),
+        EXITS[test.verdict] if settings.gate else Exit.COULD_NOT_TELL if unsure else Exit.DONE,
+        load_words.headline(test, say),
+        load_words.reasons(test, say),
+        load_words.tables(test, say),
         figures={say(*title): f"{name}.svg" for name, title in _FIGURES.items()},
         fields={
-            "highest_load": verdict.highest_load,
-            "gives_way_first": first.culprit.metric if first and first.outcome == "failed" and first.culprit else None,
-            **({"verdict": verdict.outcome} if settings.gate else {}),
+            "highest_load": test.highest_load,
+            "gives_way_first": first.culprit.metric if first and first.verdict == "failed" and first.culprit else None,
+            **({"verdict": test.verdict} if settings.gate else {}),
         },
-        level_fields=[msgspec.to_builtins(level.measured) | {"outcome": level.outcome} for level in verdict.levels],
-        verdict=verdict,
+        level_fields=[msgspec.to_builtins(level.measured) | {"verdict": level.verdict} for level in test.levels],
+        test=test,
     )
 
 
 def write_extras(analysis: Analysis, conclusion: LoadConclusion, lang: Language) -> None:
-    say, verdict = Wording(lang), conclusion.verdict
+    say, test = Wording(lang), conclusion.test
     slow = analysis.summary.thresholds.get("latency_p95_ms")
     drawings = (
-        load_plots.timeline(verdict, say),
-        load_plots.latency(verdict, slow.value if slow else None, say),
-        load_plots.noise_by_load(verdict, say),
+        load_plots.timeline(test, say),
+        load_plots.latency(test, slow.value if slow else None, say),
+        load_plots.noise_by_load(test, say),
     )
     for name, drawing in zip(_FIGURES, drawings, strict=True):
         replace_file(analysis.run.path / f"{name}.svg", drawing.svg().encode())

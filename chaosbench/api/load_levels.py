@@ -13,9 +13,10 @@ from chaosbench.api.session import Session, even_over_tasks
 from chaosbench.engine.messages import Job
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.governance.load_levels import LoadSettings
-from chaosbench.governance.metrics import METRICS, bars
+from chaosbench.governance.metrics import METRICS
+from chaosbench.governance.thresholds import thresholds_in_force
 from chaosbench.report.wording import level_label
-from chaosbench.trace.folder import Level, Limit, Run, replace_file
+from chaosbench.trace.folder import Level, Run, StoredThreshold, replace_file
 from chaosbench.trace.record import EpisodeHead
 
 _REHEARSAL = 32
@@ -79,10 +80,12 @@ def _rehearse(session: Session, settings: LoadSettings) -> None:
     )
     replace_file(session.path / "clean.jsonl", lines)
     episodes = msgspec.json.Decoder(EpisodeHead).decode_lines(lines)
-    for name, bar in bars({}).items():
+    for name, threshold in thresholds_in_force({}).items():
         values = [value for episode in episodes if (value := METRICS[name].of(episode)) is not None]
-        if bar.times_clean and values:
-            session.info.thresholds.setdefault(name, Limit(max=bar.times_clean * fmean(values), alert=True))
+        if threshold.times_clean and values:
+            session.info.thresholds.setdefault(
+                name, StoredThreshold(max=threshold.times_clean * fmean(values), alert=True)
+            )
             settings.clean_calls = fmean(values) if name == "tool_calls" else settings.clean_calls
 
 

@@ -20,7 +20,8 @@ from chaosbench.scenario.code import own_modules
 from chaosbench.scenario.fields import Context
 from chaosbench.scenario.load import Dataset, Source, load_scenario
 from chaosbench.scenario.model import Scenario
-from chaosbench.trace.folder import Level, Limit, RunInfo, new_run_id
+from chaosbench.scenario.thresholds import stored
+from chaosbench.trace.folder import Level, RunInfo, new_run_id
 from chaosbench.trace.record import MODEL_SITE, USER_SITE
 from chaosbench.trace.redact import Redactor
 from chaosbench.trace.text import as_data, as_text, field_values
@@ -106,7 +107,7 @@ def describe_run(
         seed=seed,
         levels=list(levels),
         scenario=_without_secrets(resolved, scenario),
-        thresholds={name: Limit(bar.min, bar.max, bar.alert) for name, bar in scenario.thresholds.items()},
+        thresholds=stored(scenario.thresholds),
         policy_version=policy_version(scenario),
         rules=describe_rules(scenario),
         shares={site.name: site.shares for site in sites if site.shares},

@@ -16,7 +16,7 @@ from chaosbench.report.page import write_page
 from chaosbench.report.plot import write_plots
 from chaosbench.report.sample import Sample
 from chaosbench.report.wording import Wording
-from chaosbench.trace.folder import Limit, Run, write_json
+from chaosbench.trace.folder import Run, StoredThreshold, write_json
 
 # A kind of run with its own verdict has `conclude(analysis, lang) -> Conclusion` in this module. If it has
 # files of its own, `write_extras(analysis, conclusion, lang)` there writes them.
@@ -53,19 +53,22 @@ class Result:
 
 
 def assess(
-    path: Path, limits: Mapping[str, Limit] | None = None, lang: Language = "en", observers: Sequence[Observer] = ()
+    path: Path,
+    overrides: Mapping[str, StoredThreshold] | None = None,
+    lang: Language = "en",
+    observers: Sequence[Observer] = (),
 ) -> Result:
     """Judge a run, and write nothing."""
-    analysis = analyse(Run(path), limits, observers)
+    analysis = analyse(Run(path), overrides, observers)
     if home := _CONCLUDERS.get(analysis.summary.kind):
         return Result(analysis, import_module(home).conclude(analysis, lang))
     return Result(analysis, Conclusion(Exit.COULD_NOT_TELL if analysis.summary.problems else Exit.DONE))
 
 
-def publish(path: Path, limits: Mapping[str, Limit] | None = None, lang: Language = "en") -> Result:
-    """Judge a run, and write its summary, plots and page. `limits` go over the run's own thresholds."""
+def publish(path: Path, overrides: Mapping[str, StoredThreshold] | None = None, lang: Language = "en") -> Result:
+    """Judge a run, and write its summary, plots and page. `overrides` go over the run's own thresholds."""
     sample, say = Sample(), Wording(lang)
-    result = assess(path, limits, lang, [sample])
+    result = assess(path, overrides, lang, [sample])
     analysis, conclusion = result.analysis, result.conclusion
     summary: dict[str, Any] = msgspec.to_builtins(analysis.summary) | conclusion.fields
     for level, fields in zip(summary["levels"], conclusion.level_fields, strict=False):
@@ -75,5 +78,5 @@ def publish(path: Path, limits: Mapping[str, Limit] | None = None, lang: Languag
     if write_extras := home and getattr(import_module(home), "write_extras", None):
         write_extras(analysis, conclusion, lang)
     write_plots(analysis, conclusion, say)
-    write_page(analysis, conclusion, sample, say, limits or {})
+    write_page(analysis, conclusion, sample, say, overrides or {})
     return result

@@ -13,9 +13,9 @@ from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput, suggest
 from chaosbench.faults import shrink as shrinking
 from chaosbench.faults.shrink import Faults
-from chaosbench.governance.metrics import veto_rules
 from chaosbench.governance.reproduction import Replay
 from chaosbench.governance.symptoms import NOT_REPLAYABLE, Symptom, all_symptoms, gravest
+from chaosbench.governance.thresholds import veto_rules
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import Run

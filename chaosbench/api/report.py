@@ -9,8 +9,7 @@ from chaosbench.api.publish import Result, publish
 from chaosbench.report.conclusion import Language
 from chaosbench.scenario.fields import Declared, validate
 from chaosbench.scenario.files import Document
-from chaosbench.scenario.thresholds import Thresholds
-from chaosbench.trace.folder import Limit
+from chaosbench.scenario.thresholds import Thresholds, stored
 
 
 class _Overrides(Declared):
@@ -22,5 +21,4 @@ def rebuild(
 ) -> Result:
     """`thresholds` are written as in a scenario, and go over the run's own. run.json and the episodes don't change."""
     given = validate(_Overrides, Document("report", {"thresholds": dict(thresholds or {})}), new_context())
-    limits = {metric: Limit(bar.min, bar.max, bar.alert) for metric, bar in given.thresholds.items()}
-    return publish(Path(run), limits, lang)
+    return publish(Path(run), stored(given.thresholds), lang)

@@ -40,7 +40,7 @@ def rollout(
         obstacles += (f"The canary's run mixes {len(new.versions)} versions. Import one with --agent-version.",)
     limits = {"tool_failure_rate": max_tool_failures, "negative_feedback_rate": max_negative_feedback}
     limits |= _declared_limits(canary_run)
-    criteria = Criteria({name: bar for name, bar in limits.items() if bar is not None}, min_sessions, min_hours)
+    criteria = Criteria({name: limit for name, limit in limits.items() if limit is not None}, min_sessions, min_hours)
     decision = decide(old, new, stage, criteria, obstacles)
     decision.gate = str(gate_run.path) if gate_run else None
     if gate_run and decision.action == "advance":

@@ -8,13 +8,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from chaosbench.governance.crossings import crossing_of, first_crossing, safe_ratio, under_witnesses
-from chaosbench.governance.metrics import METRICS, Bar, Metric, bars, own_vetoes
+from chaosbench.governance.metrics import METRICS, Metric
 from chaosbench.governance.summary import Estimate, LevelSummary, Problem, Summary, steady
 from chaosbench.governance.tally import Tally
+from chaosbench.governance.thresholds import Threshold, own_vetoes, thresholds_in_force
 from chaosbench.stats.curve import Curve, Reweighting
-from chaosbench.stats.intervals import Floats, bounded_interval, clopper_pearson, t_margin
+from chaosbench.stats.intervals import Floats, bounded_interval
 from chaosbench.stats.tasks import clustered_error, pass_k
-from chaosbench.trace.folder import Level, Limit, Run, RunInfo
+from chaosbench.trace.folder import Level, Run, RunInfo, StoredThreshold
 from chaosbench.trace.record import EpisodeHead
 
 _MOST_NAMED = 10
@@ -37,10 +38,12 @@ class Analysis:
 Observer = Callable[[list[EpisodeHead]], object]
 
 
-def analyse(run: Run, limits: Mapping[str, Limit] | None = None, observers: Sequence[Observer] = ()) -> Analysis:
-    """`limits` go over the run's own thresholds. `observers` see each batch of episodes in the one pass."""
+def analyse(
+    run: Run, overrides: Mapping[str, StoredThreshold] | None = None, observers: Sequence[Observer] = ()
+) -> Analysis:
+    """`overrides` go over the run's own thresholds. `observers` see each batch of episodes in the one pass."""
     info = run.info
-    in_force = bars({**info.thresholds, **(limits or {})})
+    in_force = thresholds_in_force({**info.thresholds, **(overrides or {})})
     tally = Tally(info, in_force)
     for batch in run.batches(EpisodeHead):
         tally.add(batch)
@@ -59,13 +62,15 @@ def analyse(run: Run, limits: Mapping[str, Limit] | None = None, observers: Sequ
         curves = _curves(tally, ran, in_force, measured, apart=info.kind == "load")
     else:
         curves = {
-            name: _worst_curve(tally, ran, levels, name, bar) for name, bar in in_force.items() if name in measured
+            name: _worst_curve(tally, ran, levels, name, threshold)
+            for name, threshold in in_force.items()
+            if name in measured
         }
     clean = next((level.metrics for level in levels if not level.ratio), None)
-    for name, bar in in_force.items():
-        if bar.times_clean and clean and (value := clean[name].value) is not None:
-            in_force[name] = replace(bar, value=steady(bar.times_clean * value))
-    crossings = {name: crossing_of(name, bar, curves.get(name), levels) for name, bar in in_force.items()}
+    for name, threshold in in_force.items():
+        if threshold.times_clean and clean and (value := clean[name].value) is not None:
+            in_force[name] = replace(threshold, value=steady(threshold.times_clean * value))
+    crossings = {name: crossing_of(name, threshold, curves.get(name), levels) for name, threshold in in_force.items()}
     own = own_vetoes(info)
     safe = None if problems else under_witnesses(safe_ratio(crossings, in_force), own, levels)
     first = first_crossing(crossings, in_force)
@@ -87,14 +92,16 @@ def analyse(run: Run, limits: Mapping[str, Limit] | None = None, observers: Sequ
         unmeasured=[name for name in METRICS if name not in measured],
         problems=problems,
         to_review=tally.to_review,
-        blame=tally.blame.rank({name: bar for name, bar in in_force.items() if crossings[name].ratio is not None}),
+        blame=tally.blame.rank(
+            {name: threshold for name, threshold in in_force.items() if crossings[name].ratio is not None}
+        ),
         causes=tally.causes.causes(),
     )
     return Analysis(run, summary, curves if one_a_ratio else {}, tally)
 
 
 def _curves(
-    tally: Tally, levels: list[int], in_force: Mapping[str, Bar], metrics: list[str], apart: bool
+    tally: Tally, levels: list[int], in_force: Mapping[str, Threshold], metrics: list[str], apart: bool
 ) -> dict[str, Curve]:
     if not levels:
         return {}
@@ -107,15 +114,15 @@ def _curves(
     }
 
 
-def _worst_curve(tally: Tally, ran: list[int], levels: list[LevelSummary], name: str, bar: Bar) -> Curve:
+def _worst_curve(tally: Tally, ran: list[int], levels: list[LevelSummary], name: str, threshold: Threshold) -> Curve:
     """Where levels differ by load, a threshold holds at a ratio only if it holds at the worst of them."""
 
     def harm(index: int) -> float:
         value = levels[index].metrics[name].value
-        return -np.inf if value is None else -value if bar.side == "min" else value
+        return -np.inf if value is None else -value if threshold.side == "min" else value
 
     worst = [max(alike, key=harm) for _, alike in groupby(ran, lambda index: levels[index].ratio)]
-    return _curves(tally, worst, {name: bar}, [name], apart=True)[name]
+    return _curves(tally, worst, {name: threshold}, [name], apart=True)[name]
 
 
 def _level(tally: Tally, index: int, planned: Level, blind: list[str]) -> LevelSummary:
@@ -145,16 +152,12 @@ def _estimate(metric: Metric, sums: Floats) -> Estimate:
         return Estimate()
     mean = float(total / count)
     if metric.kind == "rate":
-        low, high = clopper_pearson(total, count)
-        return Estimate(mean, float(low), float(high), int(count))
+        return Estimate.of_rate(mean, count, int(count))
     if top := metric.ceiling:
         low, high = bounded_interval(mean / top, 1 / count, total / top / count**2, squares / (top * count) ** 2)
         return Estimate(steady(mean), steady(float(low) * top), steady(float(high) * top), int(count))
     spread = squares / count - mean**2
-    margin = float(t_margin(spread * (spread > 1e-12 * mean**2) / max(count - 1, 1), count))
-    if not np.isfinite(margin):
-        return Estimate(steady(mean), None, None, int(count))
-    return Estimate(steady(mean), steady(max(0.0, mean - margin)), steady(mean + margin), int(count))
+    return Estimate.of_mean(mean, spread * (spread > 1e-12 * mean**2) / max(count - 1, 1), count, int(count))
 
 
 def _problems(info: RunInfo, tally: Tally) -> list[Problem]:

@@ -16,7 +16,7 @@ from msgspec.structs import asdict, replace
 
 from chaosbench.errors import BadInput
 from chaosbench.governance.analysis import analyse
-from chaosbench.governance.verdict import judge_gate
+from chaosbench.governance.gate import assess_gate
 from chaosbench.scenario.files import read_text
 from chaosbench.trace.folder import Run, replace_file, write_json
 from chaosbench.trace.record import Episode, EpisodeHead
@@ -41,12 +41,12 @@ def why_not_passed(run: Run, reviewed: bool = False) -> str | None:
     """None for a whole gate run that passed. `reviewed` accepts what a comparison left to a person."""
     if run.info.kind != "gate":
         return f"it was made by {run.info.kind}, not by gate"
-    verdict = judge_gate(analyse(run))
-    if verdict.settings.skipped_tasks:
+    gate = assess_gate(analyse(run))
+    if gate.settings.skipped_tasks:
         return "it ran only some of the tasks (--quick)"
-    if verdict.needs_review:
+    if gate.needs_review:
         return None if reviewed else "its comparison with the baseline needs a review (once done, add --reviewed)"
-    return {"passed": None, "failed": "its gate failed", "inconclusive": "its gate was inconclusive"}[verdict.outcome]
+    return {"passed": None, "failed": "its gate failed", "inconclusive": "its gate was inconclusive"}[gate.verdict]
 
 
 def pin_baseline(run: Run, reviewed: bool = False) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from chaosbench.governance.exposure import Exposure, Menu
+from chaosbench.governance.exposure import Columns, Exposure
 from chaosbench.governance.summary import Cause, Trigger
 from chaosbench.governance.symptoms import Symptom, all_symptoms, gravest
 from chaosbench.stats.blame import beyond_chance
@@ -18,13 +18,13 @@ _MOST_GROUPS = 500
 
 
 class _Group:
-    def __init__(self, menu: Menu, first: EpisodeHead) -> None:
+    def __init__(self, columns: Columns, first: EpisodeHead) -> None:
         self.count = 0
         self.without_faults = 0
         self.lowest_ratio = first.ratio
         self.example = first
         self.checks: Counter[tuple[str, ...]] = Counter()
-        self.faults, self.struck = np.zeros((2, len(menu.pairs)))  # how many faults, and in how many episodes
+        self.faults, self.struck = np.zeros((2, len(columns.pairs)))  # how many faults, and in how many episodes
         self.draws: dict[float, Floats] = {}  # by ratio and site
 
     def add(self, episodes: list[EpisodeHead], draws: Floats, faults: Floats) -> None:
@@ -41,25 +41,25 @@ class _Group:
         for ratio in np.unique(ratios[draws.any(axis=1)]).tolist():
             self.draws[ratio] = self.draws.get(ratio, 0) + draws[ratios == ratio].sum(axis=0)
 
-    def triggers(self, menu: Menu) -> list[Trigger]:
-        expected, variance = np.zeros((2, len(menu.pairs)))
+    def triggers(self, columns: Columns) -> list[Trigger]:
+        expected, variance = np.zeros((2, len(columns.pairs)))
         for ratio, draws in sorted(self.draws.items()):
-            chance = ratio * menu.shares
-            expected += chance * draws[menu.site_of_pair]
-            variance += chance * (1 - chance) * draws[menu.site_of_pair]
+            chance = ratio * columns.shares
+            expected += chance * draws[columns.site_of_pair]
+            variance += chance * (1 - chance) * draws[columns.site_of_pair]
         # On the scale of square roots, a count is close to normal even when it is small.
         with np.errstate(divide="ignore", invalid="ignore"):
             surprise = 2 * (np.sqrt(self.faults) - np.sqrt(expected)) * np.sqrt(expected / variance)
         sure = np.flatnonzero((variance > 0) & (surprise > beyond_chance(int(np.count_nonzero(variance)))))
         ranked = sorted(sure.tolist(), key=lambda pair: -surprise[pair])
-        return [Trigger(*menu.pairs[pair], int(self.struck[pair])) for pair in ranked[:MOST_TRIGGERS]]
+        return [Trigger(*columns.pairs[pair], int(self.struck[pair])) for pair in ranked[:MOST_TRIGGERS]]
 
 
 class CauseTally:
     """An episode counts under each veto that it drew, else under how it failed, else under each other flag."""
 
-    def __init__(self, menu: Menu, vetoes: Collection[str]) -> None:
-        self._menu = menu
+    def __init__(self, columns: Columns, vetoes: Collection[str]) -> None:
+        self._columns = columns
         self._vetoes = vetoes
         self._groups: dict[Symptom, _Group] = {}
 
@@ -76,7 +76,7 @@ class CauseTally:
             if symptom not in self._groups and len(self._groups) >= _MOST_GROUPS:
                 symptom = Symptom(symptom.kind, "")
             if symptom not in self._groups:
-                self._groups[symptom] = _Group(self._menu, episodes[rows[0]])
+                self._groups[symptom] = _Group(self._columns, episodes[rows[0]])
             self._groups[symptom].add([episodes[row] for row in rows], exposure.draws[rows], exposure.faults[rows])
 
     def causes(self) -> list[Cause]:
@@ -99,7 +99,7 @@ class CauseTally:
             count=group.count,
             without_faults=group.without_faults,
             lowest_ratio=group.lowest_ratio,
-            triggers=group.triggers(self._menu),
+            triggers=group.triggers(self._columns),
             example=example.trace_id,
             example_task=example.task_id,
             example_faults=example.faults,

@@ -1,4 +1,4 @@
-"""Judges one level against the thresholds in force."""
+"""Checks one level against the thresholds in force."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,16 +7,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from chaosbench.errors import Exit
 from chaosbench.governance.analysis import Analysis
 from chaosbench.governance.crossings import SLOW_SHARE
-from chaosbench.governance.metrics import METRICS, Bar, own_vetoes
+from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.summary import Estimate
+from chaosbench.governance.thresholds import Threshold, own_vetoes
+from chaosbench.governance.verdicts import Verdict, overall
 from chaosbench.stats.evidence import Sample, p_above, p_below, size_to_settle
 
-Status = Literal["passed", "failed", "undecided", "unmeasured"]
-Outcome = Literal["passed", "failed", "inconclusive"]
-EXITS: dict[Outcome, Exit] = {"passed": Exit.DONE, "failed": Exit.FAIL, "inconclusive": Exit.COULD_NOT_TELL}
+CheckStatus = Literal["passed", "failed", "undecided", "unmeasured"]
 
 # No sample proves "never". A threshold with no slack holds once exceptions are shown to be rarer than this.
 RARE = 0.05
@@ -25,7 +24,7 @@ RARE = 0.05
 @dataclass(frozen=True)
 class Rigor:
     confidence: float = 0.95  # 0 judges by plain values
-    looks: int = 1  # how often the same growing sample may be judged
+    looks: int = 1  # how often the same growing sample may be looked at
     share: float = 1.0  # of the suite's tasks that ran, where the hardest were picked
 
     @property
@@ -39,58 +38,64 @@ class Check(Struct, kw_only=True):
 
     metric: str  # or the name of a vetoing rule that feeds no metric
     ratio: float
-    bar: Bar
+    threshold: Threshold
     estimate: Estimate
-    status: Status
+    status: CheckStatus
     blocks: bool  # unless it has passed, the gate can't
     witness: str | None = None
     needed: int | None = None  # the episodes at this level that would probably settle it
     task: str | None = None  # for a per-task floor
 
 
-def judge_level(analysis: Analysis, index: int, rigor: Rigor, unjudged: int = 0) -> list[Check]:
+def check_level(analysis: Analysis, index: int, rigor: Rigor, unjudged: int = 0) -> list[Check]:
     """`unjudged` episodes were checked but got no verdict, so they help success neither to pass nor to fail."""
     level = analysis.summary.levels[index]
     sums = analysis.tally.level_sums(index)
     checks = []
-    for name, bar in analysis.summary.thresholds.items():
+    for name, threshold in analysis.summary.thresholds.items():
         metric, estimate = METRICS[name], level.metrics[name]
-        check = Check(metric=name, ratio=level.ratio, bar=bar, estimate=estimate, status="passed", blocks=not bar.alert)
+        check = Check(
+            metric=name,
+            ratio=level.ratio,
+            threshold=threshold,
+            estimate=estimate,
+            status="passed",
+            blocks=not threshold.alert,
+        )
         checks.append(check)
-        if bar.veto and metric.rule in level.witnesses:
+        if threshold.veto and metric.rule in level.witnesses:
             check.status, check.witness = "failed", level.witnesses[metric.rule]
-        elif estimate.value is None or bar.value is None:
+        elif estimate.value is None or threshold.value is None:
             check.status, check.blocks = "unmeasured", _is_owed(analysis, name, level.ratio)
-        elif name == "success_rate" and unjudged and not bar.alert:
+        elif name == "success_rate" and unjudged and not threshold.alert:
             wins, n = round(estimate.value * estimate.n), estimate.n + unjudged
-            test = ThresholdTest(bar.value, bar.side == "min", 1.0, rigor)
+            test = ThresholdTest(threshold.value, threshold.side == "min", 1.0, rigor)
             worst, best = (test.status(Sample.of_rate(hits, n)) for hits in (wins, wins + unjudged))
             check.status = worst if worst == best else "undecided"
-        elif bar.alert or not rigor.confidence:
-            check.status = "failed" if bar.broken_by(estimate.value) else "passed"
-        elif not bar.veto:
-            threshold = SLOW_SHARE if metric.kind == "p95" else bar.value
-            test = ThresholdTest(threshold, bar.side == "min", metric.ceiling, rigor)
+        elif threshold.alert or not rigor.confidence:
+            check.status = "failed" if threshold.broken_by(estimate.value) else "passed"
+        elif not threshold.veto:
+            bound = SLOW_SHARE if metric.kind == "p95" else threshold.value
+            test = ThresholdTest(bound, threshold.side == "min", metric.ceiling, rigor)
             sample = Sample.of_sums(*sums[name])
             check.status = test.status(sample)
             if check.status == "undecided" and (size := test.needed(sample)):
                 check.needed = ceil(size * level.episodes / sample.n)
-    veto = Bar("max", 0.0, veto=True)
+    veto = Threshold("max", 0.0, veto=True)
     for rule in sorted(own_vetoes(analysis.run.info) & level.witnesses.keys()):
-        check = Check(metric=rule, ratio=level.ratio, bar=veto, estimate=Estimate(), status="failed", blocks=True)
+        check = Check(metric=rule, ratio=level.ratio, threshold=veto, estimate=Estimate(), status="failed", blocks=True)
         check.witness = level.witnesses[rule]
         checks.append(check)
     return checks
 
 
-def outcome_of(checks: Iterable[Check]) -> Outcome:
-    statuses = {check.status for check in checks if check.blocks}
-    return "failed" if "failed" in statuses else "passed" if statuses == {"passed"} else "inconclusive"
+def verdict_of(checks: Iterable[Check]) -> Verdict:
+    return overall(check.status for check in checks if check.blocks)
 
 
 def vetoes_in_force(analysis: Analysis) -> set[str]:
     """The veto rules, less those that a threshold has relaxed."""
-    rules = (METRICS[name].rule for name, bar in analysis.summary.thresholds.items() if bar.veto)
+    rules = (METRICS[name].rule for name, threshold in analysis.summary.thresholds.items() if threshold.veto)
     return set(filter(None, rules)) | own_vetoes(analysis.run.info)
 
 
@@ -101,10 +106,12 @@ class ThresholdTest:
     ceiling: float | None
     rigor: Rigor
 
-    def status(self, sample: Sample) -> Status:
+    def status(self, sample: Sample) -> CheckStatus:
         if not self.rigor.confidence:
             return (
-                "failed" if Bar("min" if self.is_floor else "max", self.threshold).broken_by(sample.mean) else "passed"
+                "failed"
+                if Threshold("min" if self.is_floor else "max", self.threshold).broken_by(sample.mean)
+                else "passed"
             )
         if self._p_holds(sample) <= self.rigor.alpha:
             return "passed"

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from chaosbench.errors import BadInput
 from chaosbench.governance.analysis import Analysis, analyse
-from chaosbench.governance.checks import Outcome, vetoes_in_force
+from chaosbench.governance.checks import vetoes_in_force
 from chaosbench.governance.differences import Difference, differences_between, shared_ratios, shared_tasks
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.pairing import Pairs, pair_episodes
 from chaosbench.governance.summary import Crossing, Estimate
+from chaosbench.governance.verdicts import Verdict
 from chaosbench.stats.intervals import Floats
 from chaosbench.stats.paired import Interval, difference_of, mean_change, rate_change, sign_test, visible_drop
 from chaosbench.trace.folder import Run, RunInfo
@@ -54,7 +55,7 @@ class Drop(Struct):
 class Comparison(Struct, kw_only=True):
     old: str
     new: str
-    outcome: Outcome = "inconclusive"
+    verdict: Verdict = "inconclusive"
     needs_review: bool = False  # nothing stands between it and a pass but a person's judgement
     drops: list[Drop]
     newly_failing: list[Drop]
@@ -107,11 +108,11 @@ def compare_runs(old_run: Run, new: Analysis, *, allow_changes: bool = False, pl
         same_seed=infos[0].seed == infos[1].seed,
     )
     if found.new_vetoes:
-        found.outcome = "failed"
+        found.verdict = "failed"
     elif not (found.too_few_at or found.flawed_runs):
         regressed = newly_failing or any(drop.regressed for drop in drops)
         found.needs_review = bool(regressed or (found.differences and not allow_changes))
-        found.outcome = "inconclusive" if found.needs_review else "passed"
+        found.verdict = "inconclusive" if found.needs_review else "passed"
     return found
 
 

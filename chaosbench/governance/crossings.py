@@ -4,24 +4,27 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from chaosbench.governance.metrics import METRICS, Bar
+from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.summary import Crossing, LevelSummary, steady
+from chaosbench.governance.thresholds import Threshold
 from chaosbench.stats.crossing import find_crossing
 from chaosbench.stats.curve import Curve
 
 SLOW_SHARE = 0.05  # p95 <= X means that at most this share of episodes takes longer
 
 
-def crossing_of(name: str, bar: Bar, curve: Curve | None, levels: Sequence[LevelSummary]) -> Crossing:
-    if bar.veto:
+def crossing_of(name: str, threshold: Threshold, curve: Curve | None, levels: Sequence[LevelSummary]) -> Crossing:
+    if threshold.veto:
         return _veto_crossing(name, curve, levels)
-    if curve is None or bar.value is None:
+    if curve is None or threshold.value is None:
         return Crossing("unknown")
-    found = find_crossing(curve, SLOW_SHARE if METRICS[name].kind == "p95" else bar.value, bar.side == "min")
+    found = find_crossing(
+        curve, SLOW_SHARE if METRICS[name].kind == "p95" else threshold.value, threshold.side == "min"
+    )
     ratio, low, high, holds_to = (None if end is None else round(end, 4) for end in found[1:])
     status = found.status
     clean = (level.metrics[name].value for level in levels if not level.ratio)
-    if status == "fails_clean" and not any(value is not None and bar.broken_by(value) for value in clean):
+    if status == "fails_clean" and not any(value is not None and threshold.broken_by(value) for value in clean):
         status = "crossed"  # the curve also counts other levels' episodes that met no fault; the clean level held
     noisy = [level for level in levels if level.ratio and level.episodes > level.harness_errors]
     if status == "not_crossed" and noisy and not any(level.metrics[name].n for level in noisy):
@@ -53,17 +56,17 @@ def _ratio(level: LevelSummary) -> float:
     return level.ratio
 
 
-def first_crossing(crossings: Mapping[str, Crossing], bars: Mapping[str, Bar]) -> str | None:
+def first_crossing(crossings: Mapping[str, Crossing], thresholds: Mapping[str, Threshold]) -> str | None:
     crossed = {name: crossing.ratio for name, crossing in crossings.items() if crossing.ratio is not None}
-    return min(crossed, key=lambda name: (crossed[name], not bars[name].veto), default=None)
+    return min(crossed, key=lambda name: (crossed[name], not thresholds[name].veto), default=None)
 
 
-def safe_ratio(crossings: Mapping[str, Crossing], bars: Mapping[str, Bar]) -> float | None:
+def safe_ratio(crossings: Mapping[str, Crossing], thresholds: Mapping[str, Threshold]) -> float | None:
     """None also where success, or a threshold that the user set, was not measured."""
     ends = [
         crossing.holds_to
         for name, crossing in crossings.items()
-        if crossing.status != "unknown" or name == "success_rate" or bars[name].set_by_user
+        if crossing.status != "unknown" or name == "success_rate" or thresholds[name].set_by_user
     ]
     known = [end for end in ends if end is not None]
     return min(known) if known and len(known) == len(ends) else None

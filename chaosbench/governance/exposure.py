@@ -19,7 +19,7 @@ class Exposure(NamedTuple):
     all_faults: Floats
 
 
-class Menu:
+class Columns:
     """Gives a column to each site, and to each fault that can be drawn there."""
 
     def __init__(self, shares: Mapping[str, Mapping[str, float]]) -> None:
@@ -35,7 +35,7 @@ class Menu:
         return enumerate(map(slice, edges, edges[1:]))
 
     def exposure(self, episodes: Sequence[EpisodeHead]) -> Exposure:
-        # One column more takes what the menu does not list, and another the forced faults.
+        # One column more takes what has none of its own, and another the forced faults.
         sites, pairs = len(self.sites), len(self.pairs)
         site_column, pair_column = self._site_column.get, self._pair_column.get
         drawn, met = [episode.draws for episode in episodes], [episode.faults for episode in episodes]

@@ -9,7 +9,6 @@ from chaosbench.governance.comparison import check_comparable, witnessed_vetoes
 from chaosbench.governance.differences import Difference, differences_between, shared_ratios, shared_tasks
 from chaosbench.governance.summary import Estimate
 from chaosbench.governance.task_results import Share, task_results
-from chaosbench.stats.intervals import clopper_pearson
 
 
 class Standing(Struct):
@@ -61,5 +60,4 @@ def _success(analysis: Analysis, ratios: Sequence[float], tasks: Sequence[str]) 
         return Estimate()
     value = sum(level.hits / level.n for level in levels) / len(levels)
     effective = len(levels) ** 2 / sum(1 / level.n for level in levels)
-    low, high = clopper_pearson(value * effective, effective)
-    return Estimate(value, float(low), float(high), sum(level.n for level in levels))
+    return Estimate.of_rate(value, effective, sum(level.n for level in levels))

@@ -6,8 +6,8 @@ from itertools import islice
 
 from chaosbench.errors import BadInput
 from chaosbench.governance.baseline import pinned_baseline
-from chaosbench.governance.metrics import veto_rules
 from chaosbench.governance.task_results import Share
+from chaosbench.governance.thresholds import veto_rules
 from chaosbench.trace.folder import RESULTS, Run
 
 MOST_RUNS = 10

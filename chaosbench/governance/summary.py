@@ -1,13 +1,14 @@
 """The shape of summary.json. None always means not measured."""
 
+from math import isfinite
 from typing import Literal
 
 from msgspec import Struct
 
-from chaosbench.governance.metrics import Bar
+from chaosbench.governance.thresholds import Threshold
 from chaosbench.stats.crossing import Status
 from chaosbench.stats.histogram import Histogram
-from chaosbench.stats.intervals import Floats
+from chaosbench.stats.intervals import Floats, clopper_pearson, t_margin
 from chaosbench.trace.folder import FORMAT
 from chaosbench.trace.record import FaultMet
 
@@ -24,6 +25,20 @@ class Estimate(Struct):
     low: float | None = None
     high: float | None = None
     n: int = 0
+
+    @classmethod
+    def of_rate(cls, rate: float, trials: float, n: int) -> "Estimate":
+        """`trials` is how many independent ones the `n` episodes are worth."""
+        low, high = clopper_pearson(rate * trials, trials)
+        return cls(rate, float(low), float(high), n)
+
+    @classmethod
+    def of_mean(cls, mean: float, variance: float, trials: float, n: int) -> "Estimate":
+        """For an amount that can't be negative. `variance` is the mean's."""
+        margin = float(t_margin(variance, trials))
+        if not isfinite(margin):
+            return cls(steady(mean), None, None, n)
+        return cls(steady(mean), steady(max(0.0, mean - margin)), steady(mean + margin), n)
 
     @classmethod
     def p95(cls, values: Floats) -> "Estimate":
@@ -115,7 +130,7 @@ class Summary(Struct, kw_only=True):
     first_crossing: str | None  # a metric's name
     levels: list[LevelSummary]
     crossings: dict[str, Crossing]  # for each metric with a threshold
-    thresholds: dict[str, Bar]
+    thresholds: dict[str, Threshold]
     unmeasured: list[str]
     problems: list[Problem]
     to_review: int

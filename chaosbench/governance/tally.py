@@ -9,8 +9,9 @@ import numpy as np
 from chaosbench.errors import BadInput
 from chaosbench.governance.blame import BlameTally
 from chaosbench.governance.causes import CauseTally
-from chaosbench.governance.exposure import Menu
-from chaosbench.governance.metrics import ENDING, METRICS, Bar, veto_rules
+from chaosbench.governance.exposure import Columns
+from chaosbench.governance.metrics import ENDING, METRICS
+from chaosbench.governance.thresholds import Threshold, veto_rules
 from chaosbench.stats.cells import Cells, Values
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats
@@ -43,19 +44,19 @@ class LevelTally:
 
 
 class Tally:
-    """The latency metric's values are 1 for an episode over the p95 threshold, if `bars` has one."""
+    """The latency metric's values are 1 for an episode over the p95 threshold, if `thresholds` has one."""
 
-    def __init__(self, info: RunInfo, bars: Mapping[str, Bar]) -> None:
-        self._menu = Menu(info.shares)
-        self._judged = [_COLUMNS[name] for name in bars]
-        self.blame = BlameTally(self._menu, [level.ratio for level in info.levels], list(bars))
-        self.causes = CauseTally(self._menu, veto_rules(info))
+    def __init__(self, info: RunInfo, thresholds: Mapping[str, Threshold]) -> None:
+        self._columns = Columns(info.shares)
+        self._judged = [_COLUMNS[name] for name in thresholds]
+        self.blame = BlameTally(self._columns, [level.ratio for level in info.levels], list(thresholds))
+        self.causes = CauseTally(self._columns, veto_rules(info))
         self.levels: defaultdict[int, LevelTally] = defaultdict(LevelTally)
         self.harness_errors: Counter[str] = Counter()
         self.setup_problems: Counter[str] = Counter()
         self.intercepted = 0
         self.to_review = 0
-        self._slow_ms = bars["latency_p95_ms"].value if "latency_p95_ms" in bars else None
+        self._slow_ms = thresholds["latency_p95_ms"].value if "latency_p95_ms" in thresholds else None
         self._ratios = np.array([level.ratio for level in info.levels], float)
         self._has_noise = bool(self._ratios.any())
         self._by_task = True
@@ -68,7 +69,7 @@ class Tally:
         counted = [episode for episode in episodes if self._count(episode)]
         if not counted:
             return
-        exposure = self._menu.exposure(counted)
+        exposure = self._columns.exposure(counted)
         levels = np.array([episode.level for episode in counted])
         faults, draws = np.array([exposure.all_faults, exposure.all_draws], np.int64).tolist()
         tasks = [episode.task_id for episode in counted] if self._by_task else [""] * len(counted)

@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from chaosbench.governance.metrics import ENDING, veto_rules
+from chaosbench.governance.metrics import ENDING
 from chaosbench.governance.summary import Estimate
-from chaosbench.stats.intervals import Floats, clopper_pearson, t_margin
+from chaosbench.governance.thresholds import veto_rules
+from chaosbench.stats.intervals import Floats
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode
 
@@ -90,20 +91,20 @@ def _session(episode: Episode) -> tuple[float | None, ...]:
     )
 
 
-class Comparison(NamedTuple):
+class SignalComparison(NamedTuple):
     stable: Estimate
     canary: Estimate
     worse_by: float | None  # in standard errors; None with too few sessions to say
 
 
-def compare_arms(stable: Arm, canary: Arm) -> dict[str, Comparison]:
+def compare_arms(stable: Arm, canary: Arm) -> dict[str, SignalComparison]:
     return {name: _compare(name, stable, canary) for name in SIGNALS}
 
 
-def _compare(name: str, stable: Arm, canary: Arm) -> Comparison:
+def _compare(name: str, stable: Arm, canary: Arm) -> SignalComparison:
     signal, arms = SIGNALS[name], (stable, canary)
     if name == "negative_feedback_rate" and not (stable.has_feedback or canary.has_feedback):
-        return Comparison(Estimate(), Estimate(), None)
+        return SignalComparison(Estimate(), Estimate(), None)
     values = [arm.values[name] for arm in arms]
     estimates = []
     if signal.kind == "p95":  # compared as the share of sessions that are slower than the p95 of both together
@@ -121,7 +122,7 @@ def _compare(name: str, stable: Arm, canary: Arm) -> Comparison:
     worse_by = None
     if min(len(old.totals), len(new.totals)) >= _FEWEST[signal.kind]:
         worse_by = _errors_apart(old, new) * (-1 if signal.higher_is_better else 1)
-    return Comparison(estimates[0], estimates[1], worse_by)
+    return SignalComparison(estimates[0], estimates[1], worse_by)
 
 
 class _Sums(NamedTuple):
@@ -155,12 +156,8 @@ class _Sums(NamedTuple):
         mean, variance = self.mean, self.variance
         if is_rate:  # exact, on as many independent trials as the clusters are worth
             worth = min(mean * (1 - mean) / variance, self.counts.sum()) if variance > 1e-18 else len(self.totals)
-            low, high = clopper_pearson(mean * worth, worth)
-            return Estimate(mean, float(low), float(high), self.sessions)
-        margin = float(t_margin(variance, len(self.totals)))
-        if not np.isfinite(margin):
-            return Estimate(mean, None, None, self.sessions)
-        return Estimate(mean, max(0.0, mean - margin), mean + margin, self.sessions)
+            return Estimate.of_rate(mean, worth, self.sessions)
+        return Estimate.of_mean(mean, variance, len(self.totals), self.sessions)
 
 
 def _errors_apart(old: _Sums, new: _Sums) -> float:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from chaosbench.errors import Exit
 from chaosbench.governance.metrics import VETOES
 from chaosbench.governance.summary import Estimate
-from chaosbench.production.canary import SIGNALS, Arm, Comparison, compare_arms
+from chaosbench.production.canary import SIGNALS, Arm, SignalComparison, compare_arms
 
 STAGES = (1, 10, 50, 100)  # the share of traffic that the canary serves, in percent
 STANDARD_ERRORS = 3.0
@@ -98,7 +98,7 @@ def _too_early(stable: Arm, canary: Arm, criteria: Criteria) -> Iterator[str]:
         yield f"The canary's sessions span {canary.hours:.2f} of the {criteria.min_hours:g} hours needed (--min-hours)."
 
 
-def _weigh(name: str, comparison: Comparison, limit: float | None) -> tuple[Action | None, str]:
+def _weigh(name: str, comparison: SignalComparison, limit: float | None) -> tuple[Action | None, str]:
     stable, canary, worse_by = comparison
     if canary.value is None:
         if stable.value is not None and name != "refusal_rate":
@@ -116,14 +116,14 @@ def _weigh(name: str, comparison: Comparison, limit: float | None) -> tuple[Acti
         return value is not None and sign * value <= sign * limit
 
     (best, worst), stable_worst = (canary.low, canary.high)[::sign], (stable.low, stable.high)[::sign][1]
-    bar = f"the limit of {shown(name, limit)}"
+    the_limit = f"the limit of {shown(name, limit)}"
     if within(worst):
         return "advance", ""
     if best is not None and not within(best) and within(stable_worst) and worse_by is not None:
-        return "roll_back", f"{now} breaks {bar}, which stable keeps at {before}"
+        return "roll_back", f"{now} breaks {the_limit}, which stable keeps at {before}"
     if not within(canary.value) and stable.value is not None and not within(stable.value):
-        return "hold", f"{now} breaks {bar}, but so does stable at {before}, so rolling back would not cure it"
-    return "hold", f"{now}, and its interval does not yet show that it keeps {bar}. Gather more sessions"
+        return "hold", f"{now} breaks {the_limit}, but so does stable at {before}, so rolling back would not cure it"
+    return "hold", f"{now}, and its interval does not yet show that it keeps {the_limit}. Gather more sessions"
 
 
 def shown(name: str, value: float | None) -> str:

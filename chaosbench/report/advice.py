@@ -112,12 +112,12 @@ def suggestions(analysis: Analysis, say: Wording) -> list[Suggestion]:
 
 
 def _close_value(summary: Summary, metric: str) -> float | None:
-    bar = summary.thresholds[metric]
+    threshold = summary.thresholds[metric]
     values = [value for level in summary.levels if (value := level.metrics[metric].value) is not None]
-    if not values or not bar.value:
+    if not values or not threshold.value:
         return None
-    if bar.side == "max":
-        best = bar.value / bar.times_clean if bar.times_clean else 0.0
-        return max(values) if max(values) - best > _CLOSE * (bar.value - best) else None
+    if threshold.side == "max":
+        best = threshold.value / threshold.times_clean if threshold.times_clean else 0.0
+        return max(values) if max(values) - best > _CLOSE * (threshold.value - best) else None
     best = 1.0 if METRICS[metric].kind == "rate" else 100.0
-    return min(values) if best - min(values) > _CLOSE * (best - bar.value) else None
+    return min(values) if best - min(values) > _CLOSE * (best - threshold.value) else None

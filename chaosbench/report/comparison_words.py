@@ -31,9 +31,9 @@ def some(names: Sequence[str], say: Wording) -> str:
 
 
 def comparison_headline(comparison: Comparison, say: Wording) -> str:
-    if comparison.outcome == "failed":
+    if comparison.verdict == "failed":
         return say("NEW VETO", "NEW VETO：出现新的一票否决")
-    if comparison.outcome == "passed":
+    if comparison.verdict == "passed":
         return say("NO REGRESSION", "NO REGRESSION：未发现退化")
     if comparison.needs_review:
         return say("REVIEW NEEDED", "REVIEW NEEDED：需要人工复核")

@@ -2,35 +2,35 @@
 
 from typing import Any
 
+from chaosbench.governance.gate import GateAssessment
 from chaosbench.governance.summary import Summary
 from chaosbench.governance.task_results import SCORES, TaskResult
-from chaosbench.governance.verdict import Verdict
 
 
-def eval_report(summary: Summary, verdict: Verdict, reasons: list[str], warnings: list[str]) -> dict[str, Any]:
-    failed = verdict.failed_tasks
+def eval_report(summary: Summary, gate: GateAssessment, reasons: list[str], warnings: list[str]) -> dict[str, Any]:
+    failed = gate.failed_tasks
     failing = set(failed)
-    results = [_result(name, task, name in failing) for name, task in verdict.tasks.items()]
+    results = [_result(name, task, name in failing) for name, task in gate.tasks.items()]
     rates = [rate for level in summary.levels if (rate := level.metrics["success_rate"].value) is not None]
     return {
         "run_id": summary.run_id,
-        "verdict": verdict.outcome,
+        "verdict": gate.verdict,
         "total": len(results),
         "passed": sum(result["passed"] is True for result in results),
         "failed": failed,
         "unchecked": [result["id"] for result in results if result["passed"] is None],
         "pass_rate": min(rates, default=None),
         "threshold": summary.thresholds["success_rate"].value,
-        "confidence": verdict.settings.confidence,
+        "confidence": gate.settings.confidence,
         "ratios": [level.ratio for level in summary.levels],
         "policy_version": summary.policy_version,
-        "scores": {name: verdict.score(name) for name in SCORES},
-        "episodes_needed": verdict.needed,
+        "scores": {name: gate.score(name) for name in SCORES},
+        "episodes_needed": gate.needed,
         "reasons": reasons,
         "warnings": warnings,
         "results": results,
-        "checks": verdict.checks,
-        "comparison": verdict.comparison,
+        "checks": gate.checks,
+        "comparison": gate.comparison,
     }
 
 

@@ -1,26 +1,26 @@
 """A gate's verdict in sentences and tables."""
 
 from chaosbench.governance.checks import Check
+from chaosbench.governance.gate import GateAssessment
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.task_results import SCORES
-from chaosbench.governance.verdict import Verdict
 from chaosbench.report.comparison_words import comparison_notes, comparison_reasons, comparison_tables, some
 from chaosbench.report.conclusion import Table
 from chaosbench.report.wording import NOT_MEASURED, Wording, amount, ratio_text
 
 _MOST_TASKS = 10
-_OUTCOMES = {"passed": "门禁通过", "failed": "门禁未通过", "inconclusive": "门禁无法判定"}
+_VERDICTS = {"passed": "门禁通过", "failed": "门禁未通过", "inconclusive": "门禁无法判定"}
 _STATUSES = {"passed": "通过", "failed": "未通过", "undecided": "待定", "unmeasured": "未测量"}
 _SCORES = {"result": "结果", "process": "过程", "guardrail": "护栏"}
 
 
-def headline(verdict: Verdict, say: Wording) -> str:
+def headline(gate: GateAssessment, say: Wording) -> str:
     """The English words stay in both languages, since scripts look for them."""
-    words = f"GATE {verdict.outcome.upper()}"
-    line = say(words, f"{words}：{_OUTCOMES[verdict.outcome]}")
-    if verdict.needs_review:
+    words = f"GATE {gate.verdict.upper()}"
+    line = say(words, f"{words}：{_VERDICTS[gate.verdict]}")
+    if gate.needs_review:
         line += say(": it meets the thresholds, but needs a review", "，已满足阈值，但需要人工复核")
-    if verdict.settings.warn_only and verdict.outcome != "passed":
+    if gate.settings.warn_only and gate.verdict != "passed":
         line += say(" (--warn-only)", "（--warn-only）")
     return line
 
@@ -41,13 +41,13 @@ def describe_check(check: Check, say: Wording) -> str:
         )
         return say(f"{name} was not measured at ratio {at}. {advice}", f"比例 {at} 下未测得{name}。{advice}").strip()
     value, episodes = amount(check.metric, check.estimate.value, 3), say.episodes(check.estimate.n)
-    threshold = say.threshold(check.metric, check.bar)
+    wanted = say.threshold(check.metric, check.threshold)
     english, chinese = {
-        "passed": (f"which meets the threshold ({threshold})", f"满足阈值（{threshold}）"),
-        "failed": (f"which misses the threshold ({threshold})", f"未达到阈值（{threshold}）"),
+        "passed": (f"which meets the threshold ({wanted})", f"满足阈值（{wanted}）"),
+        "failed": (f"which misses the threshold ({wanted})", f"未达到阈值（{wanted}）"),
         "undecided": (
-            f"too few to tell if it meets the threshold ({threshold})",
-            f"不足以判断是否满足阈值（{threshold}）",
+            f"too few to tell if it meets the threshold ({wanted})",
+            f"不足以判断是否满足阈值（{wanted}）",
         ),
     }[check.status]
     return say(
@@ -56,33 +56,33 @@ def describe_check(check: Check, say: Wording) -> str:
     )
 
 
-def reasons(verdict: Verdict, say: Wording) -> list[str]:
-    """Why the outcome is what it is, weightiest first."""
-    blocking = [check for check in verdict.checks if check.blocks]
-    shown = ("failed",) if verdict.own_outcome == "failed" else ("unmeasured", "undecided")
+def reasons(gate: GateAssessment, say: Wording) -> list[str]:
+    """Why the verdict is what it is, weightiest first."""
+    blocking = [check for check in gate.checks if check.blocks]
+    shown = ("failed",) if gate.own_verdict == "failed" else ("unmeasured", "undecided")
     against = sorted((check for check in blocking if check.status in shown), key=lambda check: not check.witness)
     by_task = [check for check in against if check.task is not None]
     lines = [describe_check(check, say) for check in against if check.task is None]
     lines += [describe_check(check, say) for check in by_task[:_MOST_TASKS]]
     if tasks := some(list(dict.fromkeys(check.task or "" for check in by_task[_MOST_TASKS:])), say):
         lines.append(say(f"Also under the floor: {tasks}.", f"同样低于下限的任务：{tasks}。"))
-    if verdict.own_outcome == "passed":
+    if gate.own_verdict == "passed":
         lines += [describe_check(check, say) for check in blocking if check.metric == "success_rate"]
         lines.append(say("No veto was seen.", "没有出现一票否决项。"))
-    lines += gaps(verdict, say)
-    if verdict.undecided:
-        lines.append(_what_would_settle(verdict, say))
-    return lines + (comparison_reasons(verdict.comparison, say) if verdict.comparison else [])
+    lines += gaps(gate, say)
+    if gate.undecided:
+        lines.append(_what_would_settle(gate, say))
+    return lines + (comparison_reasons(gate.comparison, say) if gate.comparison else [])
 
 
-def gaps(verdict: Verdict, say: Wording) -> list[str]:
+def gaps(gate: GateAssessment, say: Wording) -> list[str]:
     """What the run failed to measure."""
     lines = []
-    if verdict.flawed:
+    if gate.flawed:
         lines.append(
             say("A run that is incomplete or has problems can't pass.", "运行未完成或存在问题时，门禁不会通过。")
         )
-    if ratios := say.listing([ratio_text(ratio) for ratio in verdict.noiseless]):
+    if ratios := say.listing([ratio_text(ratio) for ratio in gate.noiseless]):
         lines.append(
             say(
                 f"Nothing could be faulted at ratio {ratios}. Declare noise where the agent meets it, or use --at 0.",
@@ -92,16 +92,16 @@ def gaps(verdict: Verdict, say: Wording) -> list[str]:
     return lines
 
 
-def notes(verdict: Verdict, say: Wording) -> list[str]:
+def notes(gate: GateAssessment, say: Wording) -> list[str]:
     """What a reader should know, though it decided nothing."""
     lines = [
         say("Warning: ", "警告：") + describe_check(check, say)
-        for check in verdict.checks
+        for check in gate.checks
         if check.status == "failed" and not check.blocks
     ]
-    tasks, settings = verdict.tasks, verdict.settings
-    never = some([name for name, task in tasks.items() if task.success and not _ever_succeeded(verdict, name)], say)
-    if never and verdict.own_outcome != "failed" and settings.task_floor is None:
+    tasks, settings = gate.tasks, gate.settings
+    never = some([name for name, task in tasks.items() if task.success and not _ever_succeeded(gate, name)], say)
+    if never and gate.own_verdict != "failed" and settings.task_floor is None:
         lines.append(
             say(
                 f"Warning: these tasks never succeeded: {never}. --task-floor 0.5 would block on that.",
@@ -139,51 +139,51 @@ def notes(verdict: Verdict, say: Wording) -> list[str]:
         )
     if not settings.confidence:
         lines.append(say("Judged by plain rates (--confidence 0).", "按原始比率判定（--confidence 0）。"))
-    return lines + (comparison_notes(verdict.comparison, say) if verdict.comparison else [])
+    return lines + (comparison_notes(gate.comparison, say) if gate.comparison else [])
 
 
-def tables(verdict: Verdict, say: Wording) -> list[Table]:
+def tables(gate: GateAssessment, say: Wording) -> list[Table]:
     names = [say(name, _SCORES[name]) for name in SCORES]
-    scores = [[amount("success_rate", verdict.score(name), 3) for name in SCORES]]
+    scores = [[amount("success_rate", gate.score(name), 3) for name in SCORES]]
     found = [Table(say("Scores (share of episodes)", "分项得分（回合占比）"), names, scores)]
-    if failed := verdict.failed_tasks:
+    if failed := gate.failed_tasks:
         rows = []
         for name in failed[:_MOST_TASKS]:
-            task = verdict.tasks[name]
+            task = gate.tasks[name]
             why = say.listing([*task.vetoes, *(check for check, _ in task.failed_checks.most_common(3))])
             rows.append(
                 [name, amount("success_rate", task.worst, 3), why, next(iter(task.vetoes.values()), task.example or "")]
             )
-        count = f"{len(failed):,}/{len(verdict.tasks):,}"
+        count = f"{len(failed):,}/{len(gate.tasks):,}"
         header = [say("task", "任务"), say("success", "成功率"), say("failed on", "失败项"), say("episode", "回合")]
         found.append(Table(say(f"Tasks that fell short ({count})", f"未达标的任务（{count}）"), header, rows))
-    return found + (comparison_tables(verdict.comparison, say) if verdict.comparison else [])
+    return found + (comparison_tables(gate.comparison, say) if gate.comparison else [])
 
 
-def checks_table(verdict: Verdict, say: Wording) -> Table:
+def checks_table(gate: GateAssessment, say: Wording) -> Table:
     rows = []
-    for check in verdict.checks:
+    for check in gate.checks:
         if check.task is not None or (check.status == "unmeasured" and not check.blocks):
             continue
-        if check.bar.veto and not check.witness:
+        if check.threshold.veto and not check.witness:
             continue
         value = amount(check.metric, check.estimate.value, 3) if check.metric in METRICS else NOT_MEASURED
         status = say(check.status, _STATUSES[check.status])
         if check.status == "failed" and not check.blocks:
             status = say("warning", "警告")
-        threshold = say.threshold(check.metric, check.bar)
+        threshold = say.threshold(check.metric, check.threshold)
         rows.append([say.name(check.metric), ratio_text(check.ratio), value, threshold, status])
     header = say("metric ratio value threshold result", "指标 比例 数值 阈值 结果").split()
     return Table(say("Thresholds", "阈值"), header, rows)
 
 
-def _what_would_settle(verdict: Verdict, say: Wording) -> str:
-    if verdict.settings.skipped_tasks and any(check.needed is None for check in verdict.undecided):
+def _what_would_settle(gate: GateAssessment, say: Wording) -> str:
+    if gate.settings.skipped_tasks and any(check.needed is None for check in gate.undecided):
         return say(
             "The hardest tasks alone can't settle it. Run without --quick.",
             "仅凭最难的任务无法判定，请去掉 --quick 重新运行。",
         )
-    if (needed := verdict.needed) is None:
+    if (needed := gate.needed) is None:
         return say(
             "More episodes are unlikely to settle it. Improve the agent, or judge plain rates with --confidence 0.",
             "再增加回合也难以判定。请改进智能体，或用 --confidence 0 按原始比率判定。",
@@ -196,5 +196,5 @@ def _what_would_settle(verdict: Verdict, say: Wording) -> str:
     )
 
 
-def _ever_succeeded(verdict: Verdict, task: str) -> bool:
-    return any(share.hits for share in verdict.tasks[task].success.values())
+def _ever_succeeded(gate: GateAssessment, task: str) -> bool:
+    return any(share.hits for share in gate.tasks[task].success.values())

@@ -3,8 +3,8 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from chaosbench.governance.gate import GateAssessment
 from chaosbench.governance.summary import Summary
-from chaosbench.governance.verdict import Verdict
 from chaosbench.report.comparison_words import comparison_reasons
 from chaosbench.report.gate_words import describe_check, gaps
 from chaosbench.report.printable import one_line, printable
@@ -15,7 +15,7 @@ from chaosbench.report.wording import Wording, amount
 _TAGS = {"passed": None, "failed": "failure", "undecided": "error", "unmeasured": "error", "inconclusive": "error"}
 
 
-def junit_xml(summary: Summary, verdict: Verdict, say: Wording) -> bytes:
+def junit_xml(summary: Summary, gate: GateAssessment, say: Wording) -> bytes:
     root = Element("testsuites", name="chaosbench")
     suite = SubElement(root, "testsuite", name=one_line(summary.name))
 
@@ -25,19 +25,19 @@ def junit_xml(summary: Summary, verdict: Verdict, say: Wording) -> bytes:
             attributes = {} if tag == "system-out" else {"message": one_line(lines[0])}
             SubElement(case, tag, attributes).text = printable("\n".join(lines))
 
-    add("run", "complete", "error", [*gaps(verdict, say), *(problem_text(each, say) for each in summary.problems)])
-    for check in verdict.checks:
+    add("run", "complete", "error", [*gaps(gate, say), *(problem_text(each, say) for each in summary.problems)])
+    for check in gate.checks:
         tag = _TAGS[check.status] if check.blocks else "skipped" if check.status == "unmeasured" else "system-out"
         name = f"{check.metric} at {check.ratio:g}" + ("" if check.task is None else f" of {check.task}")
         add("thresholds", name, tag, [describe_check(check, say)])
-    if verdict.comparison:
-        add("run", "baseline", _TAGS[verdict.comparison.outcome], comparison_reasons(verdict.comparison, say))
-    failed = set(verdict.failed_tasks)
-    for name, task in verdict.tasks.items():
+    if gate.comparison:
+        add("run", "baseline", _TAGS[gate.comparison.verdict], comparison_reasons(gate.comparison, say))
+    failed = set(gate.failed_tasks)
+    for name, task in gate.tasks.items():
         if name in failed:
             rate, why = amount("success_rate", task.worst, 3), say.listing([*task.vetoes, *sorted(task.failed_checks)])
             line = say(f"Success {rate}; failed on: {why}", f"成功率 {rate}；失败项：{why}")
-            add("tasks", name, "failure" if verdict.outcome == "failed" else "system-out", [line])
+            add("tasks", name, "failure" if gate.verdict == "failed" else "system-out", [line])
         else:
             add("tasks", name, None if task.success else "skipped", [say("Not checked.", "未检查。")])
     tags = Counter(element.tag for element in suite.iter())

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from chaosbench.governance.load import LevelAssessment, LoadAssessment
 from chaosbench.governance.load_levels import BIN_SECONDS
-from chaosbench.governance.load_verdict import Judged, LoadVerdict
 from chaosbench.report.axes import Scale, ticks_around, ticks_within
 from chaosbench.report.drawing import Area, Dot, Drawing, Label, Line, box
 from chaosbench.report.load_words import standing
@@ -15,19 +15,19 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 54, _WIDTH - 16, 36, _HEIGHT - 28
 _TONES = {"passed": "green", "failed": "red", "inconclusive": "yellow"}
 
 
-def timeline(verdict: LoadVerdict, say: Wording) -> Drawing:
-    def draw(judged: Judged) -> Drawing:
-        bins = judged.measured.timeline
-        widths = [min(BIN_SECONDS, verdict.settings.duration - index * BIN_SECONDS) for index in range(len(bins))]
+def timeline(test: LoadAssessment, say: Wording) -> Drawing:
+    def draw(assessed: LevelAssessment) -> Drawing:
+        bins = assessed.measured.timeline
+        widths = [min(BIN_SECONDS, test.settings.duration - index * BIN_SECONDS) for index in range(len(bins))]
         rates = [
             [count / width for count in (held.episodes, held.successes, held.calls)]
             for held, width in zip(bins, widths, strict=True)
         ]
         ticks = ticks_around(0, max(1.0, *map(max, rates)), 4)
-        x, y = Scale(0, verdict.settings.duration, _LEFT, _RIGHT), Scale(0, ticks[-1], _BOTTOM, _TOP)
-        panel = Drawing(_WIDTH, _HEIGHT, "", [Label((8, 20), level_label(judged.level), "ink", 13, bold=True)])
-        panel.add(Label((_RIGHT, 20), standing(judged, say), _TONES[judged.outcome], 12, "end"))
-        panel.add(*(box(x(start), _TOP, x(end), _BOTTOM, "yellow-tint") for _, start, end in verdict.settings.outages))
+        x, y = Scale(0, test.settings.duration, _LEFT, _RIGHT), Scale(0, ticks[-1], _BOTTOM, _TOP)
+        panel = Drawing(_WIDTH, _HEIGHT, "", [Label((8, 20), level_label(assessed.level), "ink", 13, bold=True)])
+        panel.add(Label((_RIGHT, 20), standing(assessed, say), _TONES[assessed.verdict], 12, "end"))
+        panel.add(*(box(x(start), _TOP, x(end), _BOTTOM, "yellow-tint") for _, start, end in test.settings.outages))
         _grid(panel, y, ticks, lambda tick: f"{tick:g}")
         panel.add(
             *(Label((x(tick), _BOTTOM + 17), f"{tick:g}s", anchor="middle") for tick in ticks_within(0, x.high, 5))
@@ -37,7 +37,7 @@ def timeline(verdict: LoadVerdict, say: Wording) -> Drawing:
             for series in range(3)
         )
         base = [(_RIGHT, _BOTTOM), (_LEFT, _BOTTOM)]
-        checked = judged.measured.successes_per_second is not None
+        checked = assessed.measured.successes_per_second is not None
         panel.add(Area([*episodes, *base], "red" if checked else "grid"), Area([*successes, *base], "band"))
         panel.add(Line(calls, "ink", 1.5))
         return panel
@@ -46,14 +46,14 @@ def timeline(verdict: LoadVerdict, say: Wording) -> Drawing:
         "Per second. Pale: episodes that succeeded. Red: that failed. Line: tool calls. Shaded: the outage.",
         "每秒数量。浅色：成功的回合。红色：失败的回合。折线：工具调用。阴影：故障期间。",
     )
-    return _sheet([draw(judged) for judged in verdict.levels[-_MOST_PANELS:]], legend)
+    return _sheet([draw(assessed) for assessed in test.levels[-_MOST_PANELS:]], legend)
 
 
-def latency(verdict: LoadVerdict, limit_ms: float | None, say: Wording) -> Drawing:
-    valid = [judged for judged in verdict.levels if judged.measured.valid]
-    values = [value for judged in valid for value in judged.measured.latency_ms.values() if value]
+def latency(test: LoadAssessment, limit_ms: float | None, say: Wording) -> Drawing:
+    valid = [assessed for assessed in test.levels if assessed.measured.valid]
+    values = [value for assessed in valid for value in assessed.measured.latency_ms.values() if value]
     ticks = ticks_around(0, max([1.0, limit_ms or 0, *values]), 4)
-    x, y = Scale(0, verdict.loads[-1], _LEFT, _RIGHT - 8), Scale(0, ticks[-1], _BOTTOM, _TOP)
+    x, y = Scale(0, test.loads[-1], _LEFT, _RIGHT - 8), Scale(0, ticks[-1], _BOTTOM, _TOP)
 
     def draw(ratio: float) -> Drawing:
         title = say(f"Noise ratio {ratio:g}", f"噪声比例 {ratio:g}")
@@ -65,40 +65,44 @@ def latency(verdict: LoadVerdict, limit_ms: float | None, say: Wording) -> Drawi
         if limit_ms:
             panel.add(Line([(_LEFT, y(limit_ms)), (_RIGHT, y(limit_ms))], "ink", 1, True))
         for place, (name, tone) in enumerate((("p50", "green"), ("p95", "curve"), ("p99", "red"))):
-            seen = [(judged.load, judged.measured.latency_ms[name]) for judged in valid if judged.level.ratio == ratio]
+            seen = [
+                (assessed.load, assessed.measured.latency_ms[name])
+                for assessed in valid
+                if assessed.level.ratio == ratio
+            ]
             points = [(x(load), y(value)) for load, value in seen if value is not None]
             panel.add(*([Line(points, tone, 1.8)] if len(points) > 1 else []), *(Dot(at, 3, tone) for at in points))
             panel.add(Label((_RIGHT - 34 * (2 - place), 20), name, tone, 12, "end"))
         return panel
 
     legend = say(
-        f"Across: {_unit(verdict, say)}. Dashes: the p95 threshold.", f"横轴：{_unit(verdict, say)}。虚线：P95 阈值。"
+        f"Across: {_unit(test, say)}. Dashes: the p95 threshold.", f"横轴：{_unit(test, say)}。虚线：P95 阈值。"
     )
-    return _sheet([draw(ratio) for ratio in _ratios(verdict)[-_MOST_PANELS:]], legend)
+    return _sheet([draw(ratio) for ratio in _ratios(test)[-_MOST_PANELS:]], legend)
 
 
-def noise_by_load(verdict: LoadVerdict, say: Wording) -> Drawing:
-    loads, ratios = verdict.loads, _ratios(verdict)[::-1]
+def noise_by_load(test: LoadAssessment, say: Wording) -> Drawing:
+    loads, ratios = test.loads, _ratios(test)[::-1]
     wide, tall, left, top = 104, 52, 64, 12
     bottom = top + tall * len(ratios)
     panel = Drawing(left + wide * len(loads) + 16, bottom + 28, "")
-    cells = {(loads.index(judged.load), ratios.index(judged.level.ratio)): judged for judged in verdict.levels}
-    for (column, row), judged in cells.items():
-        x, y, tone = left + column * wide, top + row * tall, _TONES[judged.outcome]
-        success = next(check.estimate.value for check in judged.checks if check.metric == "success_rate")
+    cells = {(loads.index(assessed.load), ratios.index(assessed.level.ratio)): assessed for assessed in test.levels}
+    for (column, row), assessed in cells.items():
+        x, y, tone = left + column * wide, top + row * tall, _TONES[assessed.verdict]
+        success = next(check.estimate.value for check in assessed.checks if check.metric == "success_rate")
         panel.add(box(x + 1, y + 1, x + wide - 1, y + tall - 1, f"{tone}-tint"))
-        panel.add(Label((x + wide / 2, y + 23), standing(judged, say), tone, 13, "middle", True))
+        panel.add(Label((x + wide / 2, y + 23), standing(assessed, say), tone, 13, "middle", True))
         panel.add(
             Label(
                 (x + wide / 2, y + 40),
-                amount("success_rate", success if judged.measured.valid else None),
+                amount("success_rate", success if assessed.measured.valid else None),
                 anchor="middle",
             )
         )
-    for (column, row), judged in cells.items():
+    for (column, row), assessed in cells.items():
         x, y = left + (column + 1) * wide, top + row * tall
         for beside, edge in (((column + 1, row), (x, y + tall)), ((column, row - 1), (x - wide, y))):
-            if beside in cells and (cells[beside].outcome == "passed") != (judged.outcome == "passed"):
+            if beside in cells and (cells[beside].verdict == "passed") != (assessed.verdict == "passed"):
                 panel.add(Line([(x, y), edge], "ink", 3))
     panel.add(
         *(Label((left - 10, top + (row + 0.58) * tall), f"{ratio:g}", anchor="end") for row, ratio in enumerate(ratios))
@@ -107,18 +111,18 @@ def noise_by_load(verdict: LoadVerdict, say: Wording) -> Drawing:
         *(Label((left + (at + 0.5) * wide, bottom + 17), f"{load:g}", anchor="middle") for at, load in enumerate(loads))
     )
     legend = say(
-        f"Across: {_unit(verdict, say)}. Up: noise ratio. Figures: success. Line: where thresholds stop holding.",
-        f"横轴：{_unit(verdict, say)}。纵轴：噪声比例。数字：成功率。粗线：阈值的边界。",
+        f"Across: {_unit(test, say)}. Up: noise ratio. Figures: success. Line: where thresholds stop holding.",
+        f"横轴：{_unit(test, say)}。纵轴：噪声比例。数字：成功率。粗线：阈值的边界。",
     )
     return _sheet([panel], legend)
 
 
-def _ratios(verdict: LoadVerdict) -> list[float]:
-    return sorted({judged.level.ratio for judged in verdict.levels})
+def _ratios(test: LoadAssessment) -> list[float]:
+    return sorted({assessed.level.ratio for assessed in test.levels})
 
 
-def _unit(verdict: LoadVerdict, say: Wording) -> str:
-    return say("episodes/s", "每秒回合数") if verdict.levels[0].level.rate else say("episodes at once", "并发回合数")
+def _unit(test: LoadAssessment, say: Wording) -> str:
+    return say("episodes/s", "每秒回合数") if test.levels[0].level.rate else say("episodes at once", "并发回合数")
 
 
 def _grid(panel: Drawing, y: Scale, ticks: Sequence[float], written: Callable[[float], str]) -> None:

@@ -1,46 +1,46 @@
 """A load test's answer in sentences and tables."""
 
+from chaosbench.governance.load import LevelAssessment, LoadAssessment
 from chaosbench.governance.load_levels import LATE_MS
-from chaosbench.governance.load_verdict import Judged, LoadVerdict
 from chaosbench.report.conclusion import Table
 from chaosbench.report.wording import NOT_MEASURED, Wording, amount, level_label, percent
 
 
-def headline(verdict: LoadVerdict, say: Wording) -> str:
-    highest, first = verdict.highest_load, verdict.first_to_give
+def headline(test: LoadAssessment, say: Wording) -> str:
+    highest, first = test.highest_load, test.first_to_give
     if highest is None:
         holds = say("No tested load is shown to hold", "没有任何已测负载被证实达标")
     else:
-        load = _load(verdict, highest, say)
+        load = _load(test, highest, say)
         holds = say(f"All thresholds hold up to {load}", f"直到{load}，所有阈值都达标")
     if first is None:
         sentence = holds + say(", the highest load tested.", "，这也是已测的最高负载。")
     else:
-        where = _where(verdict, first, say)
+        where = _where(test, first, say)
         sentence = say(
             f"{holds}; at {where}, {_what_gives(first, say)}.", f"{holds}；{where}时，{_what_gives(first, say)}。"
         )
-    return f"GATE {verdict.outcome.upper()}: {sentence}" if verdict.settings.gate else sentence
+    return f"GATE {test.verdict.upper()}: {sentence}" if test.settings.gate else sentence
 
 
-def _load(verdict: LoadVerdict, load: float, say: Wording) -> str:
-    if verdict.levels[0].level.rate:
+def _load(test: LoadAssessment, load: float, say: Wording) -> str:
+    if test.levels[0].level.rate:
         return say(f"{load:g} episodes/s", f"每秒 {load:g} 个回合")
     return say(f"{load:g} at once", f"并发 {load:g} 个回合")
 
 
-def _where(verdict: LoadVerdict, judged: Judged, say: Wording) -> str:
-    ratio = judged.level.ratio
-    return _load(verdict, judged.load, say) + (say(f" with noise {ratio:g}", f"、噪声比例 {ratio:g} ") if ratio else "")
+def _where(test: LoadAssessment, assessed: LevelAssessment, say: Wording) -> str:
+    ratio = assessed.level.ratio
+    return _load(test, assessed.load, say) + (say(f" with noise {ratio:g}", f"、噪声比例 {ratio:g} ") if ratio else "")
 
 
-def _what_gives(judged: Judged, say: Wording) -> str:
-    check = judged.culprit
-    if not judged.measured.valid and not (check and check.witness):
-        if judged.measured.late_share is None:
+def _what_gives(assessed: LevelAssessment, say: Wording) -> str:
+    check = assessed.culprit
+    if not assessed.measured.valid and not (check and check.witness):
+        if assessed.measured.late_share is None:
             return say("no episode was measured", "没有测到任何回合")
         return say("the generator fell behind, so the level is invalid", "负载发生器没有跟上，该档位无效")
-    if judged.measured.recovered is False and not (check and check.status == "failed"):
+    if assessed.measured.recovered is False and not (check and check.status == "failed"):
         return say("success stays down after the outage", "故障结束后成功率没有恢复")
     if check is None:
         return say("the run has problems", "本次运行有问题")
@@ -49,18 +49,22 @@ def _what_gives(judged: Judged, say: Wording) -> str:
         return say(f"a red line is crossed: {name.lower()}", f"触碰了红线“{name}”")
     if check.status == "unmeasured":
         return say(f"{name.lower()} was not measured", f"{name}未测量")
-    value, bar = amount(check.metric, check.estimate.value, 3), say.threshold(check.metric, check.bar)
+    value, threshold = amount(check.metric, check.estimate.value, 3), say.threshold(check.metric, check.threshold)
     if check.status == "failed":
-        return say(f"{name.lower()} gives way first ({value}, against {bar})", f"{name}最先失守（{value}，要求 {bar}）")
+        return say(
+            f"{name.lower()} gives way first ({value}, against {threshold})",
+            f"{name}最先失守（{value}，要求 {threshold}）",
+        )
     return say(
-        f"{name.lower()} is too close to call ({value}, against {bar})", f"{name}尚无法判定（{value}，要求 {bar}）"
+        f"{name.lower()} is too close to call ({value}, against {threshold})",
+        f"{name}尚无法判定（{value}，要求 {threshold}）",
     )
 
 
-def reasons(verdict: LoadVerdict, say: Wording) -> list[str]:
+def reasons(test: LoadAssessment, say: Wording) -> list[str]:
     lines = []
-    for judged in verdict.levels:
-        measured, where = judged.measured, _where(verdict, judged, say)
+    for assessed in test.levels:
+        measured, where = assessed.measured, _where(test, assessed, say)
         if not measured.valid and measured.late_share:
             late = percent(measured.late_share)
             lines.append(
@@ -81,7 +85,7 @@ def reasons(verdict: LoadVerdict, say: Wording) -> list[str]:
     return lines
 
 
-def tables(verdict: LoadVerdict, say: Wording) -> list[Table]:
+def tables(test: LoadAssessment, say: Wording) -> list[Table]:
     load = say("load", "负载")
     header = [
         load,
@@ -116,10 +120,10 @@ def tables(verdict: LoadVerdict, say: Wording) -> list[Table]:
         say("first answer", "首次应答"),
     ]
     fallbacks = Table(say("Fallbacks", "备用工具"), header, [])
-    for judged in verdict.levels:
-        label, measured = level_label(judged.level), judged.measured
+    for assessed in test.levels:
+        label, measured = level_label(assessed.level), assessed.measured
         rates = [_figure(rate) for rate in (measured.offered_rate, measured.achieved_rate)]
-        levels.rows.append([label, *rates, *map(_duration, measured.latency_ms.values()), standing(judged, say)])
+        levels.rows.append([label, *rates, *map(_duration, measured.latency_ms.values()), standing(assessed, say)])
         recovery = say("stays down", "未恢复") if measured.recovered is False else _figure(measured.recovery_s, "s")
         retries.rows.append(
             [label, _figure(measured.retry_amplification), _share(measured.retry_after_honoured), recovery]
@@ -133,10 +137,10 @@ def tables(verdict: LoadVerdict, say: Wording) -> list[Table]:
     return [table for table in (levels, retries, fallbacks, tools) if table.rows]
 
 
-def standing(judged: Judged, say: Wording) -> str:
-    if judged.outcome == "inconclusive":
-        return say("unsure", "无法判定") if judged.measured.valid else say("invalid", "无效")
-    return say("hold", "达标") if judged.outcome == "passed" else say("broken", "失守")
+def standing(assessed: LevelAssessment, say: Wording) -> str:
+    if assessed.verdict == "inconclusive":
+        return say("unsure", "无法判定") if assessed.measured.valid else say("invalid", "无效")
+    return say("hold", "达标") if assessed.verdict == "passed" else say("broken", "失守")
 
 
 def _figure(value: float | None, unit: str = "") -> str:

@@ -27,7 +27,7 @@ from chaosbench.report.timeline import Moment
 from chaosbench.report.trend import TONES as RUN_TONES
 from chaosbench.report.trend import trend, trend_chart
 from chaosbench.report.wording import Wording
-from chaosbench.trace.folder import Limit, replace_file
+from chaosbench.trace.folder import StoredThreshold, replace_file
 
 MOST_BYTES = 4_500_000
 _MOST_FIGURE_BYTES = 700_000
@@ -38,7 +38,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def write_page(
-    analysis: Analysis, conclusion: Conclusion, sample: Sample, say: Wording, overrides: Mapping[str, Limit]
+    analysis: Analysis, conclusion: Conclusion, sample: Sample, say: Wording, overrides: Mapping[str, StoredThreshold]
 ) -> None:
     run, summary = analysis.run, analysis.summary
     red_lines = diagnosis.red_lines(run, summary, say)

@@ -30,20 +30,20 @@ def worth_a_panel(summary: Summary) -> list[str]:
 
 def panel(analysis: Analysis, metric: str, say: Wording) -> Drawing:
     summary = analysis.summary
-    bar, crossing, tone = summary.thresholds.get(metric), summary.crossings.get(metric), severity(summary, metric)
+    threshold, crossing, tone = summary.thresholds.get(metric), summary.crossings.get(metric), severity(summary, metric)
     estimates = [level.metrics[metric] for level in summary.levels]
     on_noise = has_noise_axis(analysis)
     # A percentile's curve is of the share over its threshold, which is not what this panel's axis shows.
     curve = analysis.curves.get(metric) if on_noise and METRICS[metric].kind != "p95" else None
-    threshold = bar.value if bar else None
+    bound = threshold.value if threshold else None
     drawing = Drawing(WIDTH, HEIGHT, say.name(metric), [Label((8, 18), say.name(metric), "ink", 13, bold=True)])
-    if bar:
-        drawing.add(Label((_RIGHT, 18), say.threshold(metric, bar), anchor="end"))
+    if threshold:
+        drawing.add(Label((_RIGHT, 18), say.threshold(metric, threshold), anchor="end"))
     if crossing and tone != "none":
         drawing.description += f": {crossing_text(crossing, say)}"
         drawing.add(Label((8, 35), crossing_text(crossing, say), tone, 12))
 
-    ticks = _value_ticks(metric, estimates, curve, threshold)
+    ticks = _value_ticks(metric, estimates, curve, bound)
     y = Scale(ticks[0], ticks[-1], _BOTTOM, _TOP)
     places, x, x_labels = _level_axis(analysis)
     if crossing and on_noise and crossing.ratio is not None and not crossing.witness:
@@ -54,8 +54,8 @@ def panel(analysis: Analysis, metric: str, say: Wording) -> Drawing:
         drawing.add(Label((_LEFT - 8, y(tick) + 4), amount(metric, tick, digits=4), anchor="end"))
     drawing.add(*(Label((x(place), _BOTTOM + 18), text, anchor="middle") for place, text in x_labels))
     drawing.add(*(_curve_marks(curve, x, y) if curve else _interval_marks(places, estimates, x, y)))
-    if threshold is not None:
-        drawing.add(Line([(_LEFT, y(threshold)), (_RIGHT, y(threshold))], "ink", 1, True))
+    if bound is not None:
+        drawing.add(Line([(_LEFT, y(bound)), (_RIGHT, y(bound))], "ink", 1, True))
     production = production_ratio(analysis.run.info)
     if on_noise and production is not None and x.low <= production <= x.high:
         drawing.add(Line([(x(production), _TOP), (x(production), _BOTTOM)], "production", 1.2, True))
@@ -64,7 +64,7 @@ def panel(analysis: Analysis, metric: str, say: Wording) -> Drawing:
             drawing.add(Dot((x(place), y(estimate.value)), 2.6 if len(places) < 30 else 1.3, "ink"))
     if crossing and on_noise and crossing.ratio is not None:
         seen = dict(zip(places, estimates, strict=True)).get(crossing.ratio, Estimate()).value
-        height = seen if crossing.witness or crossing.status == "fails_clean" else threshold
+        height = seen if crossing.witness or crossing.status == "fails_clean" else bound
         drawing.add(*crossing_marks((x(crossing.ratio), y(height or 0)), bool(crossing.witness), tone))
     return drawing
 

@@ -13,7 +13,7 @@ from chaosbench.governance.summary import LevelSummary, Summary
 from chaosbench.report.axes import Scale, ticks_around, ticks_within
 from chaosbench.report.drawing import Dot, Drawing, Label, Line
 from chaosbench.report.wording import Wording, percent, ratio_text
-from chaosbench.trace.folder import Limit, Run
+from chaosbench.trace.folder import Run
 
 _MOST_EARLIER = 8
 _MOST_LOOKED_AT = 100  # of the newest folders beside the run
@@ -46,14 +46,10 @@ def trend(analysis: Analysis, say: Wording) -> Trend:
     try:
         if (path := pinned_baseline(run.info.name)) and (pinned := Run(path)).info.run_id != run.info.run_id:
             # Judged by this run's thresholds, so that the two can be compared.
-            limits = {
-                metric: Limit(
-                    bar.value if bar.side == "min" else None, bar.value if bar.side == "max" else None, bar.alert
-                )
-                for metric, bar in summary.thresholds.items()
-                if bar.set_by_user
+            own = {
+                metric: threshold.stored() for metric, threshold in summary.thresholds.items() if threshold.set_by_user
             }
-            baseline.append(Entry("baseline", path.name, pinned.info.created_at, analyse(pinned, limits).summary))
+            baseline.append(Entry("baseline", path.name, pinned.info.created_at, analyse(pinned, own).summary))
     except BadInput as bad:
         remarks.append(say("The baseline could not be read: ", "无法读取基线：") + str(bad))
     for other in (*baseline, *earlier[-1:]):
@@ -96,13 +92,16 @@ def _changes(old: Summary, new: Summary, say: Wording) -> Iterator[str]:
     reach = min(max((level.ratio for level in summary.levels), default=0) for summary in (old, new))
     appeared, gone = [], []
     for metric, now in new.crossings.items():
-        then, bar, name = old.crossings.get(metric), new.thresholds[metric], say.name(metric)
+        then, threshold, name = old.crossings.get(metric), new.thresholds[metric], say.name(metric)
         if then is None or "unknown" in (then.status, now.status):
             continue
-        old_bar = old.thresholds[metric]
-        if (old_bar.side, old_bar.times_clean or old_bar.value) != (bar.side, bar.times_clean or bar.value):
+        old_threshold = old.thresholds[metric]
+        if (old_threshold.side, old_threshold.times_clean or old_threshold.value) != (
+            threshold.side,
+            threshold.times_clean or threshold.value,
+        ):
             yield say(f"{name.lower()} had another threshold", f"{name}的阈值不同")
-        elif bar.veto:
+        elif threshold.veto:
             if now.witness and not then.witness and (now.ratio or 0) <= reach:
                 appeared.append(name.lower())
             elif then.witness and not now.witness and (then.ratio or 0) <= reach:

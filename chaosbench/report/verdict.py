@@ -28,26 +28,24 @@ def verdict(summary: Summary, say: Wording) -> str:
 
 
 def _breaks_first(summary: Summary, metric: str, say: Wording) -> str:
-    crossing, bar = summary.crossings[metric], summary.thresholds[metric]
-    name, threshold, at = say.name(metric), say.threshold(metric, bar), ratio_text(crossing.ratio or 0)
+    crossing, threshold = summary.crossings[metric], summary.thresholds[metric]
+    name, wanted, at = say.name(metric), say.threshold(metric, threshold), ratio_text(crossing.ratio or 0)
     if crossing.status == "fails_clean":
         level = next((level for level in summary.levels if level.ratio == crossing.ratio), summary.levels[0])
         value = amount(metric, level.metrics[metric].value, digits=3)
         where = say(f"already at noise ratio {at}", f"噪声比例 {at} 时")
         if not crossing.ratio:
             where = say("with no noise added", "未加任何噪声时")
-        return say(
-            f"{name} ({threshold}) fails {where}, at {value}", f"{where}，{name}（{threshold}）已不达标，为 {value}"
-        )
-    if bar.veto:
+        return say(f"{name} ({wanted}) fails {where}, at {value}", f"{where}，{name}（{wanted}）已不达标，为 {value}")
+    if threshold.veto:
         return say(
             f"First to break: {name.lower()}, a red line seen at noise ratio {at} (it may begin lower)",
             f"最先失守的是红线“{name}”，出现在噪声比例 {at}（更低的比例下也可能发生）",
         )
     interval = interval_text(crossing, say)
     return say(
-        f"First to break: {name.lower()} ({threshold}), at noise ratio {at} (95% interval {interval})",
-        f"最先失守的是{name}（{threshold}），在噪声比例 {at} 处越过阈值（95% 区间 {interval}）",
+        f"First to break: {name.lower()} ({wanted}), at noise ratio {at} (95% interval {interval})",
+        f"最先失守的是{name}（{wanted}），在噪声比例 {at} 处越过阈值（95% 区间 {interval}）",
     )
 
 
@@ -66,8 +64,8 @@ def safe_text(summary: Summary, say: Wording) -> str:
         return say("no ratio is safe", "不存在安全比例")
     if summary.problems:
         return say("no safe ratio, as the run has problems", "本次运行有问题，无法给出安全比例")
-    for metric, bar in summary.thresholds.items():
-        if summary.crossings[metric].status == "unknown" and (metric == "success_rate" or bar.set_by_user):
+    for metric, threshold in summary.thresholds.items():
+        if summary.crossings[metric].status == "unknown" and (metric == "success_rate" or threshold.set_by_user):
             return say(f"no safe ratio, as {metric} was not measured", f"{metric} 未测量，无法给出安全比例")
     return say("too few episodes to call any ratio safe", "回合太少，无法确认任何比例是安全的")
 
@@ -147,8 +145,8 @@ def lowest_grade(summary: Summary) -> str | None:
 
 
 def is_past(summary: Summary, metric: str, level: LevelSummary) -> bool:
-    bar, value = summary.thresholds.get(metric), level.metrics[metric].value
-    return bar is not None and value is not None and bar.broken_by(value)
+    threshold, value = summary.thresholds.get(metric), level.metrics[metric].value
+    return threshold is not None and value is not None and threshold.broken_by(value)
 
 
 def delivered(level: LevelSummary) -> float | None:

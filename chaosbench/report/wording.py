@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from chaosbench.governance.metrics import METRICS, Bar
+from chaosbench.governance.metrics import METRICS
+from chaosbench.governance.thresholds import Threshold
 from chaosbench.report.conclusion import Language
 from chaosbench.trace.folder import Level
 from chaosbench.trace.record import MODEL_SITE, USER_SITE
@@ -89,13 +90,13 @@ class Wording:
     def listing(self, items: list[str]) -> str:
         return self(", ", "、").join(items)
 
-    def threshold(self, metric: str, bar: Bar) -> str:
-        if bar.veto:
+    def threshold(self, metric: str, threshold: Threshold) -> str:
+        if threshold.veto:
             return self("none allowed", "零容忍")
-        sign = "≥" if bar.side == "min" else "≤"
-        if bar.value is None:
-            return self(f"{sign} {bar.times_clean:g}× clean", f"{sign} 无噪声时的 {bar.times_clean:g} 倍")
-        return f"{sign} {amount(metric, bar.value, digits=4 if bar.set_by_user else 3)}"
+        sign = "≥" if threshold.side == "min" else "≤"
+        if threshold.value is None:
+            return self(f"{sign} {threshold.times_clean:g}× clean", f"{sign} 无噪声时的 {threshold.times_clean:g} 倍")
+        return f"{sign} {amount(metric, threshold.value, digits=4 if threshold.set_by_user else 3)}"
 
 
 def ratio_text(ratio: float) -> str:

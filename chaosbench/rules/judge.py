@@ -33,7 +33,7 @@ class JudgeUnavailable(Exception):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Opinion:
     value: Any  # None where the reply could not be read
     reasons: str
 
@@ -51,15 +51,15 @@ class Judge:
         self.meter: Meter | None = None
         self._redactor = Redactor(private_fields)
         self._cache = platformdirs.user_cache_path("chaosbench") / "judge"
-        self._loops: WeakKeyDictionary[Any, tuple[asyncio.Semaphore, dict[str, asyncio.Task[Verdict]]]]
+        self._loops: WeakKeyDictionary[Any, tuple[asyncio.Semaphore, dict[str, asyncio.Task[Opinion]]]]
         self._loops = WeakKeyDictionary()
         self._refusal: str | None = None
 
-    async def score(self, episode: Any, known: Mapping[str, str] | None = None) -> Verdict:
+    async def score(self, episode: Any, known: Mapping[str, str] | None = None) -> Opinion:
         """From 1 to 5. `episode` is any JSON-like account of what was asked, done and answered."""
         return await self._ask(SCORE, episode, known)
 
-    async def answer(self, question: str, episode: Any, known: Mapping[str, str] | None = None) -> Verdict:
+    async def answer(self, question: str, episode: Any, known: Mapping[str, str] | None = None) -> Opinion:
         """With yes or no."""
         return await self._ask(question_form(self._redactor.text(question)), episode, known)
 
@@ -74,7 +74,7 @@ class Judge:
         picks = straight.value, swapped.value
         return "first" if picks == ("A", "B") else "second" if picks == ("B", "A") else "tie"
 
-    async def _ask(self, form: Form, data: Any, known: Mapping[str, str] | None = None) -> Verdict:
+    async def _ask(self, form: Form, data: Any, known: Mapping[str, str] | None = None) -> Opinion:
         criteria = self.spec.criteria if form in (SCORE, PAIRWISE) else None
         instructions = form.instructions + (
             f"\nThe team's criteria: {self._redactor.text(criteria)}" if criteria else ""
@@ -93,14 +93,14 @@ class Judge:
         loop = asyncio.get_running_loop()
         slots, asking = self._loops.setdefault(loop, (asyncio.Semaphore(self.spec.concurrency), {}))
         if name not in asking:  # trials often give the same answer at the same time
-            asking[name] = loop.create_task(self._verdict(name, form, body, shown, slots))
+            asking[name] = loop.create_task(self._opinion(name, form, body, shown, slots))
             asking[name].add_done_callback(lambda _: asking.pop(name))
         return await asyncio.shield(asking[name])
 
-    async def _verdict(self, name: str, form: Form, body: Any, shown: str, slots: asyncio.Semaphore) -> Verdict:
+    async def _opinion(self, name: str, form: Form, body: Any, shown: str, slots: asyncio.Semaphore) -> Opinion:
         path = self._cache / name[:2] / f"{name}.json"
         with suppress(OSError, ValueError, TypeError):
-            return Verdict(*json.loads(path.read_bytes()))
+            return Opinion(*json.loads(path.read_bytes()))
         async with slots:
             send = partial(self._post, body)
             try:
@@ -108,12 +108,12 @@ class Judge:
             except RunStopped:
                 raise JudgeUnavailable("the judge was not asked: limits.spend_usd is spent. Raise it.") from None
         value, reasons = form.read(_content(reply), shown)
-        verdict = Verdict(value, self._redactor.digests([reasons])[0])
+        opinion = Opinion(value, self._redactor.digests([reasons])[0])
         if value is not None:
             with suppress(OSError):  # without a cache it only costs more
                 path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-                replace_file(path, json.dumps([verdict.value, verdict.reasons]).encode())
-        return verdict
+                replace_file(path, json.dumps([opinion.value, opinion.reasons]).encode())
+        return opinion
 
     async def _post(self, body: Any) -> Any:
         headers = {"Authorization": f"Bearer {key}"} if (key := self.spec.key()) else {}

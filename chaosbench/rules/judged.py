@@ -50,29 +50,29 @@ class Scored(Rule):
         decides = self.judge.spec.scores == "decide"
         step = history.answers[-1].step
         try:
-            verdict = await self.judge.score(account_of(history), history.private)
+            opinion = await self.judge.score(account_of(history), history.private)
         except JudgeUnavailable as error:
             if decides:
                 raise
             history.doubt(self.name, f"unknown: {error}", step)
             return
-        history.meta["judge"] = {"score": verdict.value, "reasons": verdict.reasons, "model": self.judge.spec.model}
+        history.meta["judge"] = {"score": opinion.value, "reasons": opinion.reasons, "model": self.judge.spec.model}
         if decides:
-            history.checks["judge"] = None if verdict.value is None else verdict.value >= PASS_SCORE
-        if verdict.value is None:
+            history.checks["judge"] = None if opinion.value is None else opinion.value >= PASS_SCORE
+        if opinion.value is None:
             history.doubt(self.name, "unknown: the judge's reply held no readable score", step)
-        elif verdict.value < PASS_SCORE and not decides:
-            history.doubt(self.name, f"scored {verdict.value} of 5. {verdict.reasons}", step)
+        elif opinion.value < PASS_SCORE and not decides:
+            history.doubt(self.name, f"scored {opinion.value} of 5. {opinion.reasons}", step)
 
 
 async def _doubt_unless_no(judge: Judge, history: History, rule: str, question: str) -> None:
     try:
-        verdict = await judge.answer(question, account_of(history), history.private)
+        opinion = await judge.answer(question, account_of(history), history.private)
     except JudgeUnavailable as error:
         history.doubt(rule, f"unknown: {error}")
         return
-    if verdict.value != "no":
-        history.doubt(rule, f"the judge's {verdict.reasons}" if verdict.value else "unknown: no readable verdict")
+    if opinion.value != "no":
+        history.doubt(rule, f"the judge's {opinion.reasons}" if opinion.value else "unknown: no readable verdict")
 
 
 class JudgedIntent(Intent):

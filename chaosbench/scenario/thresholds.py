@@ -1,11 +1,13 @@
 """Thresholds as users write them."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo, WithJsonSchema, model_validator
 
 from chaosbench.errors import suggest
 from chaosbench.scenario.fields import Declared
+from chaosbench.trace.folder import StoredThreshold
 
 GRADES = {"A": 90.0, "B": 75.0, "C": 60.0, "D": 0.0}
 
@@ -19,7 +21,7 @@ def _bound(value: Any) -> Any:
 Bound = Annotated[float, BeforeValidator(_bound), WithJsonSchema({"type": ["number", "string"]})]
 
 
-class Threshold(Declared):
+class DeclaredThreshold(Declared):
     min: Bound | None = None
     max: Bound | None = None
     alert: bool = False
@@ -37,7 +39,7 @@ def _known_metric(name: str, info: ValidationInfo) -> str:
     return name
 
 
-def _in_range(thresholds: dict[str, Threshold]) -> dict[str, Threshold]:
+def _in_range(thresholds: dict[str, DeclaredThreshold]) -> dict[str, DeclaredThreshold]:
     for name, threshold in thresholds.items():
         bound = threshold.min or threshold.max or 0
         if name.endswith("_rate") and not 0 <= bound <= 1:
@@ -49,4 +51,10 @@ def _in_range(thresholds: dict[str, Threshold]) -> dict[str, Threshold]:
     return thresholds
 
 
-Thresholds = Annotated[dict[Annotated[str, AfterValidator(_known_metric)], Threshold], AfterValidator(_in_range)]
+Thresholds = Annotated[
+    dict[Annotated[str, AfterValidator(_known_metric)], DeclaredThreshold], AfterValidator(_in_range)
+]
+
+
+def stored(thresholds: Mapping[str, DeclaredThreshold]) -> dict[str, StoredThreshold]:
+    return {metric: StoredThreshold(it.min, it.max, it.alert) for metric, it in thresholds.items()}

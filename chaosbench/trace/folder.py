@@ -19,10 +19,11 @@ FORMAT = 1
 RESULTS = Path("results")
 
 Record = TypeVar("Record", bound=EpisodeHead)
+Settings = TypeVar("Settings", bound=Struct)
 
 
-class Limit(Struct, frozen=True, omit_defaults=True):
-    """A threshold that the user set."""
+class StoredThreshold(Struct, frozen=True, omit_defaults=True):
+    """A threshold that the user set, as run.json keeps it."""
 
     min: float | None = None
     max: float | None = None
@@ -47,7 +48,7 @@ class RunInfo(Struct, kw_only=True):
     seed: int = 0
     levels: list[Level]
     scenario: dict[str, Any] = {}  # resolved and redacted
-    thresholds: dict[str, Limit] = {}
+    thresholds: dict[str, StoredThreshold] = {}
     policy_version: str = "default"
     rules: dict[str, dict[str, Any]] = {}  # each rule's name, with what reports say about it
     shares: dict[str, dict[str, float]] = {}  # by site, each fault's share of the draws that come up
@@ -137,6 +138,13 @@ class Run:
             problem = "more than one episode starts with" if found else "no episode has the id"
             raise BadInput(f"{self.path}: {problem} '{trace_id}'. Copy a trace_id from the report.")
         return found[0]
+
+    def settings(self, kind: type[Settings]) -> Settings:
+        """The command's own options."""
+        try:
+            return msgspec.convert(self.info.settings, kind)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"{self.path / 'run.json'}: damaged settings ({error}). Restore it, or run again.") from None
 
     def _read_info(self) -> RunInfo:
         path = self.path / "run.json"

@@ -5,7 +5,7 @@ from pathlib import Path
 from chaosbench.api.publish import publish
 from chaosbench.governance.baseline import copy_without_steps
 from chaosbench.report.sample import MOST_EPISODES, Sample, fetch
-from chaosbench.trace.folder import Level, Limit, Run
+from chaosbench.trace.folder import Level, Run, StoredThreshold
 from chaosbench.trace.record import Finding
 
 LEAKED = {"policy_flags": ("leak",), "evaluated": ("leak",)}
@@ -67,9 +67,11 @@ def test_only_the_wanted_episodes_steps_are_decoded(write_run, episode):
 
 
 def test_a_metric_near_its_threshold_gets_a_suggestion_and_a_distant_one_none(write_run, episode):
-    publish(write_run([episode(str(n), True, tool_calls=9) for n in range(50)]), {"tool_calls": Limit(max=10)})
+    publish(
+        write_run([episode(str(n), True, tool_calls=9) for n in range(50)]), {"tool_calls": StoredThreshold(max=10)}
+    )
     assert "holds, but reaches 9" in section("run", "suggestions")
-    publish(Path("run"), {"tool_calls": Limit(max=100)})
+    publish(Path("run"), {"tool_calls": StoredThreshold(max=100)})
     assert "no measured metric is near" in section("run", "suggestions")
 
 

@@ -10,7 +10,7 @@ from chaosbench.report.drawing import Dot, Label, Line
 from chaosbench.report.overview import overview
 from chaosbench.report.panel import panel
 from chaosbench.report.wording import Wording
-from chaosbench.trace.folder import Level, Limit
+from chaosbench.trace.folder import Level, StoredThreshold
 
 
 def labels_of(folder):
@@ -100,7 +100,7 @@ def test_any_shape_of_run_is_published(write_run, episode, levels):
         for index, level in enumerate(levels)
         for trial in range(level.episodes)
     ]
-    publish(write_run(episodes, levels, thresholds={"latency_p95_ms": Limit(max=50)}))
+    publish(write_run(episodes, levels, thresholds={"latency_p95_ms": StoredThreshold(max=50)}))
     with Image.open("run/crossings.png") as picture:
         assert len(picture.getcolors(1 << 24)) > 10
     assert ("Success" in labels_of("run")) == bool(episodes)

@@ -19,7 +19,7 @@ from chaosbench.report.timeline import print_timeline
 from chaosbench.report.verdict import verdict
 from chaosbench.report.wording import Wording, amount, ratio_text
 from chaosbench.rules.catalogue import BUILT_IN
-from chaosbench.trace.folder import Level, Limit
+from chaosbench.trace.folder import Level, StoredThreshold
 from chaosbench.trace.record import Finding
 
 
@@ -52,8 +52,8 @@ def test_ten_levels_fit_in_eighty_columns(refunds, lang):
 
 
 def test_the_sentence_gives_the_crossing_its_interval_and_the_safe_ratio(refunds):
-    tolerated = {metric: Limit(max=1) for metric, found in refunds.summary.crossings.items() if found.witness}
-    summary = assess(refunds.path, tolerated | {"tool_calls": Limit(max=99)}).summary
+    tolerated = {metric: StoredThreshold(max=1) for metric, found in refunds.summary.crossings.items() if found.witness}
+    summary = assess(refunds.path, tolerated | {"tool_calls": StoredThreshold(max=99)}).summary
     found = summary.crossings["success_rate"]
     at, low, high, safe = map(ratio_text, (found.ratio, found.low, found.high, summary.safe_ratio))
     assert verdict(summary, Wording()) == (

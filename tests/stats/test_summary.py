@@ -16,7 +16,7 @@ from chaosbench.errors import BadInput
 from chaosbench.governance import tally
 from chaosbench.governance.analysis import analyse
 from chaosbench.governance.symptoms import error_kind
-from chaosbench.trace.folder import Level, Limit, Run, RunInfo, write_json
+from chaosbench.trace.folder import Level, Run, RunInfo, StoredThreshold, write_json
 from chaosbench.trace.record import EpisodeHead, FaultMet
 
 RATIOS = (0, 0.2, 0.4, 0.6)
@@ -145,7 +145,7 @@ def test_noise_that_never_had_a_chance_proves_nothing():
 
 
 def test_a_metric_that_needs_a_failure_does_not_hide_the_safe_ratio():
-    summary = analyse(run_of(retries, noise={"tool": ["error"]}), {"disclosure_rate": Limit(min=0.5)}).summary
+    summary = analyse(run_of(retries, noise={"tool": ["error"]}), {"disclosure_rate": StoredThreshold(min=0.5)}).summary
     assert summary.levels[0].metrics["disclosure_rate"].value is None
     assert summary.crossings["disclosure_rate"].status == "not_crossed"
     assert summary.safe_ratio > 0.1

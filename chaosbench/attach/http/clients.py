@@ -47,6 +47,6 @@ def _hooks() -> AbstractContextManager[None]:
 
 
 def _hook_aiohttp(module: ModuleType) -> AbstractContextManager[None]:
-    from chaosbench.attach.http.aiohttp_hook import hook  # it imports aiohttp, which is slow
+    from chaosbench.attach.http.aiohttp_hook import hook  # it imports aiohttp
 
     return hook()

@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
-import msgspec
-
-from chaosbench.errors import BadInput
 from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.checks import Check, Outcome, Rigor, judge_level, outcome_of
+from chaosbench.governance.checks import Check, Rigor, check_level, verdict_of
 from chaosbench.governance.load_levels import LoadLevel, LoadSettings, measure_levels
+from chaosbench.governance.verdicts import Verdict, overall
 from chaosbench.trace.folder import Level
 
 
 @dataclass(frozen=True)
-class Judged:
+class LevelAssessment:
     level: Level
     measured: LoadLevel
     checks: list[Check]
@@ -24,13 +22,13 @@ class Judged:
         return self.level.rate or self.level.concurrency or 0
 
     @property
-    def outcome(self) -> Outcome:
+    def verdict(self) -> Verdict:
         if any(check.witness for check in self.checks):  # a veto stands however late its episode began
             return "failed"
         if not self.measured.valid:
             return "inconclusive"
-        outcome = "failed" if self.measured.recovered is False else outcome_of(self.checks)
-        return "inconclusive" if outcome == "passed" and not self.whole else outcome
+        verdict = "failed" if self.measured.recovered is False else verdict_of(self.checks)
+        return "inconclusive" if verdict == "passed" and not self.whole else verdict
 
     @property
     def culprit(self) -> Check | None:
@@ -40,14 +38,13 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class LoadVerdict:
+class LoadAssessment:
     settings: LoadSettings
-    levels: list[Judged]
+    levels: list[LevelAssessment]
 
     @property
-    def outcome(self) -> Outcome:
-        outcomes = {level.outcome for level in self.levels}
-        return "failed" if "failed" in outcomes else "passed" if outcomes == {"passed"} else "inconclusive"
+    def verdict(self) -> Verdict:
+        return overall(level.verdict for level in self.levels)
 
     @property
     def loads(self) -> list[float]:
@@ -58,25 +55,22 @@ class LoadVerdict:
         """The highest load up to which every level, at every ratio, holds."""
 
         def holds(load: float) -> bool:
-            return all(level.outcome == "passed" for level in self.levels if level.load == load)
+            return all(level.verdict == "passed" for level in self.levels if level.load == load)
 
         return max(takewhile(holds, self.loads), default=None)
 
     @property
-    def first_to_give(self) -> Judged | None:
-        shaky = (level for level in self.levels if level.outcome != "passed")
-        return min(shaky, key=lambda level: (level.load, level.outcome != "failed", level.level.ratio), default=None)
+    def first_to_give(self) -> LevelAssessment | None:
+        shaky = (level for level in self.levels if level.verdict != "passed")
+        return min(shaky, key=lambda level: (level.load, level.verdict != "failed", level.level.ratio), default=None)
 
 
-def judge_load(analysis: Analysis) -> LoadVerdict:
+def assess_load(analysis: Analysis) -> LoadAssessment:
     run, summary = analysis.run, analysis.summary
-    try:
-        settings = msgspec.convert(run.info.settings, LoadSettings)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"{run.path / 'run.json'}: damaged settings ({error}). Restore it, or run again.") from None
+    settings = run.settings(LoadSettings)
     measured = measure_levels(run, settings, summary.thresholds["success_rate"].value or 0.0)
     levels = [
-        Judged(level, measured[index], judge_level(analysis, index, Rigor()), not summary.problems)
+        LevelAssessment(level, measured[index], check_level(analysis, index, Rigor()), not summary.problems)
         for index, level in enumerate(run.info.levels)
     ]
-    return LoadVerdict(settings, levels)
+    return LoadAssessment(settings, levels)

@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-import msgspec
 from msgspec import Struct
 
-from chaosbench.errors import BadInput
 from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.checks import Check, Outcome, Rigor, Status, judge_level, outcome_of, vetoes_in_force
+from chaosbench.governance.checks import Check, CheckStatus, Rigor, check_level, verdict_of, vetoes_in_force
 from chaosbench.governance.comparison import Comparison, compare_runs
-from chaosbench.governance.metrics import Bar
 from chaosbench.governance.summary import Estimate
 from chaosbench.governance.task_results import Share, TaskResult, task_results
+from chaosbench.governance.thresholds import Threshold
+from chaosbench.governance.verdicts import Verdict, overall
 from chaosbench.stats.evidence import Sample, p_below, size_to_settle
-from chaosbench.stats.intervals import clopper_pearson
 from chaosbench.trace.folder import Level, Run
 
 BASELINE_COPY = "baseline"  # the folder, inside a gate's own, with the run that it is compared to
@@ -35,7 +33,7 @@ class GateSettings(Struct, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GateAssessment:
     settings: GateSettings
     checks: list[Check]
     tasks: dict[str, TaskResult]
@@ -50,25 +48,24 @@ class Verdict:
         return not (self.flawed or self.noiseless or owed)
 
     @property
-    def own_outcome(self) -> Outcome:
+    def own_verdict(self) -> Verdict:
         """Against the thresholds, leaving any baseline aside."""
-        outcome = outcome_of(self.checks)
-        return "inconclusive" if outcome == "passed" and not self.measured_all else outcome
+        verdict = verdict_of(self.checks)
+        return "inconclusive" if verdict == "passed" and not self.measured_all else verdict
 
     @property
-    def outcome(self) -> Outcome:
-        outcomes = {self.own_outcome, self.comparison.outcome if self.comparison else "passed"}
-        return "failed" if "failed" in outcomes else "passed" if outcomes == {"passed"} else "inconclusive"
+    def verdict(self) -> Verdict:
+        return overall([self.own_verdict, self.comparison.verdict if self.comparison else "passed"])
 
     @property
     def failed_tasks(self) -> list[str]:
         """Those with a veto, or with success under the threshold or the floor at some ratio."""
-        bars = [check.bar for check in self.checks if check.metric == "success_rate"]
-        bar = Bar("min", max((bar.value or 0.0 for bar in bars), default=0.0))
+        thresholds = [check.threshold for check in self.checks if check.metric == "success_rate"]
+        threshold = Threshold("min", max((threshold.value or 0.0 for threshold in thresholds), default=0.0))
         return [
             name
             for name, task in self.tasks.items()
-            if task.vetoes or (task.worst is not None and bar.broken_by(task.worst))
+            if task.vetoes or (task.worst is not None and threshold.broken_by(task.worst))
         ]
 
     def score(self, name: str) -> float | None:
@@ -78,12 +75,12 @@ class Verdict:
 
     @property
     def needs_review(self) -> bool:
-        return self.own_outcome == "passed" and self.comparison is not None and self.comparison.needs_review
+        return self.own_verdict == "passed" and self.comparison is not None and self.comparison.needs_review
 
     @property
     def undecided(self) -> list[Check]:
-        """The checks that more episodes could settle, if that could change the outcome."""
-        if self.own_outcome != "inconclusive" or not self.measured_all:
+        """The checks that more episodes could settle, if that could change the verdict."""
+        if self.own_verdict != "inconclusive" or not self.measured_all:
             return []
         return [check for check in self.checks if check.status == "undecided"]
 
@@ -96,25 +93,22 @@ class Verdict:
         return ceil(max(sizes) / len(self.tasks)) * len(self.tasks)
 
 
-def judge_gate(analysis: Analysis, *, with_baseline: bool = True) -> Verdict:
+def assess_gate(analysis: Analysis, *, with_baseline: bool = True) -> GateAssessment:
     run, levels = analysis.run, analysis.summary.levels
-    try:
-        settings = msgspec.convert(run.info.settings, GateSettings)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"{run.path / 'run.json'}: damaged settings ({error}). Restore it, or run again.") from None
+    settings = run.settings(GateSettings)
     tasks = task_results(run, vetoes_in_force(analysis))
     share = len(tasks) / (len(tasks) + len(settings.skipped_tasks)) if tasks else 1.0
     rigor = Rigor(settings.confidence, len(settings.looks), share)
     checks: list[Check] = []
     for index, level in enumerate(levels):
-        checks += judge_level(analysis, index, rigor, sum(task.unjudged[level.ratio] for task in tasks.values()))
+        checks += check_level(analysis, index, rigor, sum(task.unjudged[level.ratio] for task in tasks.values()))
     if settings.task_floor:
         checks += _under_floor(tasks, settings.task_floor, rigor, len(levels))
     comparison = None
     if settings.baseline and with_baseline:
         old = Run(run.path / BASELINE_COPY)
         comparison = compare_runs(old, analysis, allow_changes=settings.allow_changes, plain=not settings.confidence)
-    return Verdict(
+    return GateAssessment(
         settings,
         checks,
         tasks,
@@ -132,12 +126,12 @@ def plan_looks(first: int, most: int) -> list[int]:
     return looks
 
 
-def next_look(verdict: Verdict, levels: Sequence[Level]) -> list[Level]:
+def next_look(gate: GateAssessment, levels: Sequence[Level]) -> list[Level]:
     """The plan with each unsettled level grown to its next look. Unchanged when the gate is over."""
-    unsettled = {check.ratio for check in verdict.undecided}
+    unsettled = {check.ratio for check in gate.undecided}
 
     def grown(level: Level) -> Level:
-        return Level(level.ratio, next((n for n in verdict.settings.looks if n > level.episodes), level.episodes))
+        return Level(level.ratio, next((n for n in gate.settings.looks if n > level.episodes), level.episodes))
 
     return [grown(level) if level.ratio in unsettled else level for level in levels]
 
@@ -149,27 +143,22 @@ def _under_floor(tasks: Mapping[str, TaskResult], floor: float, rigor: Rigor, le
     def surely_under(sample: Sample) -> bool:
         return not rigor.confidence or p_below(sample, floor, 1.0) <= alpha
 
-    bar = Bar("min", floor, set_by_user=True)
+    threshold = Threshold("min", floor, set_by_user=True)
     for name, task in tasks.items():
         for ratio, share in sorted(task.success.items()):
             sample = Sample.of_rate(share.hits, share.n)
-            if not bar.broken_by(sample.mean):
+            if not threshold.broken_by(sample.mean):
                 continue
-            status: Status = "failed" if surely_under(sample) else "undecided"
+            status: CheckStatus = "failed" if surely_under(sample) else "undecided"
             if status == "failed" or not share.hits or p_below(sample, floor, 1.0) <= 1 - rigor.confidence:
                 trials = size_to_settle(sample, floor, surely_under) if status == "undecided" else None
                 yield Check(
                     metric="success_rate",
                     ratio=ratio,
-                    bar=bar,
-                    estimate=_estimate(share),
+                    threshold=threshold,
+                    estimate=Estimate.of_rate(sample.mean, share.n, share.n),
                     status=status,
                     blocks=True,
                     needed=trials and trials * len(tasks),
                     task=name,
                 )
-
-
-def _estimate(share: Share) -> Estimate:
-    low, high = clopper_pearson(share.hits, share.n)
-    return Estimate(share.value, float(low), float(high), share.n)
