@@ -12,7 +12,7 @@ from chaosbench.errors import BadInput, Exit, suggest
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.governance.thresholds import thresholds_in_force
 from chaosbench.report.conclusion import Table
-from chaosbench.report.wording import Wording
+from chaosbench.report.words.wording import Wording
 from chaosbench.rules.catalogue import rules_for
 from chaosbench.scenario.agents import CommandSpec, UrlSpec
 from chaosbench.scenario.code import name_of

@@ -10,9 +10,9 @@ from chaosbench.governance.baseline import pinned_baseline
 from chaosbench.governance.comparison import compare_runs
 from chaosbench.governance.ranking import rank_runs
 from chaosbench.governance.verdicts import EXITS
-from chaosbench.report import comparison_words as words
-from chaosbench.report.conclusion import Conclusion, Language
-from chaosbench.report.wording import Wording, ratio_text
+from chaosbench.report.conclusion import Conclusion
+from chaosbench.report.words import comparison as words
+from chaosbench.report.words.wording import Language, Wording, ratio_text
 from chaosbench.trace.folder import Run
 
 

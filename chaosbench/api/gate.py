@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from chaosbench.api.gate_outputs import Deliveries, conclude, write_extras
+from chaosbench.api.deliveries import Deliveries
 from chaosbench.api.prepare import Prepared, describe_run, prepare
 from chaosbench.api.publish import Result, publish
 from chaosbench.api.session import Session, even_over_tasks
@@ -20,12 +20,10 @@ from chaosbench.governance.baseline import copy_without_steps, pinned_baseline
 from chaosbench.governance.comparison import check_comparable
 from chaosbench.governance.gate import BASELINE_COPY, GateSettings, assess_gate, next_look, plan_looks
 from chaosbench.governance.sensitivity import earlier_runs, most_sensitive
-from chaosbench.report.conclusion import Language
-from chaosbench.report.progress import Progress
+from chaosbench.report.terminal.progress import Progress
+from chaosbench.report.words.wording import Language
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.trace.folder import Level, Run, StoredThreshold
-
-__all__ = ["agate", "conclude", "gate", "write_extras"]
 
 
 def gate(

@@ -1,7 +1,7 @@
 """The load test: run episodes at rising rates against tools that have a capacity and outages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -13,28 +13,18 @@ from chaosbench.api.prepare import Prepared, describe_run, prepare
 from chaosbench.api.publish import Result, publish
 from chaosbench.api.session import Session
 from chaosbench.api.workers import Execution
-from chaosbench.errors import BadInput, Exit, suggest
-from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.load import LoadAssessment, assess_load
+from chaosbench.errors import BadInput, suggest
 from chaosbench.governance.load_levels import LoadSettings
-from chaosbench.governance.verdicts import EXITS
-from chaosbench.report import load_plots, load_words
-from chaosbench.report.conclusion import Conclusion, Language
-from chaosbench.report.progress import Progress
-from chaosbench.report.wording import Wording
+from chaosbench.report.terminal.progress import Progress
+from chaosbench.report.words.wording import Language
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.scenario.service import parse_outage
-from chaosbench.trace.folder import Level, replace_file
+from chaosbench.trace.folder import Level
 
 DEFAULT_RATES = (20.0, 50.0, 100.0)
 MOST_ARRIVALS = 1_000_000  # a level
 MOST_SECONDS = 3600
 _REHEARSAL_CONCURRENCY = 8
-_FIGURES = {
-    "timeline": ("Timeline", "时间线"),
-    "latency": ("Latency against load", "延迟与负载"),
-    "map": ("Noise by load", "噪声与负载"),
-}
 
 
 def load(
@@ -113,42 +103,3 @@ def _with_outages(prepared: Prepared, written: Sequence[str]) -> Prepared:
             raise BadInput(f"--outage: '{name}' is not under tools. {suggest(name, tools)}")
         tools[name] = tools[name].model_copy(update={"outages": [outage for tool, outage in parsed if tool == name]})
     return replace(prepared, scenario=prepared.scenario.model_copy(update={"tools": tools}))
-
-
-@dataclass(kw_only=True)
-class LoadConclusion(Conclusion):
-    test: LoadAssessment
-
-
-def conclude(analysis: Analysis, lang: Language) -> Conclusion:
-    say, test = Wording(lang), assess_load(analysis)
-    settings, first = test.settings, test.first_to_give
-    unsure = analysis.summary.problems or not all(level.measured.valid for level in test.levels)
-    if test.verdict != "passed" and analysis.summary.health == "green":
-        analysis.summary.health = "yellow"
-    return LoadConclusion(
-        EXITS[test.verdict] if settings.gate else Exit.COULD_NOT_TELL if unsure else Exit.DONE,
-        load_words.headline(test, say),
-        load_words.reasons(test, say),
-        load_words.tables(test, say),
-        figures={say(*title): f"{name}.svg" for name, title in _FIGURES.items()},
-        fields={
-            "highest_load": test.highest_load,
-            "gives_way_first": first.culprit.metric if first and first.verdict == "failed" and first.culprit else None,
-            **({"verdict": test.verdict} if settings.gate else {}),
-        },
-        level_fields=[msgspec.to_builtins(level.measured) | {"verdict": level.verdict} for level in test.levels],
-        test=test,
-    )
-
-
-def write_extras(analysis: Analysis, conclusion: LoadConclusion, lang: Language) -> None:
-    say, test = Wording(lang), conclusion.test
-    slow = analysis.summary.thresholds.get("latency_p95_ms")
-    drawings = (
-        load_plots.timeline(test, say),
-        load_plots.latency(test, slow.value if slow else None, say),
-        load_plots.noise_by_load(test, say),
-    )
-    for name, drawing in zip(_FIGURES, drawings, strict=True):
-        replace_file(analysis.run.path / f"{name}.svg", drawing.svg().encode())

@@ -15,7 +15,7 @@ from chaosbench.faults.schedule import trace_id_of
 from chaosbench.governance.load_levels import LoadSettings
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.thresholds import thresholds_in_force
-from chaosbench.report.wording import level_label
+from chaosbench.report.words.wording import level_label
 from chaosbench.trace.folder import Level, Run, StoredThreshold, replace_file
 from chaosbench.trace.record import EpisodeHead
 

@@ -14,7 +14,7 @@ from chaosbench.errors import BadInput, suggest
 from chaosbench.faults.catalogue import make_fault
 from chaosbench.faults.schedule import Site
 from chaosbench.governance.metrics import METRICS
-from chaosbench.report.progress import Progress
+from chaosbench.report.terminal.progress import Progress
 from chaosbench.rules.catalogue import describe_rules, policy_version
 from chaosbench.scenario.code import own_modules
 from chaosbench.scenario.fields import Context

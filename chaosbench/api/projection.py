@@ -4,7 +4,7 @@ import msgspec
 
 from chaosbench.attach.models.ledger import UNCOUNTED
 from chaosbench.errors import RunStopped
-from chaosbench.report.progress import Progress
+from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import Episode
 

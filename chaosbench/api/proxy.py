@@ -23,16 +23,15 @@ from chaosbench.engine.harness import Harness
 from chaosbench.engine.link import Link
 from chaosbench.engine.messages import Ask
 from chaosbench.engine.worker import new_loop
-from chaosbench.errors import BadInput, Exit, RunStopped
-from chaosbench.report.conclusion import Conclusion, Language
-from chaosbench.report.progress import Progress
+from chaosbench.errors import BadInput, RunStopped
+from chaosbench.report.terminal.progress import Progress
+from chaosbench.report.words.wording import Language
 from chaosbench.trace.folder import RESULTS, Level, Run
 from chaosbench.trace.record import Episode
 from chaosbench.trace.writer import RunWriter
 
 if TYPE_CHECKING:
     from chaosbench.api.publish import Result
-    from chaosbench.governance.analysis import Analysis
 
 DEFAULT_PORT = 8700
 _TICK = 0.25
@@ -177,17 +176,3 @@ async def _serve(run: ProxyRun, options: ProxyOptions, progress: Progress) -> in
         with suppress(asyncio.CancelledError):
             return await until
     return None
-
-
-def conclude(analysis: "Analysis", lang: Language) -> Conclusion:
-    """The proxy sees calls and no answers, so it gives a count and no verdict."""
-    summary = analysis.summary
-    episodes = sum(level.episodes for level in summary.levels)
-    calls = sum(level.opportunities for level in summary.levels)
-    faults = sum(level.faults for level in summary.levels)
-    if lang == "zh":
-        headline = f"代理记录了 {episodes:,} 个回合：{calls:,} 次故障机会中注入了 {faults:,} 个故障。"
-    else:
-        headline = f"The proxy injected {faults:,} faults in {calls:,} opportunities, over {episodes:,} episodes."
-    broken = any(problem.kind == "harness_error" for problem in summary.problems)
-    return Conclusion(Exit.COULD_NOT_TELL if broken else Exit.DONE, headline)

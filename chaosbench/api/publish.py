@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,22 @@ import msgspec
 from chaosbench.errors import Exit
 from chaosbench.governance.analysis import Analysis, Observer, analyse
 from chaosbench.governance.summary import Summary
-from chaosbench.report.conclusion import Conclusion, Language
-from chaosbench.report.page import write_page
-from chaosbench.report.plot import write_plots
-from chaosbench.report.sample import Sample
-from chaosbench.report.wording import Wording
-from chaosbench.trace.folder import Run, StoredThreshold, write_json
+from chaosbench.report.conclusion import Conclusion
+from chaosbench.report.conclusions.gate import gate_conclusion
+from chaosbench.report.conclusions.imported import import_conclusion
+from chaosbench.report.conclusions.load import load_conclusion
+from chaosbench.report.conclusions.proxy import proxy_conclusion
+from chaosbench.report.page.sample import Sample
+from chaosbench.report.page.writer import write_page
+from chaosbench.report.plots.crossings import write_plots
+from chaosbench.report.words.wording import Language, Wording
+from chaosbench.trace.folder import Run, StoredThreshold, replace_file, write_json
 
-# A kind of run with its own verdict has `conclude(analysis, lang) -> Conclusion` in this module. If it has
-# files of its own, `write_extras(analysis, conclusion, lang)` there writes them.
-_CONCLUDERS = {
-    "gate": "chaosbench.api.gate",
-    "load": "chaosbench.api.load",
-    "import": "chaosbench.api.importing",
-    "proxy": "chaosbench.api.proxy",
+_CONCLUSIONS = {
+    "gate": gate_conclusion,
+    "load": load_conclusion,
+    "import": import_conclusion,
+    "proxy": proxy_conclusion,
 }
 
 
@@ -58,15 +59,15 @@ def assess(
     lang: Language = "en",
     observers: Sequence[Observer] = (),
 ) -> Result:
-    """Judge a run, and write nothing."""
+    """A run's result. It writes nothing."""
     analysis = analyse(Run(path), overrides, observers)
-    if home := _CONCLUDERS.get(analysis.summary.kind):
-        return Result(analysis, import_module(home).conclude(analysis, lang))
+    if conclude := _CONCLUSIONS.get(analysis.summary.kind):
+        return Result(analysis, conclude(analysis, Wording(lang)))
     return Result(analysis, Conclusion(Exit.COULD_NOT_TELL if analysis.summary.problems else Exit.DONE))
 
 
 def publish(path: Path, overrides: Mapping[str, StoredThreshold] | None = None, lang: Language = "en") -> Result:
-    """Judge a run, and write its summary, plots and page. `overrides` go over the run's own thresholds."""
+    """Assess a run, and write its summary, plots and page. `overrides` go over the run's own thresholds."""
     sample, say = Sample(), Wording(lang)
     result = assess(path, overrides, lang, [sample])
     analysis, conclusion = result.analysis, result.conclusion
@@ -74,9 +75,8 @@ def publish(path: Path, overrides: Mapping[str, StoredThreshold] | None = None, 
     for level, fields in zip(summary["levels"], conclusion.level_fields, strict=False):
         level.update(fields)
     write_json(path / "summary.json", summary)
-    home = _CONCLUDERS.get(analysis.summary.kind)
-    if write_extras := home and getattr(import_module(home), "write_extras", None):
-        write_extras(analysis, conclusion, lang)
+    for name, content in conclusion.files().items():
+        replace_file(path / name, content)
     write_plots(analysis, conclusion, say)
     write_page(analysis, conclusion, sample, say, overrides or {})
     return result

@@ -18,7 +18,7 @@ from chaosbench.engine.messages import Job
 from chaosbench.engine.recorded import telling_args, words_of
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
-from chaosbench.report.progress import Progress
+from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.files import MAX_BYTES
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.scenario.model import Scenario

@@ -6,7 +6,7 @@ from typing import Any
 
 from chaosbench.api.prepare import new_context
 from chaosbench.api.publish import Result, publish
-from chaosbench.report.conclusion import Language
+from chaosbench.report.words.wording import Language
 from chaosbench.scenario.fields import Declared, validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.thresholds import Thresholds, stored

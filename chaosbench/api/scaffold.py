@@ -13,7 +13,7 @@ from chaosbench.api.schema import schema_text
 from chaosbench.attach.frameworks.discovery import adapter_for
 from chaosbench.attach.tool_search import FoundTool, find_tools
 from chaosbench.errors import BadInput
-from chaosbench.report.printable import one_line
+from chaosbench.report.words.printable import one_line
 from chaosbench.scenario.code import resolve
 from chaosbench.trace.folder import replace_file
 from chaosbench.trace.redact import Redactor

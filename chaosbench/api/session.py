@@ -17,7 +17,7 @@ from chaosbench.engine.budget import Budget
 from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
-from chaosbench.report.progress import Progress
+from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo
 from chaosbench.trace.record import EpisodeHead

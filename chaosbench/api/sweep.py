@@ -9,8 +9,8 @@ from chaosbench.api.prepare import describe_run, prepare
 from chaosbench.api.session import Session, even_over_tasks
 from chaosbench.api.workers import DEFAULT_CONCURRENCY, Execution
 from chaosbench.errors import BadInput
-from chaosbench.report.conclusion import Language
-from chaosbench.report.progress import Progress
+from chaosbench.report.terminal.progress import Progress
+from chaosbench.report.words.wording import Language
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.trace.folder import Level
 

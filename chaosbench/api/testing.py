@@ -15,7 +15,7 @@ from chaosbench.api.workers import Bench, Execution
 from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
-from chaosbench.report.timeline import print_timeline
+from chaosbench.report.terminal.timeline import print_timeline
 from chaosbench.scenario.load import Source
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import MODEL_SITE, USER_SITE, Episode

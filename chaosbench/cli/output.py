@@ -10,8 +10,8 @@ from rich.console import Console
 
 if TYPE_CHECKING:
     from chaosbench.api.publish import Result
-    from chaosbench.report.conclusion import Language
-    from chaosbench.report.progress import Progress
+    from chaosbench.report.terminal.progress import Progress
+    from chaosbench.report.words.wording import Language
 
 
 class _Console(Console):
@@ -29,13 +29,13 @@ def console(stderr: bool = False) -> Console:
 
 
 def progress() -> "Progress":
-    from chaosbench.report.progress import Progress
+    from chaosbench.report.terminal.progress import Progress
 
     return Progress(console(stderr=True))
 
 
 def show(result: "Result", lang: "Language" = "en") -> None:
-    from chaosbench.report.terminal import print_result
+    from chaosbench.report.terminal.result import print_result
 
     print_result(console(), result.analysis, result.conclusion, lang)
 

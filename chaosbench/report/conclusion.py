@@ -1,11 +1,10 @@
 """What one kind of run adds to the common report. All text in it is plain, and is escaped where it is shown."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from chaosbench.errors import Exit
-
-Language = Literal["en", "zh"]
 
 
 @dataclass(frozen=True)
@@ -24,3 +23,4 @@ class Conclusion:
     figures: dict[str, str] = field(default_factory=dict)  # by title, the name of an SVG file in the run folder
     fields: dict[str, Any] = field(default_factory=dict)  # merged into summary.json
     level_fields: list[dict[str, Any]] = field(default_factory=list)  # merged into its levels
+    files: Callable[[], Mapping[str, bytes]] = dict  # makes those that it adds to the run folder, by name

@@ -17,6 +17,9 @@ from chaosbench.trace.record import Episode, EpisodeHead
 
 FORMAT = 1
 RESULTS = Path("results")
+EVAL_REPORT, JUNIT, MARKDOWN = "eval_report.json", "junit.xml", "summary.md"  # a gate's own
+# What can be rebuilt from run.json and episodes.jsonl, in the order in which a reader would open it.
+DERIVED_FILES = ("report.html", "crossings.png", "crossings.svg", "summary.json", EVAL_REPORT, JUNIT, MARKDOWN)
 
 Record = TypeVar("Record", bound=EpisodeHead)
 Settings = TypeVar("Settings", bound=Struct)
@@ -85,8 +88,12 @@ def replace_file(path: Path, content: bytes) -> None:
         file.write(content)
 
 
+def indented_json(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
 def write_json(path: Path, value: Any) -> None:
-    replace_file(path, msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")
+    replace_file(path, indented_json(value))
 
 
 class Run:

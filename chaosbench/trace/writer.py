@@ -11,18 +11,8 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from chaosbench.errors import BadInput
-from chaosbench.trace.folder import Run, RunInfo, write_json
+from chaosbench.trace.folder import DERIVED_FILES, Run, RunInfo, write_json
 from chaosbench.trace.record import Episode
-
-_DERIVED = (
-    "summary.json",
-    "report.html",
-    "crossings.png",
-    "crossings.svg",
-    "eval_report.json",
-    "junit.xml",
-    "summary.md",
-)
 
 encode_episodes = msgspec.json.Encoder().encode_lines
 
@@ -46,7 +36,7 @@ class RunWriter:
                 self.info = _same_run(Run(path), info)
             elif self.resumed or (path / "episodes.jsonl").exists():
                 raise BadInput(f"{path}: already holds a run. Add --resume to finish it, or use another --out.")
-            elif taken := [name for name in _DERIVED if (path / name).exists()]:
+            elif taken := [name for name in DERIVED_FILES if (path / name).exists()]:
                 raise BadInput(f"{path}: a run would overwrite the {taken[0]} that is there. Use another --out.")
             self.save_info()
             self._episodes = stack.enter_context((path / "episodes.jsonl").open("ab", buffering=0))

@@ -52,7 +52,12 @@ def assert_resumes_to_the_unbroken_result():
 def test_a_cut_off_run_resumes_and_leaves_no_process(cut, code, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("PAUSE", "0.15")
-        running = subprocess.Popen([*COMMAND, "sweep", *OPTIONS], stderr=subprocess.PIPE, text=True)
+        running = subprocess.Popen(
+            [*COMMAND, "sweep", *OPTIONS],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+        )
     with running:
         while running.poll() is None and not (FILE.exists() and FILE.read_bytes().count(b"\n") > 120):
             time.sleep(0.02)

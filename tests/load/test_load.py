@@ -8,7 +8,7 @@ from support import cli, episodes_of, summary_of, write
 
 import chaosbench
 from chaosbench.engine.capacity import Slots
-from chaosbench.report.progress import Progress
+from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.service import Capacity, Latency
 from chaosbench.stats.recovery import bins_to_recover
 

@@ -17,7 +17,7 @@ from chaosbench.api.workers import Bench, Execution
 from chaosbench.attach.models.events import Splitter
 from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput, RunStopped
-from chaosbench.report.progress import Progress
+from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.prices import Price, cost_of
 from chaosbench.trace.record import Usage
 from chaosbench.trace.usage import read_usage

@@ -15,7 +15,7 @@ from chaosbench.api.prepare import prepare
 from chaosbench.api.profile import profile
 from chaosbench.errors import BadInput
 from chaosbench.production.cost import costs_of
-from chaosbench.report.cost import costs_as_csv
+from chaosbench.report.formats.cost_csv import costs_as_csv
 
 MIDNIGHT = 1772323200  # 2026-03-01 UTC
 SCENARIO = """

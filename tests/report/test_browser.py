@@ -8,10 +8,10 @@ from playwright.sync_api import sync_playwright
 from chaosbench.api.publish import assess, publish
 from chaosbench.errors import Exit
 from chaosbench.report.conclusion import Conclusion, Table
-from chaosbench.report.page import write_page
-from chaosbench.report.printable import printable
-from chaosbench.report.sample import Sample
-from chaosbench.report.wording import Wording
+from chaosbench.report.page.sample import Sample
+from chaosbench.report.page.writer import write_page
+from chaosbench.report.words.printable import printable
+from chaosbench.report.words.wording import Wording
 from chaosbench.trace.record import Finding
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)

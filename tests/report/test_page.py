@@ -4,7 +4,7 @@ from pathlib import Path
 
 from chaosbench.api.publish import publish
 from chaosbench.governance.baseline import copy_without_steps
-from chaosbench.report.sample import MOST_EPISODES, Sample, fetch
+from chaosbench.report.page.sample import MOST_EPISODES, Sample, fetch
 from chaosbench.trace.folder import Level, Run, StoredThreshold
 from chaosbench.trace.record import Finding
 

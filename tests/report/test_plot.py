@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 from chaosbench.api.publish import publish
-from chaosbench.report import raster
-from chaosbench.report.drawing import Dot, Label, Line
-from chaosbench.report.overview import overview
-from chaosbench.report.panel import panel
-from chaosbench.report.wording import Wording
+from chaosbench.report.plots import raster
+from chaosbench.report.plots.drawing import Dot, Label, Line
+from chaosbench.report.plots.overview import overview
+from chaosbench.report.plots.panel import panel
+from chaosbench.report.words.wording import Wording
 from chaosbench.trace.folder import Level, StoredThreshold
 
 

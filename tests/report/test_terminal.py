@@ -12,12 +12,12 @@ from chaosbench.api.publish import Result, assess
 from chaosbench.errors import Exit
 from chaosbench.governance.metrics import METRICS
 from chaosbench.report.conclusion import Conclusion, Table
-from chaosbench.report.printable import one_line
-from chaosbench.report.rule_texts import rule_text
-from chaosbench.report.terminal import print_result
-from chaosbench.report.timeline import print_timeline
-from chaosbench.report.verdict import verdict
-from chaosbench.report.wording import Wording, amount, ratio_text
+from chaosbench.report.terminal.result import print_result
+from chaosbench.report.terminal.timeline import print_timeline
+from chaosbench.report.words.printable import one_line
+from chaosbench.report.words.rules import rule_text
+from chaosbench.report.words.summary import first_sentence
+from chaosbench.report.words.wording import Wording, amount, ratio_text
 from chaosbench.rules.catalogue import BUILT_IN
 from chaosbench.trace.folder import Level, StoredThreshold
 from chaosbench.trace.record import Finding
@@ -56,7 +56,7 @@ def test_the_sentence_gives_the_crossing_its_interval_and_the_safe_ratio(refunds
     summary = assess(refunds.path, tolerated | {"tool_calls": StoredThreshold(max=99)}).summary
     found = summary.crossings["success_rate"]
     at, low, high, safe = map(ratio_text, (found.ratio, found.low, found.high, summary.safe_ratio))
-    assert verdict(summary, Wording()) == (
+    assert first_sentence(summary, Wording()) == (
         f"First to break: success (≥ 85%), at noise ratio {at} (95% interval {low} to {high}); safe up to {safe}."
     )
 
@@ -72,7 +72,7 @@ def test_the_sentence_gives_the_crossing_its_interval_and_the_safe_ratio(refunds
 )
 def test_the_sentence_says_why_there_is_no_safe_ratio(write_run, episode, successes, expected):
     run = write_run([episode(str(place), success) for place, success in enumerate(successes)])
-    assert expected in verdict(assess(run).summary, Wording())
+    assert expected in first_sentence(assess(run).summary, Wording())
 
 
 def test_a_gate_is_not_headed_by_a_health_that_contradicts_it(refunds):

@@ -8,7 +8,7 @@ from support import EXAMPLES, cli, write
 from chaosbench import BadInput
 from chaosbench.api.check import clean_episode
 from chaosbench.api.prepare import prepare
-from chaosbench.report.wording import Wording
+from chaosbench.report.words.wording import Wording
 
 SHOP = """
     def ping():

@@ -13,7 +13,7 @@ from chaosbench.api.check import clean_episode
 from chaosbench.api.prepare import prepare
 from chaosbench.api.scaffold import init
 from chaosbench.api.schema import scenario_schema
-from chaosbench.report.wording import Wording
+from chaosbench.report.words.wording import Wording
 from chaosbench.scenario.files import read_document
 
 VALIDATOR = jsonschema.Draft7Validator(scenario_schema())

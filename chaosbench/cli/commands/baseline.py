@@ -17,7 +17,7 @@ def baseline(
 ) -> None:
     """Pin a run that passed the gate as the stable version."""
     from chaosbench.governance.baseline import pin_baseline
-    from chaosbench.report.printing import print_line
+    from chaosbench.report.terminal.printing import print_line
     from chaosbench.trace.folder import Run
 
     home = pin_baseline(Run(run), reviewed).parent

@@ -26,6 +26,6 @@ def calibrate(
 ) -> None:
     """Set thresholds and per-episode limits from runs of good agents."""
     from chaosbench.api.calibrate import calibrate as run
-    from chaosbench.report.conclusion_lines import print_conclusion
+    from chaosbench.report.terminal.printing import print_conclusion
 
     print_conclusion(output.console(), run(*runs, policy=policy, at=at, margin=margin, dry_run=dry_run))

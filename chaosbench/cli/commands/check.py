@@ -29,9 +29,9 @@ def check(
     from chaosbench.api.check import check_rules, clean_episode, plan_of, tools_table
     from chaosbench.api.checklist import checklist
     from chaosbench.api.prepare import prepare
-    from chaosbench.report.printing import print_heading, print_line, print_table
-    from chaosbench.report.timeline import print_timeline
-    from chaosbench.report.wording import Wording
+    from chaosbench.report.terminal.printing import print_heading, print_line, print_table
+    from chaosbench.report.terminal.timeline import print_timeline
+    from chaosbench.report.words.wording import Wording
 
     console, say = output.console(), Wording(lang.value)
     prepared = prepare(scenario, agent, dataset)

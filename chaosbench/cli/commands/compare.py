@@ -23,7 +23,7 @@ def compare(
     import json
 
     from chaosbench.api.compare import compare as run
-    from chaosbench.report.conclusion_lines import print_conclusion
+    from chaosbench.report.terminal.printing import print_conclusion
 
     conclusion = run(*runs, allow_changes=allow_changes, lang=lang.value)
     if as_json:

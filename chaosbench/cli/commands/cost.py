@@ -35,8 +35,9 @@ def cost(
 
     from chaosbench.api.prepare import prepare
     from chaosbench.production.cost import costs_of
-    from chaosbench.report.cost import costs_as_csv, print_costs
-    from chaosbench.report.printing import print_line
+    from chaosbench.report.formats.cost_csv import costs_as_csv
+    from chaosbench.report.terminal.cost import print_costs
+    from chaosbench.report.terminal.printing import print_line
     from chaosbench.trace.folder import Run, replace_file
 
     try:

@@ -20,7 +20,7 @@ def export(
 ) -> None:
     """Export any run as OpenTelemetry spans that follow the GenAI conventions."""
     from chaosbench.api.export import export_spans
-    from chaosbench.report.printing import print_line
+    from chaosbench.report.terminal.printing import print_line
 
     count, where = export_spans(run, out=out, endpoint=endpoint)
     print_line(output.console(), f"Exported {count:,} spans to {where}")

@@ -39,8 +39,8 @@ def harvest(
 ) -> None:
     """List production's bad cases by priority, and add the ones you accept to the tasks."""
     from chaosbench.api import harvest as api
-    from chaosbench.report.harvest import print_accepted, print_cases
-    from chaosbench.report.printing import print_command, print_line
+    from chaosbench.report.terminal.harvest import print_accepted, print_cases
+    from chaosbench.report.terminal.printing import print_command, print_line
 
     given = {"must_have_any": must_have, "must_not_have": must_not_have, "expected_tool_sequence": expect_tool}
     checks = {field: value for field, value in given.items() if value}

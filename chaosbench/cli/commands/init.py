@@ -21,7 +21,7 @@ def init(
     """Write a small working scenario, or a draft for your own agent. It never overwrites a file."""
     from chaosbench.api.scaffold import init as write
     from chaosbench.api.scaffold import parameters_of
-    from chaosbench.report.printing import print_command, print_line
+    from chaosbench.report.terminal.printing import print_command, print_line
 
     console = output.console()
     written = write(folder, agent, dataset)

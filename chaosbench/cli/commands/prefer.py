@@ -22,7 +22,7 @@ def prefer(
     """Ask the judge which of two runs answers better, showing it each pair in both orders."""
     from chaosbench.api.preference import prefer as ask
     from chaosbench.api.prepare import prepare
-    from chaosbench.report.printing import print_line
+    from chaosbench.report.terminal.printing import print_line
     from chaosbench.trace.folder import Run
 
     found = ask(Run(old), Run(new), prepare(scenario, to_run=False).scenario, pairs)

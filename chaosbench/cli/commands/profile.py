@@ -23,8 +23,8 @@ def profile(
 ) -> None:
     """Show which tools fail in production, how and how often, and make that the noise of a sweep."""
     from chaosbench.api.profile import profile as derive
-    from chaosbench.report.printing import print_command, print_line
-    from chaosbench.report.profile import print_profile
+    from chaosbench.report.terminal.printing import print_command, print_line
+    from chaosbench.report.terminal.profile import print_profile
 
     console = output.console()
     print_profile(console, derive(run, scenario=scenario, out=out))

@@ -51,7 +51,7 @@ def replay(
 ) -> None:
     """Rerun an episode with exactly its faults and world. Exits 1 if the failure comes back."""
     from chaosbench.api.replay import replay as rerun
-    from chaosbench.report.replay import print_replay
+    from chaosbench.report.terminal.replay import print_replay
 
     result = rerun(
         run,

@@ -9,7 +9,7 @@ from chaosbench.errors import BadInput
 
 if TYPE_CHECKING:
     from chaosbench.governance.review import Choice, Queue
-    from chaosbench.report.conclusion import Language
+    from chaosbench.report.words.wording import Language
 
 _CHOICES: "dict[str, Choice]" = {"o": "ok", "ok": "ok", "b": "bad", "bad": "bad"}
 
@@ -34,7 +34,7 @@ def review(
 
     from chaosbench.governance.review import Queue
     from chaosbench.report.conclusion import Table
-    from chaosbench.report.printing import print_table
+    from chaosbench.report.terminal.printing import print_table
     from chaosbench.trace.folder import Run
 
     queue = Queue(Run(run))
@@ -63,8 +63,8 @@ def _work_through(queue: "Queue", note: str, by: str, lang: "Language") -> None:
     from msgspec.structs import replace
 
     from chaosbench.governance.review import JUDGE
-    from chaosbench.report.printing import print_heading, print_line
-    from chaosbench.report.timeline import print_timeline
+    from chaosbench.report.terminal.printing import print_heading, print_line
+    from chaosbench.report.terminal.timeline import print_timeline
 
     console, total = output.console(), len(queue.waiting)
     for place, (item, episode) in enumerate(queue.waiting_with_episodes(), 1):
@@ -102,7 +102,7 @@ def _ask() -> tuple[str, str]:
 
 def _print_progress(queue: "Queue") -> None:
     from chaosbench.governance.review import LEAST_AGREEMENT
-    from chaosbench.report.printing import print_line
+    from chaosbench.report.terminal.printing import print_line
 
     console = output.console()
     made = Counter(decision.decision for name, decision in queue.decisions.items() if name in queue.items)

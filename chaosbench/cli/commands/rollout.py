@@ -38,7 +38,7 @@ def rollout(
 ) -> None:
     """Judge a stage of a gray release: advance (exit 0), hold (3) or roll back (1)."""
     from chaosbench.api.rollout import rollout as judge
-    from chaosbench.report.rollout import print_decision
+    from chaosbench.report.terminal.rollout import print_decision
 
     decision = judge(
         stable,

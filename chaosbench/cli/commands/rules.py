@@ -31,7 +31,7 @@ def rules(
     import msgspec
 
     from chaosbench.api.audit import audit_file
-    from chaosbench.report.printing import print_line, print_table
+    from chaosbench.report.terminal.printing import print_line, print_table
 
     audit = audit_file(source, runs or ())
     if as_json:

@@ -26,11 +26,11 @@ def show(
     if trace_id is not None and failing:
         raise BadInput("--failing lists a whole run. Leave out either it or the TRACE_ID.")
     if trace_id is not None:
-        from chaosbench.report.timeline import print_timeline
+        from chaosbench.report.terminal.timeline import print_timeline
 
         print_timeline(output.console(), Run(run).episode(trace_id), lang.value)
     elif failing:
-        from chaosbench.report.listing import print_failing
+        from chaosbench.report.terminal.listing import print_failing
 
         print_failing(output.console(), Run(run), lang.value)
     else:

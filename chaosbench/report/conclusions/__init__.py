@@ -1,0 +1,1 @@
+"""What each kind of run adds to the common report."""

@@ -1,0 +1,1 @@
+"""Results for other programs: CI, code hosts, chat services and spreadsheets."""

@@ -1,0 +1,39 @@
+"""Each task's success at each level."""
+
+from typing import NamedTuple
+
+from chaosbench.governance.analysis import Analysis
+from chaosbench.report.words.summary import levels_shown
+
+MOST_TASKS = 60
+
+
+class Cell(NamedTuple):
+    level: int
+    successes: int
+    trials: int
+    vetoed: bool
+
+
+class HeatMap(NamedTuple):
+    rows: dict[str, list[Cell]]  # by task, the worst first
+    tasks: int
+
+
+def heat_map(analysis: Analysis, vetoed: set[tuple[str, int]]) -> HeatMap:
+    levels = [analysis.tally.levels[index].tasks for index in range(len(analysis.summary.levels))]
+    red = {task for task, _ in vetoed}
+    totals = {task: [0, 0] for task in red}
+    for level in levels:
+        for task, (successes, trials) in level.items():
+            total = totals.setdefault(task, [0, 0])
+            total[0] += successes
+            total[1] += trials
+    worst = sorted(totals, key=lambda task: (task not in red, totals[task][0] / max(totals[task][1], 1), task))
+
+    def cell(task: str, level: int) -> Cell:
+        successes, trials = levels[level].get(task, (0, 0))
+        return Cell(level, successes, trials, (task, level) in vetoed)
+
+    shown = levels_shown(analysis.summary)
+    return HeatMap({task: [cell(task, level) for level in shown] for task in worst[:MOST_TASKS]}, len(totals))

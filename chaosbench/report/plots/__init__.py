@@ -1,0 +1,1 @@
+"""Pictures, laid out once and written as SVG or PNG."""

@@ -1,0 +1,118 @@
+"""One episode, step by step: what the tool gave beside what the agent saw."""
+
+from dataclasses import dataclass
+
+from chaosbench.report.words.rules import detail_text
+from chaosbench.report.words.wording import Wording, amount
+from chaosbench.trace.record import Episode, Step
+from chaosbench.trace.text import as_text
+
+_MOST_META = 200  # characters of one value
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A step as readers see it, on the terminal and on the page."""
+
+    index: int
+    actor: str
+    request: str | None
+    gave: str | None  # only where it is not what the agent saw
+    saw: str | None
+    gave_label: str
+    saw_label: str
+    fault: str | None
+    notes: list[str]
+    findings: list[str]  # those that end at this step
+    is_evidence: bool
+
+    @property
+    def change(self) -> tuple[str, str, str]:
+        """What the agent saw, cut into the start that was given, the part that differs, and the end that was given."""
+        gave, saw = self.gave or "", self.saw or ""
+        start = _shared_length(gave, saw)
+        end = len(saw) - _shared_length(gave[start:][::-1], saw[start:][::-1])
+        is_edit = start + len(saw) - end > len(gave) / 2
+        return (saw[:start], saw[start:end], saw[end:]) if is_edit else (saw, "", "")
+
+
+def _shared_length(one: str, other: str) -> int:
+    shorter = min(len(one), len(other))
+    return next((place for place in range(shorter) if one[place] != other[place]), shorter)
+
+
+def moments(episode: Episode, say: Wording, rule: str | None = None) -> list[Moment]:
+    """`rule` narrows the evidence to one rule's."""
+    findings = [finding for finding in episode.findings if rule in (None, finding.rule)]
+    evidence = {index for finding in findings for index in finding.steps}
+    found = []
+    for step in episode.steps:
+        is_user = step.step_type == "user_input"
+        gave = step.original_digest
+        if step.ran is False and step.fault:
+            gave = say("(nothing: it never ran)", "（无：未执行）")
+        found.append(
+            Moment(
+                index=step.step_index,
+                actor=_actor(step, say),
+                request=None if is_user else step.input_digest,
+                gave=gave,
+                saw=step.input_digest if is_user else step.output_digest,
+                gave_label=say("user wrote", "用户原话") if is_user else _giver(step, say),
+                saw_label=say("agent saw", "智能体看到"),
+                fault=step.fault,
+                notes=_notes(step, say),
+                findings=[
+                    finding_text(episode, finding.rule, finding.detail, say)
+                    for finding in findings
+                    if finding.steps[-1:] == (step.step_index,)
+                ],
+                is_evidence=step.step_index in evidence,
+            )
+        )
+    return found
+
+
+def finding_text(episode: Episode, rule: str, detail: str, say: Wording) -> str:
+    doubt = say(" (a guess, for review)", "（推测，待复核）") if rule in episode.review else ""
+    return f"{rule}{doubt}: {detail_text(detail, say)}"
+
+
+def remarks(episode: Episode, say: Wording) -> list[str]:
+    """What went wrong that belongs to no one step."""
+    lines = [finding_text(episode, found.rule, found.detail, say) for found in episode.findings if not found.steps]
+    if episode.failed_checks:
+        lines.append(say("Failed checks: ", "未通过的检查：") + say.listing(list(episode.failed_checks)))
+    return [*lines, *([episode.error] if episode.error else []), *episode.setup_problems]
+
+
+def meta_text(episode: Episode) -> str:
+    return " · ".join(f"{key}: {as_text(value)[:_MOST_META]}" for key, value in episode.meta.items())
+
+
+def _actor(step: Step, say: Wording) -> str:
+    match step.step_type:
+        case "user_input":
+            return say("user", "用户")
+        case "model_output":
+            return say("model", "模型") if step.tool_name else say("answer", "回答")
+        case "log":
+            return say("log", "日志")
+        case "state_change":
+            return say("state", "状态")
+    return step.tool_name or say("tool", "工具")
+
+
+def _giver(step: Step, say: Wording) -> str:
+    return say("model gave", "模型返回") if step.step_type == "model_output" else say("tool gave", "工具返回")
+
+
+def _notes(step: Step, say: Wording) -> list[str]:
+    notes = [say("scripted or in an outage", "脚本指定或处于宕机期")] if step.forced else []
+    if step.took_effect and step.failure:
+        notes.append(say("the call went through", "调用实际已执行"))
+    if step.latency_ms is not None and step.latency_ms >= 1:
+        notes.append(amount("latency_p95_ms", step.latency_ms))
+    if step.token_cost:
+        notes.append(f"{step.token_cost:,} tokens")
+    return notes
