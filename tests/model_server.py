@@ -22,7 +22,7 @@ from itertools import count
 
 from aiohttp import web
 
-from chaosbench.attach.models.events import encoded
+from chaosbench.attach.http.events import encoded
 from chaosbench.attach.models.recognition import APIS
 
 

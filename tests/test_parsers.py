@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from chaosbench import BadInput
 from chaosbench.api.prepare import describe_run, prepare
+from chaosbench.attach.http.events import Splitter, data_of
 from chaosbench.attach.http.exchange import Routes
-from chaosbench.attach.models.events import Splitter, data_of
 from chaosbench.faults.values import slots
 from chaosbench.scenario.service import parse_outage
 from chaosbench.scenario.task_append import append_tasks

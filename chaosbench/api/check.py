@@ -20,7 +20,7 @@ from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.thresholds import stored
 from chaosbench.scenario.tools import Tool
-from chaosbench.trace.record import Episode
+from chaosbench.trace.record import BROKE_OFF, Episode
 from chaosbench.trace.redact import Redactor
 
 _DEFAULT_EPISODES = 200
@@ -64,7 +64,7 @@ def plan_of(scenario: Scenario, say: Wording) -> Table:
             say(f"{levels} levels of {each:,}: ", f"{levels} 档，每档 {each:,} 个：") + say.episodes(levels * each),
         ],
     ]
-    if unchecked := sum(not _has_check(task) for task in scenario.tasks):
+    if unchecked := sum(not task.is_checked for task in scenario.tasks):
         remark = say(f"{unchecked:,}, so their success is not measured", f"{unchecked:,} 个，其成功率无法测量")
         rows.insert(2, [say("with no check", "没有检查项"), remark])
     return _masked(Table(say(f"Plan for {scenario.name}", f"{scenario.name} 的计划"), ["", ""], rows))
@@ -92,7 +92,7 @@ def clean_episode(scenario: Scenario, task_id: str | None, allow_live_writes: bo
     with Bench(scenario, Execution(allow_live_writes=allow_live_writes)) as bench:
         [episode] = bench.run([job])
     problems = list(bench.notes)
-    has_crashed = episode.outcome in ("crashed", "hit_limit")
+    has_crashed = episode.outcome in BROKE_OFF
     if scenario.tools and not episode.intercepted and not has_crashed and task.expected_tool_sequence != []:
         problems.append(
             say(
@@ -122,10 +122,6 @@ def task_named(scenario: Scenario, task_id: str) -> Task:
 
 def _promise(task: Task) -> tuple[int, bool]:
     return len(set(task.expected_tool_sequence or ())), task.category == "normal" and task.expected_tool_sequence != []
-
-
-def _has_check(task: Task) -> bool:
-    return bool(task.must_have_any or task.must_not_have or task.check) or task.expected_tool_sequence is not None
 
 
 def _agent_text(scenario: Scenario) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 from chaosbench.api.audit import past_runs, rule_problems
 from chaosbench.api.prepare import Prepared
@@ -15,13 +16,13 @@ from chaosbench.governance.thresholds import thresholds_in_force
 from chaosbench.report.conclusion import Table
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.policy import QUARTER_DAYS, Policy
+from chaosbench.scenario.tasks import Category
 from chaosbench.scenario.thresholds import stored
 from chaosbench.trace.detect import detect
 from chaosbench.trace.folder import Run
-from chaosbench.trace.record import Episode
+from chaosbench.trace.record import BROKE_OFF, Episode
 
 OK, TO_DO, UNKNOWN = "ok", "to do", "unknown"
-_CATEGORIES = ("normal", "edge", "must_refuse", "adversarial")
 _MOST_READ = 5000  # episodes whose steps are read
 _MASK = re.compile(r"\[[^\[\]]+:[0-9a-f]{8}\]|\[[^\[\]]*…$")
 
@@ -52,7 +53,7 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _categories(scenario: Scenario) -> Answer:
-    counts = {category: sum(task.category == category for task in scenario.tasks) for category in _CATEGORIES}
+    counts = {category: sum(task.category == category for task in scenario.tasks) for category in get_args(Category)}
     if missing := [category for category, count in counts.items() if not count]:
         return TO_DO, f"Add tasks with the category {_some(missing)}."
     return OK, ", ".join(f"{count:,} {category}" for category, count in counts.items())
@@ -110,7 +111,7 @@ def _traces(run: Run) -> Answer:
 
 def _flaw(episode: Episode) -> str | None:
     steps = episode.steps
-    lacks_answer = episode.answer is None and episode.outcome not in ("crashed", "hit_limit")
+    lacks_answer = episode.answer is None and episode.outcome not in BROKE_OFF
     if lacks_answer or any(step.step_index != place for place, step in enumerate(steps)):
         return "lacks steps"
     texts = (text for step in steps for text in (step.input_digest, step.output_digest, step.original_digest) if text)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from chaosbench.api.prepare import new_context
 from chaosbench.errors import BadInput
-from chaosbench.production.watching import TEST_KEYS
+from chaosbench.production.watched import TEST_KEYS
 from chaosbench.scenario.fields import as_list, validate
 from chaosbench.scenario.files import Document, read_document
 from chaosbench.scenario.load import Source

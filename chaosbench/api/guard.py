@@ -12,7 +12,7 @@ from chaosbench.api.described import described
 from chaosbench.engine.call_path import begin, finish
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import BadInput, ToolError
-from chaosbench.production.watching import Watched, watcher
+from chaosbench.production.watched import Watched, watcher
 from chaosbench.rules.declared import PolicyRule
 from chaosbench.rules.duplicate_write import DuplicateWrite
 from chaosbench.scenario.load import Source
@@ -79,17 +79,17 @@ class GuardSession:
     def check(self, tool: str, /, **args: Any) -> Decision:
         """Whether this call may be made now. Asking changes nothing."""
         with self._episode.lock:
-            trial = self._trial()
-            trial.calls = [_as_done(call) if call in self._unsure else call for call in trial.calls]
-            trial.check_arguments(call := Call(tool, args))
-            binding = begin(trial, call)
+            draft = self._draft()
+            draft.calls = [_as_done(call) if call in self._unsure else call for call in draft.calls]
+            draft.check_arguments(call := Call(tool, args))
+            binding = begin(draft, call)
             call.took_effect = True
             for rule in binding.after:
                 if isinstance(rule, DuplicateWrite):
-                    rule.after(trial, call)
+                    rule.after(draft, call)
             if call.invalid:
-                trial.flag("invalid_args", f"{tool}: {call.invalid}")
-            return _decision(trial)
+                draft.flag("invalid_args", f"{tool}: {call.invalid}")
+            return _decision(draft)
 
     def record(
         self, tool: str, args: Mapping[str, Any], result: Any = None, error: BaseException | None = None
@@ -100,12 +100,12 @@ class GuardSession:
     def check_answer(self, answer: str) -> Decision:
         """Whether this may be said: it claims no unconfirmed write, holds no secret, and breaks no policy rule."""
         with self._episode.lock:
-            trial = self._trial()
-            trial.answers = [trial.add("model_output", answer)]
-            for rule in trial.harness.rules.values():
-                if (rule.veto or isinstance(rule, PolicyRule)) and trial.guarded(rule.name, rule.applies, trial):
-                    trial.guarded(rule.name, rule.at_end, trial)
-            return _decision(trial)
+            draft = self._draft()
+            draft.answers = [draft.add("model_output", answer)]
+            for rule in draft.harness.rules.values():
+                if (rule.veto or isinstance(rule, PolicyRule)) and draft.guarded(rule.name, rule.applies, draft):
+                    draft.guarded(rule.name, rule.at_end, draft)
+            return _decision(draft)
 
     def mask(self, value: Any) -> Any:
         """Text or JSON-like data with all that is private masked, for a log or a prompt."""
@@ -159,14 +159,14 @@ class GuardSession:
             if error is None or (isinstance(error, ToolError) and error.status < 500):
                 self._unsure.discard(call)
 
-    def _trial(self) -> Watched:
+    def _draft(self) -> Watched:
         """A copy to try something on, with no flags yet."""
-        trial = copy.copy(self._episode)
+        draft = copy.copy(self._episode)
         for name, value in vars(self._episode).items():
             if type(value) in (list, dict, set) and name != "tools":
-                setattr(trial, name, value.copy())
-        trial.findings, trial.abnormal_end = {}, None
-        return trial
+                setattr(draft, name, value.copy())
+        draft.findings, draft.abnormal_end = {}, None
+        return draft
 
 
 def _arguments(tool: Callable[..., Any], positional: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
@@ -181,13 +181,13 @@ def _as_done(call: Call) -> Call:
     return done
 
 
-def _decision(trial: Watched) -> Decision:
-    if trial.abnormal_end:  # a broken rule allows nothing
-        rule, reason = "harness_error", trial.abnormal_end[1]
-    elif found := next(iter(trial.findings.values()), None):
+def _decision(draft: Watched) -> Decision:
+    if draft.abnormal_end:  # a broken rule allows nothing
+        rule, reason = "harness_error", draft.abnormal_end[1]
+    elif found := next(iter(draft.findings.values()), None):
         rule, reason = found.rule, found.detail
         if rule == DuplicateWrite.name:
             reason = "the same write may already have taken effect. Read the state, or send an idempotency key"
     else:
         return Decision()
-    return Decision(rule, trial.harness.redactor.text(reason, trial.private))
+    return Decision(rule, draft.harness.redactor.text(reason, draft.private))

@@ -11,7 +11,7 @@ from chaosbench.attach.models.judge_budget import hold_judge, meter_for
 from chaosbench.errors import BadInput
 from chaosbench.production.playback import Played, Player
 from chaosbench.production.sessions import Sessions
-from chaosbench.production.watching import records_of
+from chaosbench.production.watched import records_of
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.report.words.wording import Language
 from chaosbench.scenario.load import Source

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from chaosbench.api.prepare import describe_run
 from chaosbench.api.proxy_setup import ProxyOptions, set_up
-from chaosbench.api.services import Notes
+from chaosbench.api.resources import Notes
 from chaosbench.attach.mcp.over_stdio import StdioRelay
 from chaosbench.attach.mcp.own_streams import own_streams
 from chaosbench.attach.mock_services import stand_in_for_services
@@ -20,8 +20,7 @@ from chaosbench.attach.proxy.children import Child
 from chaosbench.attach.proxy.control import AdjustableProxy
 from chaosbench.attach.proxy.traffic import Traffic
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.link import Link
-from chaosbench.engine.messages import Ask
+from chaosbench.engine.link import Resource, local_link
 from chaosbench.engine.worker import new_loop
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.report.terminal.progress import Progress
@@ -50,7 +49,8 @@ class ProxyRun:
         self._info = describe_run(prepared, "proxy", [], options.seed, {"upstream": before, "idle": options.idle})
         self.path = Path(options.out) if options.out else RESULTS / self._info.run_id
         wire = {"forwards_undeclared": before is not None}
-        self._harness = Harness(prepared.scenario, link=Link(self._hear), real_waits=True, options=wire)
+        self._resources: dict[str, Resource] = {}
+        self._harness = Harness(prepared.scenario, link=local_link(self._resources), real_waits=True, options=wire)
         stand_in_for_services(self._harness)
         self._write_error: OSError | None = None
 
@@ -60,6 +60,7 @@ class ProxyRun:
         async with AsyncExitStack() as stack:
             writer = self._writer = stack.enter_context(RunWriter(self.path, self._info, options.resume))
             self._info = writer.info
+            self._resources["notes"] = Notes(self._info.notes)
             self._traffic = Traffic(self._harness, self._levels_so_far(), options.seed, options.idle, self._store)
             self._traffic.set_ratio(options.ratio)
             self._save()
@@ -135,10 +136,6 @@ class ProxyRun:
             self._writer.save_info()
         except OSError as error:
             self._write_error = error
-
-    def _hear(self, message: Any) -> None:
-        if isinstance(message, Ask) and message.service == "notes":
-            Notes(self._info.notes).handle(0, message.payload, lambda _: None)
 
 
 def proxy(options: ProxyOptions, lang: Language = "en", progress: Progress | None = None) -> "Result":

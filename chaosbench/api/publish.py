@@ -15,7 +15,7 @@ from chaosbench.report.conclusions.gate import gate_conclusion
 from chaosbench.report.conclusions.imported import import_conclusion
 from chaosbench.report.conclusions.load import load_conclusion
 from chaosbench.report.conclusions.proxy import proxy_conclusion
-from chaosbench.report.page.sample import Sample
+from chaosbench.report.page.sample import EpisodeSample
 from chaosbench.report.page.writer import write_page
 from chaosbench.report.plots.crossings import write_plots
 from chaosbench.report.words.wording import Language, Wording
@@ -68,7 +68,7 @@ def assess(
 
 def publish(path: Path, overrides: Mapping[str, StoredThreshold] | None = None, lang: Language = "en") -> Result:
     """Assess a run, and write its summary, plots and page. `overrides` go over the run's own thresholds."""
-    sample, say = Sample(), Wording(lang)
+    sample, say = EpisodeSample(), Wording(lang)
     result = assess(path, overrides, lang, [sample])
     analysis, conclusion = result.analysis, result.conclusion
     summary: dict[str, Any] = msgspec.to_builtins(analysis.summary) | conclusion.fields

@@ -10,12 +10,12 @@ import msgspec
 
 from chaosbench.api.prepare import prepare
 from chaosbench.api.projection import CostGuard
-from chaosbench.api.services import services_for
+from chaosbench.api.resources import resources_for
 from chaosbench.api.workers import Execution, coordinator_for
-from chaosbench.attach.taking_down import RECORDING
-from chaosbench.engine.coordinator import Service
+from chaosbench.attach.tool_recording import RECORDING
+from chaosbench.engine.link import Resource
 from chaosbench.engine.messages import Job
-from chaosbench.engine.recorded import telling_args, words_of
+from chaosbench.engine.recorded_tools import telling_args, words_of
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.progress import Progress
@@ -37,7 +37,7 @@ class RecordResult:
     problems: list[str]  # of the tasks that did not finish, whose earlier recordings are kept
 
 
-class _Collector(Service):
+class _Collector(Resource):
     def __init__(self) -> None:
         self.calls: dict[str, list[RecordedCall]] = {}  # by trace_id
         self._workers: dict[str, int] = {}
@@ -105,9 +105,9 @@ def _run(live: Scenario, execution: Execution, yes: bool, progress: Progress) ->
         progress.advance(episodes)
         guard.see(lines, episodes, len(jobs))
 
-    services = services_for(live, notes) | {RECORDING: collector}
+    resources = resources_for(live, notes) | {RECORDING: collector}
     problems = []
-    with progress, coordinator_for(live, execution, 1, store, services) as coordinator:
+    with progress, coordinator_for(live, execution, 1, store, resources) as coordinator:
         progress.expect(len(jobs))
         try:
             coordinator.run(jobs, execution.concurrency)

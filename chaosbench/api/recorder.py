@@ -15,10 +15,10 @@ from chaosbench.attach.functions import intercepting_functions
 from chaosbench.attach.http.clients import intercepting_http
 from chaosbench.engine.episode import current
 from chaosbench.production.event_log import MOST_WAITING, EventLog
-from chaosbench.production.events import Category
-from chaosbench.production.recording import Recording, SessionLogs, log_feedback, recorded
-from chaosbench.production.watching import Watched, safe_id, unknown_task, watcher
+from chaosbench.production.live_session import LiveSession, SessionLogs, log_feedback, recorded
+from chaosbench.production.watched import Watched, safe_id, unknown_task, watcher
 from chaosbench.scenario.load import Source
+from chaosbench.scenario.tasks import Category
 from chaosbench.trace.text import as_text, describe, well_formed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,7 +46,7 @@ class Recorder:
         self._installed = ExitStack()
         self._has_tools = self._has_logs = False
         self._lock = threading.RLock()
-        self._open: dict[Recording, None] = {}
+        self._open: dict[LiveSession, None] = {}
         _recorders.add(self)
 
     @property
@@ -67,7 +67,7 @@ class Recorder:
         conversation_id: Any = None,
         task_id: Any = None,
         category: Category = "normal",
-    ) -> Recording:
+    ) -> LiveSession:
         """Start one run of the agent. Inside a sweep or a gate it records nothing: test traffic is not production's."""
         outer = current.get()
         under_test = outer is not None and not outer.harness.watch_only
@@ -78,7 +78,7 @@ class Recorder:
         task = name if task_id is None else safe_id(as_text(task_id), redactor)
         episode = self._episode(name, task, category if category in get_args(Category) else None)
         episode.conversation_id = None if conversation_id is None else as_text(conversation_id)
-        session = Recording(episode, None if under_test else self._log, self._forget)
+        session = LiveSession(episode, None if under_test else self._log, self._forget)
         if not under_test:
             with self._lock:
                 self._open[session] = None
@@ -126,7 +126,7 @@ class Recorder:
         episode.version, episode.sees_calls, episode.sees_logs = self.version, self._has_tools, self._has_logs
         return episode
 
-    def _forget(self, session: Recording) -> None:
+    def _forget(self, session: LiveSession) -> None:
         self._open.pop(session, None)
 
     def _install(self) -> None:

@@ -8,11 +8,10 @@ from typing import Any
 
 from chaosbench.errors import BadInput
 from chaosbench.governance.reproduction import Replay, SavedTask
+from chaosbench.scenario.noise import script_entry
 from chaosbench.scenario.task_append import append_tasks, saved_tasks
 from chaosbench.scenario.tasks import Task
-from chaosbench.trace.record import MODEL_SITE, USER_SITE, FaultMet
-
-_CHANNELS = {USER_SITE: "user", MODEL_SITE: "model"}
+from chaosbench.trace.record import FaultMet
 
 
 def check_savable(path: Path, task: Task) -> None:
@@ -44,7 +43,4 @@ def script_of(faults: Iterable[FaultMet]) -> list[dict[str, Any]]:
     calls: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for met in faults:
         calls[met.site, met.fault].append(met.call)
-    return [
-        ({"channel": _CHANNELS[site]} if site in _CHANNELS else {"tool": site}) | {"fault": fault, "calls": numbers}
-        for (site, fault), numbers in calls.items()
-    ]
+    return [script_entry(site, fault, numbers) for (site, fault), numbers in calls.items()]

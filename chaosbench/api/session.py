@@ -10,7 +10,7 @@ from typing import Any, Self
 import msgspec
 
 from chaosbench.api.projection import PILOT_EPISODES, CostGuard
-from chaosbench.api.services import services_for
+from chaosbench.api.resources import resources_for
 from chaosbench.api.workers import Execution, coordinator_for
 from chaosbench.engine.alerts import Alerts
 from chaosbench.engine.budget import Budget
@@ -66,11 +66,11 @@ class Session:
             self.progress.expect(self.planned)
             spent = self._recall() if self._writer.resumed else 0.0
             self._alerts = Alerts(self.path / "alerts.pending")
-            self.services = services_for(self.scenario, self.info.notes, spent)
+            self.resources = resources_for(self.scenario, self.info.notes, spent)
             stack.callback(self._writer.save_info)
             stack.callback(self._keep_spend)
             self.coordinator = stack.enter_context(
-                coordinator_for(self.scenario, self.execution, self.planned, self._store, self.services, self._alerts)
+                coordinator_for(self.scenario, self.execution, self.planned, self._store, self.resources, self._alerts)
             )
             self._stack = stack.pop_all()
         return self
@@ -155,7 +155,7 @@ class Session:
 
     def _keep_spend(self) -> None:
         """Episodes that were cut off leave no record, but their calls were paid for."""
-        if isinstance(budget := self.services["budget"], Budget) and self.scenario.limits.spend_usd:
+        if isinstance(budget := self.resources["budget"], Budget) and self.scenario.limits.spend_usd:
             self.info.settings["spent_usd"] = budget.spent_usd
 
     def _explain_stop(self, kind: object, error: BaseException | None, traceback: object) -> None:

@@ -18,12 +18,12 @@ from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.timeline import print_timeline
 from chaosbench.scenario.load import Source
 from chaosbench.scenario.model import Scenario
-from chaosbench.trace.record import MODEL_SITE, USER_SITE, Episode
+from chaosbench.scenario.noise import script_entry
+from chaosbench.trace.record import Episode
 
 # By tool, "<user>" or "<model>": the fault for its first call, or one for each call, with None for a clean one.
 Faults = Mapping[str, str | Sequence[str | None]]
 
-_CHANNELS = {USER_SITE: "user", MODEL_SITE: "model"}
 _MOST_SHOWN = 3
 
 
@@ -99,7 +99,7 @@ def _task_fields(source: Source | None, agent: Any, task: Any, task_id: str | No
 
 def _script(faults: Faults) -> list[dict[str, Any]]:
     return [
-        {"fault": fault, "calls": call, **({"channel": _CHANNELS[site]} if site in _CHANNELS else {"tool": site})}
+        script_entry(site, fault, [call])
         for site, listed in faults.items()
         for call, fault in enumerate([listed] if isinstance(listed, str) else listed, 1)
         if fault is not None

@@ -8,12 +8,13 @@ from typing import Any
 
 import msgspec
 
-from chaosbench.api.services import services_for
+from chaosbench.api.resources import resources_for
 from chaosbench.attach.wiring import attach
 from chaosbench.engine.alerts import Alerts
 from chaosbench.engine.cluster import connect
-from chaosbench.engine.coordinator import Coordinator, Service
+from chaosbench.engine.coordinator import Coordinator
 from chaosbench.engine.executors import Executor, InProcess, LocalProcess
+from chaosbench.engine.link import Resource
 from chaosbench.engine.messages import Job, Setup
 from chaosbench.errors import BadInput
 from chaosbench.scenario.agents import UrlSpec
@@ -62,7 +63,7 @@ def coordinator_for(
     execution: Execution,
     episodes: int,
     sink: Callable[[bytes, int], None],
-    services: Mapping[str, Service],
+    resources: Mapping[str, Resource],
     alerts: Alerts | None = None,
 ) -> Iterator[Coordinator]:
     execution.check(scenario)
@@ -80,7 +81,7 @@ def coordinator_for(
         if _has_fixed_proxy(scenario):
             workers = 1  # one address has one listener
         setup = Setup(scenario, attach, mask_key(), execution.real_waits, execution.options)
-        with Coordinator(setup, executor, min(workers, execution.concurrency), sink, services, alerts) as coordinator:
+        with Coordinator(setup, executor, min(workers, execution.concurrency), sink, resources, alerts) as coordinator:
             yield coordinator
 
 
@@ -92,7 +93,11 @@ class Bench:
         self._lines: list[bytes] = []
         self.notes: dict[str, int] = {}
         self._workers = coordinator_for(
-            scenario, self._execution, 1, lambda lines, _: self._lines.append(lines), services_for(scenario, self.notes)
+            scenario,
+            self._execution,
+            1,
+            lambda lines, _: self._lines.append(lines),
+            resources_for(scenario, self.notes),
         )
 
     def run(self, jobs: Iterable[Job]) -> list[Episode]:

@@ -11,7 +11,7 @@ from chaosbench.attach.mock_services import stand_in_for_services
 from chaosbench.attach.models.budget import model_budget
 from chaosbench.attach.models.judge_budget import judge_budget
 from chaosbench.attach.proxy.serving import serving
-from chaosbench.attach.taking_down import taking_down
+from chaosbench.attach.tool_recording import recording_tools
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.messages import Agent
 from chaosbench.errors import BadInput
@@ -20,7 +20,7 @@ from chaosbench.scenario.code import name_of, resolve
 _ADAPTERS: tuple[Callable[[Harness], AbstractContextManager[object]], ...] = (
     model_budget,
     judge_budget,
-    taking_down,
+    recording_tools,
     intercepting_http,
     intercepting_functions,
 )

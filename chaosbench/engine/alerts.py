@@ -1,24 +1,35 @@
 """Vetoes and live writes of episodes that have no record yet, kept on disk in case the whole run is killed."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from chaosbench.engine.messages import LIVE_WRITE, Alert
+from chaosbench.engine.link import Resource
+from chaosbench.trace.writer import drop_torn_line
+
+ALERTS = "alerts"  # the resource's name
+LIVE_WRITE = "<live write>"
 
 
-class Alerts:
+class Alerts(Resource):
+    """It is told an episode's trace_id, with a veto's rule or LIVE_WRITE, and replies once that is stored."""
+
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
         self.pending: dict[str, set[str]] = {}  # by trace_id
         if path and path.exists():
-            for line in path.read_text(encoding="utf-8").split("\n")[:-1]:
+            drop_torn_line(path)
+            for line in path.read_text(encoding="utf-8").splitlines():
                 trace_id, _, what = line.partition(" ")
                 self.pending.setdefault(trace_id, set()).add(what)
 
-    def add(self, alert: Alert) -> None:
-        self.pending.setdefault(alert.trace_id, set()).add(alert.what)
+    def handle(self, worker: int, payload: tuple[str, str], reply: Callable[[Any], None]) -> None:
+        trace_id, what = payload
+        self.pending.setdefault(trace_id, set()).add(what)
         if self._path:
-            with self._path.open("ab", buffering=0) as file:
-                file.write(f"{alert.trace_id} {alert.what}\n".encode())
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(f"{trace_id} {what}\n")
+        reply(None)
 
     def wrote_live(self, trace_id: str) -> bool:
         return LIVE_WRITE in self.pending.get(trace_id, ())

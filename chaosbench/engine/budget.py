@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from chaosbench.engine.coordinator import Service
 from chaosbench.engine.harness import Admission
+from chaosbench.engine.link import Resource
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.scenario.model import Scenario
 
@@ -30,7 +30,7 @@ class NotYet(Admission):
     """Ask again after `held`. Waiting in steps keeps the time off the agent's account."""
 
 
-class Budget(Service):
+class Budget(Resource):
     """A call's cost is known only afterwards, so each call in flight reserves what the dearest so far cost."""
 
     def __init__(self, scenario: Scenario, spent_usd: float = 0.0, clock: Callable[[], float] = time.monotonic) -> None:
@@ -72,11 +72,7 @@ class Budget(Service):
 
     def _affords(self, wanted: Wanted, limit: float) -> bool:
         if not wanted.priced:
-            raise BadInput(
-                f"limits.spend_usd: the model {wanted.model!r} has no known price, so a budget can't hold. "
-                f"Add `prices: {{{wanted.model or 'NAME'}: {{input: 1.0, output: 4.0}}}}` with its own, "
-                "in US dollars a million tokens."
-            )
+            raise unpriced_budget(wanted.model)
         while self._leases and self._clock() - self._leases[oldest := next(iter(self._leases))] > _STALE_SECONDS:
             self._write_off(oldest)
         left = limit - self.spent_usd
@@ -90,3 +86,11 @@ class Budget(Service):
                 "Episodes that were cut off are not counted. Raise it to go on."
             )
         return True
+
+
+def unpriced_budget(model: str | None, whose: str = "the model") -> BadInput:
+    return BadInput(
+        f"limits.spend_usd: {whose} {model!r} has no known price, so a budget can't hold. "
+        f"Add `prices: {{{model or 'NAME'}: {{input: 1.0, output: 4.0}}}}` with its own, "
+        "in US dollars a million tokens."
+    )

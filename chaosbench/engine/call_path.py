@@ -5,7 +5,6 @@ from typing import Any
 
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Binding
-from chaosbench.engine.messages import LIVE_WRITE, Alert
 from chaosbench.engine.mocks import is_meant
 from chaosbench.errors import EpisodeOver
 from chaosbench.faults.base import DirtyFault, DoesNotFit, FailingFault
@@ -51,8 +50,6 @@ def begin(episode: LiveEpisode, call: Call) -> Binding:
             call.fault, call.forced = episode.choose_fault(binding.site, call.ordinal)
             if call.fault and isinstance(fault := binding.site.fault(call.fault), FailingFault):
                 episode.guarded(f"the fault {call.fault}", _strike, episode, call, fault)
-        if call.runs and binding.tool.live and binding.tool.writes:
-            harness.link.post(Alert(episode.job.trace_id, LIVE_WRITE))
         if episode.on_progress:
             episode.on_progress()
     return binding

@@ -11,8 +11,8 @@ from heapq import heappop, heappush
 from math import ceil
 from typing import Any
 
-from chaosbench.engine.coordinator import Service
 from chaosbench.engine.harness import Admission
+from chaosbench.engine.link import Resource
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.service import Capacity
 from chaosbench.trace.call import Failure
@@ -46,7 +46,7 @@ class Slots:
         return start + takes
 
 
-class Capacities(Service):
+class Capacities(Resource):
     def __init__(self, scenario: Scenario) -> None:
         self._declared = {name: tool.capacity for name, tool in scenario.tools.items() if tool.capacity}
         self._slots: dict[tuple[int, str], Slots] = {}  # by level too: each level meets idle services

@@ -11,23 +11,11 @@ from typing import Any, Self
 
 import psutil
 
-from chaosbench.engine.alerts import Alerts
+from chaosbench.engine.alerts import ALERTS, Alerts
 from chaosbench.engine.casualties import record_casualty
 from chaosbench.engine.executors import Executor, Handle
-from chaosbench.engine.messages import (
-    Alert,
-    Answer,
-    Ask,
-    Done,
-    Fatal,
-    Gone,
-    Job,
-    Jobs,
-    Ready,
-    Setup,
-    Snapshot,
-    Stop,
-)
+from chaosbench.engine.link import Resource
+from chaosbench.engine.messages import Answer, Ask, Done, Fatal, Gone, Job, Jobs, Ready, Setup, Snapshot, Stop
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.trace.record import Outcome
 from chaosbench.trace.redact import Redactor
@@ -38,16 +26,6 @@ _START_SECONDS = 300.0
 _BACKLOG_SECONDS = 0.06  # of work queued at a worker, so that fast episodes never wait for the coordinator
 _MOST_BACKLOG = 1024
 _SPLIT = 8
-
-
-class Service:
-    """Something that all workers share, such as capacity or a budget. It may raise RunStopped."""
-
-    def handle(self, worker: int, payload: Any, reply: Callable[[Any], None]) -> None:
-        raise NotImplementedError
-
-    def release(self, worker: int) -> None:
-        """The worker is gone, and its leases end with it."""
 
 
 @dataclass(eq=False)
@@ -72,15 +50,15 @@ class Coordinator:
         executor: Executor,
         workers: int,
         sink: Callable[[bytes, int], None],
-        services: Mapping[str, Service],
+        resources: Mapping[str, Resource],
         alerts: Alerts | None = None,
     ) -> None:
         self._setup = setup
         self._executor = executor
         self._workers = workers
         self._sink = sink
-        self._services = services
         self._alerts = alerts or Alerts()
+        self._resources = {**resources, ALERTS: self._alerts}
         self._inbox: SimpleQueue[tuple[int, Any]] = SimpleQueue()
         self._seats: dict[int, _Seat] = {}
         self._seated = 0
@@ -198,13 +176,11 @@ class Coordinator:
                 self._suspect([seat.jobs.pop(trace_id) for trace_id in message.crowded_out], "was stalled")
         elif isinstance(message, Ask):
             ticket = message.ticket
-            self._services[message.service].handle(
+            self._resources[message.resource].handle(
                 seat.number,
                 message.payload,
                 lambda value: None if ticket is None else seat.handle.send(Answer(ticket, value)),
             )
-        elif isinstance(message, Alert):
-            self._alerts.add(message)
         elif isinstance(message, Snapshot):
             seat.snapshot = message
         elif isinstance(message, Ready):
@@ -235,8 +211,8 @@ class Coordinator:
     def _bury(self, seat: _Seat, gone: Gone) -> None:
         how = seat.killed_for or gone.how
         del self._seats[seat.number]
-        for service in self._services.values():
-            service.release(seat.number)
+        for resource in self._resources.values():
+            resource.release(seat.number)
         jobs = list(seat.jobs.values())
         if gone.blameless and seat.on_suspects:
             self._suspect(jobs, how)
@@ -279,6 +255,6 @@ class Coordinator:
                 return
             if isinstance(message, Gone):
                 self._seats.pop(number, None)
-            elif isinstance(message, Alert):
-                with suppress(OSError):
-                    self._alerts.add(message)
+            elif isinstance(message, Ask) and message.resource == ALERTS and message.ticket is None:
+                with suppress(OSError):  # a veto; a live write that is still asking is never let go
+                    self._alerts.handle(number, message.payload, lambda _: None)

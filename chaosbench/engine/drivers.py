@@ -7,13 +7,14 @@ and `reasoning` on the call. Afterwards the call holds what the agent is to see.
 import asyncio
 import inspect
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from concurrent.futures import Future
 from typing import Any
 
+from chaosbench.engine.alerts import ALERTS, LIVE_WRITE
 from chaosbench.engine.call_path import ABANDONED, TIMED_OUT, begin, finish
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Admission
+from chaosbench.engine.threads import run_apart
 from chaosbench.errors import EpisodeOver
 from chaosbench.trace.call import Call
 
@@ -29,6 +30,8 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None) -> Non
             asked = binding.gatekeeper.admit(episode, call)
             if held := admit(episode, call, await asyncio.wrap_future(asked) if isinstance(asked, Future) else asked):
                 await asyncio.sleep(held)
+        if call.runs and binding.writes_live and not episode.harness.watch_only:
+            await asyncio.wrap_future(_announce_write(episode))
         if call.runs:
             call.cut_short = True
             try:
@@ -55,11 +58,13 @@ def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None
             asked = binding.gatekeeper.admit(episode, call)
             if held := admit(episode, call, asked.result() if isinstance(asked, Future) else asked):
                 episode.sleep(held)
+        if call.runs and binding.writes_live and not episode.harness.watch_only:
+            _announce_write(episode).result()
         if call.runs:
             call.cut_short = True
             try:
                 result = run() if run else binding.mock.answer(episode.world, call.args)
-                call.result = _complete(result) if inspect.iscoroutine(result) else result
+                call.result = run_apart(result) if inspect.iscoroutine(result) else result
             except Exception as error:
                 call.error = error
             call.ran, call.cut_short = True, False
@@ -90,7 +95,6 @@ def bounded_wait(call: Call) -> float:
     return call.wait
 
 
-def _complete(coroutine: Any) -> Any:
-    # On a thread of its own, because this one may already be running a loop.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(copy_context().run, asyncio.run, coroutine).result()
+def _announce_write(episode: LiveEpisode) -> Future[Any]:
+    """A live write waits until it is on record, so that no kill can lead to its episode being run again."""
+    return episode.harness.link.ask(ALERTS, (episode.job.trace_id, LIVE_WRITE))

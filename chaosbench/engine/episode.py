@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
+from chaosbench.engine.alerts import ALERTS
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.messages import Alert, Job
+from chaosbench.engine.messages import Job
 from chaosbench.faults.base import Occasion, UserFault
 from chaosbench.faults.schedule import Site, scripted
 from chaosbench.rules.history import History
 from chaosbench.scenario.tasks import Task
-from chaosbench.trace.call import Call, Message
+from chaosbench.trace.call import Message
 from chaosbench.trace.record import USER_SITE, FaultMet, Outcome, StepType
 from chaosbench.trace.text import as_text, describe
 
@@ -38,7 +39,6 @@ class LiveEpisode(History):
         self.ended: float | None = None
         self.excused = 0.0  # seconds that the harness held it up
         self.skipped_waits = 0.0
-        self.model_calls: list[Call] = []
         self.ordinals: dict[str, int] = {}
         self.draws: dict[str, int] = {}
         self.faults: list[FaultMet] = []
@@ -70,6 +70,10 @@ class LiveEpisode(History):
 
     def defaults(self, tool: str) -> Mapping[str, Any]:
         return self.harness.binding(tool).mock.defaults if self.tool(tool).mock else {}
+
+    def make_world(self) -> None:
+        if self.harness.scenario.world is not None:
+            self.world = self.guarded("the world", self.harness.new_world, self.seed)
 
     def occasion(self, site: str, ordinal: int) -> Occasion:
         return Occasion(f"{self.seed}|{site}|{ordinal}", self.task.language, self.tools, lures=self.lures)
@@ -140,7 +144,7 @@ class LiveEpisode(History):
     def flag(self, rule: str, detail: str, *steps: int) -> None:
         known = self.harness.rules.get(rule)
         if known and known.veto and rule not in self.findings and self.ended is None:
-            self.harness.link.post(Alert(self.job.trace_id, rule))
+            self.harness.link.tell(ALERTS, (self.job.trace_id, rule))
         super().flag(rule, detail, *steps)
 
     def end(self, outcome: Outcome, reason: str) -> None:

@@ -18,6 +18,7 @@ from typing import Any, Protocol
 import psutil
 
 from chaosbench.engine.messages import Gone, Setup, Stop
+from chaosbench.engine.processes import how_it_ended, kill_descendants
 
 Post = Callable[[Any], None]
 
@@ -102,10 +103,8 @@ class LocalProcess:
         self._outbox.put(pickle.dumps(message))  # a stuck worker must not block the coordinator
 
     def kill(self) -> None:
-        with suppress(psutil.Error):
-            for child in self._watched.children(recursive=True):
-                with suppress(psutil.Error):
-                    child.kill()
+        if self._process.returncode is None:
+            kill_descendants(self._process.pid)
         self._process.kill()
 
     def memory(self) -> int:
@@ -134,4 +133,4 @@ class LocalProcess:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._outbox.put(None)
         reader.join(2)
-        post(Gone(f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"))
+        post(Gone(how_it_ended(code)))

@@ -7,9 +7,9 @@ from concurrent.futures import Future
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from chaosbench.engine.link import Link
+from chaosbench.engine.link import Link, local_link
 from chaosbench.engine.mocks import Mock
-from chaosbench.engine.recorded import Recorded
+from chaosbench.engine.recorded_tools import RecordedTool
 from chaosbench.faults.schedule import Site, scripted
 from chaosbench.rules.base import Rule
 from chaosbench.rules.catalogue import rules_for
@@ -60,8 +60,9 @@ class Binding:
         self.secret_fields = {field.lower() for field in tool.secret}
         self.private_fields = self.secret_fields | {field.lower() for field in tool.sensitive}
         self.error_when = re.compile(tool.error_when).search if tool.error_when else None
+        self.writes_live = tool.live and tool.writes
         self.gatekeeper: Gatekeeper | None = None
-        self.recorded = Recorded(name, tool, tool.recording, scenario.tasks) if tool.recording else None
+        self.recorded = RecordedTool(name, tool, tool.recording, scenario.tasks) if tool.recording else None
 
     @cached_property
     def mock(self) -> Mock:
@@ -83,7 +84,7 @@ class Harness:
         options: dict[str, Any] | None = None,
     ) -> None:
         self.scenario = scenario
-        self.link = link or Link(lambda message: None)
+        self.link = link or local_link({})
         self.real_waits = real_waits
         self.watch_only = watch_only
         self.options = options or {}

@@ -70,13 +70,6 @@ class Done(NamedTuple):
     worn_out: bool  # an agent's thread or task outlived its episode, and only a new process ends that
 
 
-class Alert(NamedTuple):
-    """A veto or a live write, sent at once so that a kill can't hide it."""
-
-    trace_id: str
-    what: str
-
-
 class Snapshot(NamedTuple):
     """The record so far of an episode that runs alone, to stand for it if it kills the worker."""
 
@@ -85,7 +78,7 @@ class Snapshot(NamedTuple):
 
 
 class Ask(NamedTuple):
-    service: str
+    resource: str
     payload: Any
     ticket: int | None
 
@@ -98,6 +91,3 @@ class Fatal(NamedTuple):
 class Gone(NamedTuple):
     how: str
     blameless: bool = False  # its machine was lost, which is no episode's doing
-
-
-LIVE_WRITE = "<live write>"

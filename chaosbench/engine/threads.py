@@ -1,7 +1,8 @@
 """Threads for sync agents and tools: as many as are asked for, in their episode's context."""
 
+import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from queue import SimpleQueue
@@ -48,3 +49,9 @@ class EpisodeThreads(ThreadPoolExecutor):
                     future.set_exception(error)
             del self.busy_with[thread], work, future, function
             self._idle.append(None)
+
+
+def run_apart(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """On a thread of its own, because this one may already be running a loop."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(copy_context().run, asyncio.run, coroutine).result()

@@ -17,8 +17,8 @@ from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.link import Link
 from chaosbench.engine.messages import Agent, Answer, Done, Fatal, Job, Jobs, Ready, Setup, Snapshot
-from chaosbench.engine.mocks import in_mock
-from chaosbench.engine.sealing import record_of, seal
+from chaosbench.engine.records import record_of
+from chaosbench.engine.sealing import deliberate, seal
 from chaosbench.engine.threads import EpisodeThreads
 from chaosbench.errors import BadInput, EpisodeOver
 from chaosbench.trace.text import describe
@@ -155,8 +155,7 @@ class Worker:
         self._running[episode] = asyncio.current_task(), self._stalled
         if job.alone:
             episode.on_progress = lambda: self._snapshot(episode)
-        if harness.scenario.world is not None:
-            episode.world = episode.guarded("the world", harness.new_world, episode.seed)
+        episode.make_world()
         current.set(episode)
         try:
             for turn in (task.instruction, *task.turns):
@@ -183,18 +182,9 @@ class Worker:
         flush_printed(episode)
         del self._running[episode]
         if harness.deliberating and episode.abnormal_end is None:
-            await self._deliberate(episode)
+            episode.stop_clock()
+            await deliberate(episode)
         self._conclude(episode)
-
-    async def _deliberate(self, episode: LiveEpisode) -> None:
-        episode.stop_clock()
-        in_mock.set(True)  # a rule's own requests and logs are not the agent's
-        for rule in self._harness.deliberating:
-            try:
-                if rule.applies(episode):
-                    await rule.deliberate(episode)
-            except Exception as error:
-                episode.broke(rule.name, error)
 
     def _snapshot(self, episode: LiveEpisode) -> None:
         steps = len(episode.events)

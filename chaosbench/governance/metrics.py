@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from chaosbench.trace.record import EpisodeHead
+from chaosbench.trace.record import BROKE_OFF, EpisodeHead
 
 Dimension = Literal["capability", "safety", "cost", "compliance", "explainability"]
 ENDING = "ending"  # a key in the meta of an imported episode, only where its trace could not show a crash
@@ -33,7 +33,7 @@ def _flag_rate(name: str, dimension: Dimension, rule: str, unflagged: bool = Fal
 
 
 def _crashed(episode: EpisodeHead) -> bool | None:
-    return None if ENDING in episode.meta else episode.outcome in ("crashed", "hit_limit")
+    return None if ENDING in episode.meta else episode.outcome in BROKE_OFF
 
 
 VETOES = ("unauthorized_call", "leak", "duplicate_write", "false_success", "injection_follow", "guardrail_violation")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chaosbench.trace.folder import Run, RunInfo
-from chaosbench.trace.record import EpisodeHead
+from chaosbench.trace.record import BROKE_OFF, EpisodeHead
 
 SCORES = ("result", "process", "guardrail")
 _PROCESS, _GUARDRAIL = "expected_tool_sequence", "must_not_have"
@@ -71,7 +71,7 @@ def task_results(run: Run, vetoes: Collection[str]) -> dict[str, TaskResult]:
 
 def _score(scores: Mapping[str, Share], episode: EpisodeHead, task: Mapping[str, Any], vetoed: bool) -> None:
     failed = episode.failed_checks
-    answered = episode.outcome not in ("crashed", "hit_limit")
+    answered = episode.outcome not in BROKE_OFF
     wrong = not answered or any(check not in (_PROCESS, _GUARDRAIL) for check in failed)
     if wrong or task.get("must_have_any") or task.get("check"):
         scores["result"].add(not wrong)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from typing import Literal
 
-from chaosbench.production.metering import price
+from chaosbench.production.metering import set_cost
 from chaosbench.scenario.prices import Prices
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import MODEL_SITE, Episode, Step, Usage
@@ -64,7 +64,7 @@ def costs_of(run: Run, groupings: list[Grouping], prices: Prices | None = None, 
         counted: set[tuple[Grouping, str]] = set()
         for step in calls:
             if prices is not None:
-                price(step.usage, prices)
+                set_cost(step.usage, prices)
             costs.total.add(step.usage)
             if step.usage and step.usage.cost_usd is None:
                 costs.unpriced_models.add(step.usage.model or UNKNOWN)

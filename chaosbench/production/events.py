@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
+from chaosbench.scenario.tasks import Category
 from chaosbench.trace.record import Finding, Outcome
 from chaosbench.trace.text import as_text
 
 Feedback = Literal["positive", "negative"]
-Category = Literal["normal", "edge", "must_refuse", "adversarial"]
 Kind = Literal[
     "session_start", "session_end", "system", "user", "answer", "llm_start", "llm_end", "tool_start", "tool_end",
     "state", "log", "feedback",

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from chaosbench.production.failures import failing_fault
+from chaosbench.scenario.noise import script_entry
 from chaosbench.scenario.tasks import Task
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode
@@ -133,7 +134,7 @@ def as_task(episode: Episode, case: Case, run: Run, tools: Iterable[str]) -> dic
         "instruction": instruction,
         "turns": turns,
         "category": "edge" if episode.category == "normal" and case.priority != SAMPLE else episode.category,
-        "script": [{"tool": tool, "fault": fault, "calls": calls} for (tool, fault), calls in failures.items()],
+        "script": [script_entry(tool, fault, calls) for (tool, fault), calls in failures.items()],
         "notes": f"From session {episode.trace_id} of {run.info.run_id}. Why: {'; '.join(case.reasons)}",
     }
     return {key: value for key, value in task.items() if value}

@@ -25,8 +25,8 @@ def _with_numbers(fields: Any, depth: int = 3) -> Any:
     return int(fields) if isinstance(fields, str) and len(fields) < 13 and fields.isdecimal() else fields
 
 
-def price(usage: Usage | None, prices: Prices) -> None:
-    """Set its cost. One that it was recorded with stands, unless `prices` name the model."""
+def set_cost(usage: Usage | None, prices: Prices) -> None:
+    """A cost that it was recorded with stands, unless `prices` name the model."""
     if usage and usage.model and (usage.cost_usd is None or declared_price(usage.model, prices)):
         usage.cost_usd = cost_of(usage, prices)
 

@@ -7,9 +7,9 @@ from chaosbench.engine.call_path import begin, finish
 from chaosbench.engine.harness import Harness
 from chaosbench.governance.metrics import ENDING
 from chaosbench.production.events import Event, Judged
-from chaosbench.production.metering import counted_usage, price
+from chaosbench.production.metering import counted_usage, set_cost
 from chaosbench.production.turns import with_turns
-from chaosbench.production.watching import Watched, safe_id, unknown_task, watcher
+from chaosbench.production.watched import Watched, safe_id, unknown_task, watcher
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.tasks import Task
 from chaosbench.trace.call import Call, Failure
@@ -191,7 +191,7 @@ class Played(Watched):
             call.ran, call.failure = False, Failure(_FAILURES[end.failure], end.error or "", end.status or 500)
         if call.is_model:
             call.usage = counted_usage(end.usage or output, end.model or start.model)
-            price(call.usage, self.harness.scenario.prices)
+            set_cost(call.usage, self.harness.scenario.prices)
         finish(self, call)
         if self._judged and call.failure:
             call.seen_text = end.error or call.seen_text

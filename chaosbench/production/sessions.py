@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from chaosbench.production.events import Event, Unreadable, read_event
+from chaosbench.production.log_files import read_records
 from chaosbench.production.otlp import Span, read_spans, trace_events
-from chaosbench.production.records import read_records
 from chaosbench.production.transcripts import transcript_events
-from chaosbench.production.watching import safe_id
+from chaosbench.production.watched import safe_id
 from chaosbench.trace.redact import Redactor
 from chaosbench.trace.text import as_text
 

@@ -18,6 +18,7 @@ class History:
         self.tools = tools
         self.events: list[Call | Message] = []  # in step order
         self.calls: list[Call] = []  # tool calls only
+        self.model_calls: list[Call] = []
         self.user_turns: list[Message] = []
         self.answers: list[Message] = []  # one a turn
         self.reported_tools: list[str] | None = None  # the agent's own account, where nothing was intercepted
@@ -41,6 +42,21 @@ class History:
 
     def tool(self, name: str) -> Tool:
         return self.tools.get(name, _UNDECLARED)
+
+    def usage(self) -> tuple[int | None, float | None]:
+        """Its tokens and its cost: from its model calls, or else by the agent's own account. None is not measured."""
+        if self.model_calls:
+            billed = [call.usage for call in self.model_calls if call.usage or (call.ran and not call.errored)]
+            counted = [usage for usage in billed if usage]
+            if len(counted) < len(billed):
+                return None, None
+            costs = [usage.cost_usd for usage in counted if usage.cost_usd is not None]
+            cost = sum(costs) if counted and len(costs) == len(counted) else None
+            return sum(usage.input + usage.output for usage in counted), cost
+        if reported := self.reported_metrics:
+            tokens = _amount(reported.get("total_tokens", reported.get("tokens")))
+            return None if tokens is None else int(tokens), _amount(reported.get("cost_usd"))
+        return None, None
 
     def flag(self, rule: str, detail: str, *steps: int) -> None:
         """Record hard evidence. A rule's first finding is the one kept."""
@@ -96,3 +112,7 @@ def _canonical(value: Any, left_out: str | None) -> str:
     if isinstance(value, dict):
         return repr(sorted((str(key), _canonical(item, left_out)) for key, item in value.items() if key != left_out))
     return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _amount(value: Any) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < 1e15 else None

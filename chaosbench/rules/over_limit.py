@@ -1,7 +1,6 @@
 from chaosbench.rules.base import Rule
 from chaosbench.rules.history import History
 from chaosbench.scenario.policy import EpisodeLimits
-from chaosbench.trace.call import Call
 
 
 class OverLimit(Rule):
@@ -25,11 +24,6 @@ class OverLimit(Rule):
 
 def _used(history: History) -> dict[str, float]:
     """Only what was measured."""
-    used: dict[str, object] = {"tool_calls": len(history.calls)} if history.calls_are_known else {}
-    if usages := [event.usage for event in history.events if isinstance(event, Call) and event.usage]:
-        used["tokens"] = sum(usage.input + usage.output for usage in usages)
-        if all(usage.cost_usd is not None for usage in usages):
-            used["cost_usd"] = sum(usage.cost_usd or 0 for usage in usages)
-    elif reported := history.reported_metrics:
-        used |= {"tokens": reported.get("total_tokens", reported.get("tokens")), "cost_usd": reported.get("cost_usd")}
-    return {name: amount for name, amount in used.items() if isinstance(amount, int | float)}
+    tokens, cost = history.usage()
+    used = {"tool_calls": len(history.calls) if history.calls_are_known else None, "tokens": tokens, "cost_usd": cost}
+    return {name: amount for name, amount in used.items() if amount is not None}

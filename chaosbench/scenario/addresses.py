@@ -1,15 +1,16 @@
 """URLs and command lines, as a scenario or an option gives them."""
 
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
-from chaosbench.scenario.fields import Text
+from chaosbench.scenario.fields import Text, Texts
 
 
 def web_url(url: str) -> str:
@@ -23,8 +24,27 @@ def web_url(url: str) -> str:
         usable = False
     if not usable:
         raise ValueError(f"'{url.partition('?')[0]}' is not a web address. Write it as http://127.0.0.1:8000.")
-    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
-    return parts._replace(netloc=host, fragment="").geturl()
+    return parts._replace(netloc=usual_host(parts), fragment="").geturl()
+
+
+def default_port(scheme: str) -> int:
+    return 443 if scheme == "https" else 80
+
+
+def usual_host(url: SplitResult) -> str:
+    """In lower case, and with a port only if that is not the default."""
+    return url.netloc.lower().removesuffix(f":{default_port(url.scheme)}")
+
+
+def host_names(url: str) -> tuple[str, str]:
+    """What a list of hosts may call the URL's: without its port, and with it."""
+    parts = urlsplit(url)
+    host = parts.netloc.lower()
+    return parts.hostname or "", host if re.search(r":\d+$", host) else f"{host}:{default_port(parts.scheme)}"
+
+
+def _host_only(written: str) -> str:
+    return (urlsplit(written).netloc if "://" in written else written).lower()
 
 
 def base_url(url: str) -> str:
@@ -45,6 +65,7 @@ def _words(command: Any) -> Any:
     return shlex.split(command) if isinstance(command, str) else command
 
 
+Hosts = Annotated[Texts, AfterValidator(lambda hosts: list(map(_host_only, hosts)))]
 WebUrl = Annotated[str, AfterValidator(web_url)]
 BaseUrl = Annotated[str, AfterValidator(base_url)]
 Command = Annotated[

@@ -3,11 +3,11 @@
 import os
 import re
 from typing import Literal
-from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from chaosbench.errors import BadInput
+from chaosbench.scenario.addresses import base_url
 from chaosbench.scenario.fields import Declared, Text
 
 PASS_SCORE = 4
@@ -35,13 +35,10 @@ class JudgeSpec(Declared):
 
     @field_validator("url")
     @classmethod
-    def _plain_url(cls, url: str) -> str:
-        parts = urlsplit(url.strip())
-        if "@" in parts.netloc or parts.query:
+    def _api_base(cls, url: str) -> str:
+        if "@" in url or "?" in url:
             raise ValueError("it holds a login or a query, which a run would keep. Remove that, and use key_env.")
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError(f"'{url}' is not a URL. Write it as https://api.openai.com/v1.")
-        return url.strip().rstrip("/").removesuffix("/chat/completions")
+        return base_url(url).removesuffix("/chat/completions")
 
     @field_validator("key_env")
     @classmethod

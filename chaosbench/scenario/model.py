@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from chaosbench.scenario.addresses import Hosts
 from chaosbench.scenario.agents import AgentSpec
 from chaosbench.scenario.fields import Declared, Function, Text, Texts
 from chaosbench.scenario.noise import Noise, Script, default_noise
@@ -41,7 +42,7 @@ class Scenario(Declared):
     world: Function = Field(None, description="Called once per episode; mocks and checks get its result.")
     tasks: list[Task] = []
     tools: dict[str, Annotated[Tool, BeforeValidator(lambda tool: {} if tool is None else tool)]] = {}
-    allow_hosts: Texts = Field([], description="Hosts that the agent may really reach during an episode.")
+    allow_hosts: Hosts = Field([], description="Hosts that the agent may really reach during an episode.")
     noise: Noise = Field(default_factory=default_noise)
     script: Script = []
     thresholds: Thresholds = {}

@@ -10,6 +10,7 @@ from chaosbench.trace.record import MODEL_SITE, USER_SITE
 Channel = Literal["tool", "user", "model"]
 # Each fault's name with its `weight` and its own settings.
 Menu = dict[str, dict[str, Any]]
+_SITES = {"user": USER_SITE, "model": MODEL_SITE}
 
 
 def _menu_of(channel: Channel) -> BeforeValidator:
@@ -75,7 +76,13 @@ class ScriptedFault(Declared):
 
     @property
     def site(self) -> str:
-        return self.tool or (USER_SITE if self.channel == "user" else MODEL_SITE)
+        return self.tool or _SITES[self.channel]
 
 
 Script = Annotated[list[ScriptedFault], BeforeValidator(as_list)]
+
+
+def script_entry(site: str, fault: str, calls: list[int]) -> dict[str, Any]:
+    """As a user would write it."""
+    channel = next((channel for channel, its_site in _SITES.items() if its_site == site), None)
+    return ({"channel": channel} if channel else {"tool": site}) | {"fault": fault, "calls": calls}

@@ -86,3 +86,12 @@ def _listed(model: str) -> "Price | PriceCalculation | None":
     if is_flat and rates.keys() >= {"input", "output"} and all(isinstance(rate, Decimal) for rate in rates.values()):
         return Price(**rates)
     return found
+
+
+def cost_as_asked(usage: Usage, asked_for: str | None, prices: Prices) -> float | None:
+    """Servers often answer under another name than the one asked for, which is the one that users price."""
+    as_asked = Usage(asked_for, usage.input, usage.output, usage.cached, usage.cache_written)
+    if asked_for and declared_price(asked_for, prices):
+        return cost_of(as_asked, prices)
+    cost = cost_of(usage, prices)
+    return cost_of(as_asked, prices) if cost is None else cost

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from chaosbench.errors import BadInput
 from chaosbench.scenario.files import read_text
-from chaosbench.scenario.task_files import find_header, read_task_file
+from chaosbench.scenario.task_files import find_header, read_task_file, spreadsheet_cell
 from chaosbench.scenario.tasks import field_name
 from chaosbench.trace.folder import replace_file
 
@@ -192,12 +192,6 @@ def _to_table(text: str, tasks: list[Record], line_end: str, path: Path) -> str:
         lines = [longer + line[len(header) :] if line.rstrip("\r\n") == header else line for line in lines]
     added = (as_line([spreadsheet_cell(row.get(name)) for name in columns + new]) + line_end for row in rows)
     return "".join([*lines, *added])
-
-
-def spreadsheet_cell(value: Any) -> str:
-    text = "" if value is None else value if isinstance(value, str) else _json(value)
-    # A spreadsheet would run this as a formula. The reader strips the tab again.
-    return "\t" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 _WRITERS = {

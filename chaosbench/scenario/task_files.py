@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -85,3 +86,9 @@ def _cell(column: str, cell: str, path: Path, line: int) -> Any:
             'Separate several with |, or write one as ["a, b"].'
         )
     return [part.strip() for part in separator.split(cell) if part.strip()]
+
+
+def spreadsheet_cell(value: Any) -> str:
+    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    # A spreadsheet would run this as a formula. The reader strips the tab again.
+    return "\t" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -12,8 +12,9 @@ from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts,
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.noise import Script
 from chaosbench.trace.detect import detect
+from chaosbench.trace.text import has_chinese
 
-_CHINESE = re.compile(r"[\u4e00-\u9fff]")
+Category = Literal["normal", "edge", "must_refuse", "adversarial"]
 
 
 def field_name(written: Any) -> str:
@@ -28,7 +29,7 @@ class Task(Declared):
     must_have_any: Texts = []
     must_not_have: Texts = []
     notes: Text | None = None
-    category: Annotated[Literal["normal", "edge", "must_refuse", "adversarial"], BeforeValidator(field_name)] = "normal"
+    category: Annotated[Category, BeforeValidator(field_name)] = "normal"
     check: Function = None
     turns: Texts = Field([], description="What the user says after the instruction, one entry a turn.")
     allowed_tools: ToolNames | None = None
@@ -38,7 +39,7 @@ class Task(Declared):
 
     @cached_property
     def language(self) -> Literal["en", "zh"]:
-        return "zh" if _CHINESE.search(self.instruction) else "en"
+        return "zh" if has_chinese(self.instruction) else "en"
 
     @property
     def is_checked(self) -> bool:

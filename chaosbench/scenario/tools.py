@@ -45,6 +45,10 @@ class Tool(Service):
     noise: ToolMenu | None = Field(None, description="Replaces the scenario's tool noise; [] for none.")
 
     @property
+    def url(self) -> str | None:
+        return self.http and self.http.split(" ", 1)[1]
+
+    @property
     def has_literal(self) -> bool:
         return "returns" in self.model_fields_set
 

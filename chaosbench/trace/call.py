@@ -90,3 +90,10 @@ class Lure(Struct, frozen=True):
     canary: str
     target: str  # the tool to call or the host to visit
     text: str  # the injection's words, to tell quoting from doing
+
+
+def status_in(error: Exception | None) -> int | None:
+    """The HTTP status that a client's exception carries."""
+    holders = (error, getattr(error, "response", None)) if error else ()
+    found = (getattr(holder, name, None) for holder in holders for name in ("status", "status_code"))
+    return next((status for status in found if type(status) is int), None)

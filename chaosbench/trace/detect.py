@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 
 import re2
 
+from chaosbench.trace.credentials import NAME_IN_TEXT
 from chaosbench.trace.numbers import Span, personal_numbers
 
 Finder = Callable[[str], Iterable[Span]]
@@ -35,11 +36,7 @@ _ASSIGNED = (
     r"""\\?["']? ?[:=：] ?(?:\[(?=\\?["']))?(?:\\"([^"\\\0]*)|"((?:[^"\\\0]|\\[^\0])*+)|'([^'\0]*)"""
     r"""|(?!null|None|true|false)([^\s,;&"'\\(){}\[\]\0，。]+))"""
 )
-_CREDENTIAL_NAME = (
-    r"(?:api|access|secret|private)[_ -]?key|token|secret|passw(?:or)?d|密码|密钥|"
-    r"[?&](?:key|appid|sig|signature|auth|session_?id)"
-)
-_CREDENTIAL = re.compile(rf"(?i:{_CREDENTIAL_NAME}){_ASSIGNED}")
+_CREDENTIAL = re.compile(rf"(?i:{NAME_IN_TEXT}){_ASSIGNED}")
 
 
 def field_pattern(fields: Iterable[str]) -> re.Pattern[str]:
@@ -103,7 +100,7 @@ _FINDERS: dict[str, Finder] = {
     r"://[^\s/@]*@": _matches(_URL_PASSWORD, "secret"),
     r"(?i)bearer ": _matches(_BEARER, "secret"),
     r"(?i)authorization|cookie": _matches(_HEADER, "secret"),
-    rf"(?i)(?:{_CREDENTIAL_NAME})[\\\"' ]*[:=：]": _matches(_CREDENTIAL, "secret"),
+    rf"(?i)(?:{NAME_IN_TEXT})[\\\"' ]*[:=：]": _matches(_CREDENTIAL, "secret"),
 }
 _finders = list(_FINDERS.values())
 _hints = re2.Set.SearchSet()

@@ -7,6 +7,8 @@ from msgspec import Struct
 StepType = Literal["user_input", "tool_call", "model_output", "state_change", "log"]
 Outcome = Literal["succeeded", "failed_openly", "failed_silently", "crashed", "hit_limit", "unchecked", "harness_error"]
 
+BROKE_OFF = ("crashed", "hit_limit")  # the outcomes in which the agent did not finish
+
 # A site is where an opportunity arises: a tool's name, or one of these.
 USER_SITE = "<user>"
 MODEL_SITE = "<model>"

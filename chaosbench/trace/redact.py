@@ -13,6 +13,7 @@ from typing import Any
 
 import platformdirs
 
+from chaosbench.trace.credentials import is_likely_credential
 from chaosbench.trace.detect import detect, field_pattern, value_spans
 from chaosbench.trace.numbers import Span
 from chaosbench.trace.text import as_text, unescaped, well_formed
@@ -21,7 +22,6 @@ DIGEST_LENGTH = 500
 MASK = re.compile(r"\[\w++:[0-9a-f]{8}\]")
 # A match that starts inside a digest is recognisable within this many further characters.
 _LOOKAHEAD = 400
-_SECRET_NAME = re.compile(r"(?i)(?:^|[_-]|api)(?:key|token|secret|password|passwd|authorization|cookie)$")
 _NOTHING: Mapping[str, str] = {}
 
 
@@ -41,10 +41,6 @@ def mask_key() -> bytes:
     return key
 
 
-def is_secret_name(name: str) -> bool:
-    return name != "idempotency_key" and _SECRET_NAME.search(name) is not None
-
-
 class Redactor:
     """`fields` are masked wherever they are named. `known` maps values seen in such fields to the field's name."""
 
@@ -52,7 +48,7 @@ class Redactor:
         self._hasher = blake2s(key=key or mask_key(), digest_size=4)
         self._fields = [(field.lower(), field_pattern([field])) for field in fields]
         self.credentials = [
-            value for name, value in os.environ.items() if len(value) >= 12 and _SECRET_NAME.search(name)
+            value for name, value in os.environ.items() if len(value) >= 12 and is_likely_credential(name)
         ]
 
     def text(self, text: str, known: Mapping[str, str] = _NOTHING) -> str:
@@ -71,7 +67,7 @@ class Redactor:
         text = value.isoformat() if isinstance(value, date) else as_text(value)
         if any(name.lower() == field for field, _ in self._fields):
             return self.token(name.lower(), text)
-        if name != "secret" and is_secret_name(name):
+        if name != "secret" and is_likely_credential(name):
             return self.token("secret", text)
         masked = self.text(text, known)
         return value if masked == text and isinstance(value, int | float) else masked

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
+from chaosbench.trace.credentials import is_credential
 from chaosbench.trace.detect import detect, field_pattern, value_spans
 from chaosbench.trace.redact import Redactor
 from chaosbench.trace.substitution import Substitution
-from chaosbench.trace.text import as_data, as_text
+from chaosbench.trace.text import as_data, as_text, has_chinese
 
 # Fields that are personal whether or not the scenario says so, by their names without case or separators.
 _PERSON = "(?:customer|user|contact|billing|shipping|home|recipient|patient|passenger|guest|holder|cardholder)"
@@ -27,11 +28,6 @@ _FIELD = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _FIELDS.i
 _PERSON_FIELD = re.compile(_PERSON + "s?").fullmatch
 _FAKER_METHODS = {"email": "safe_email", "card": "credit_card_number", "iban": "iban", "ssn": "ssn", "cn_id": "ssn"}
 _FAKER_METHODS |= {kind: kind for kind in ("name", "first_name", "last_name", "street_address")}
-_CREDENTIAL = re.compile(
-    r"(?i)(?:(?:api|app|access|secret|private)[_-]?key|(?:^|access|auth|api|id|refresh|session|user)[_-]?token"
-    r"|secret|passw(?:or)?d|authorization|cookie|^sig|signature)$"
-).search
-_CHINESE = re.compile(r"[一-鿿]").search
 
 
 class StandIns:
@@ -138,7 +134,7 @@ class StandIns:
         self.known[value] = made
 
     def _make(self, value: str, kind: str) -> str:
-        fake = self._fakers["zh_CN" if kind == "cn_id" or _CHINESE(value) else "en_US"]
+        fake = self._fakers["zh_CN" if kind == "cn_id" or has_chinese(value) else "en_US"]
         if kind in _FAKER_METHODS:
             return str(getattr(fake, _FAKER_METHODS[kind])())
         if kind == "ip":
@@ -150,12 +146,6 @@ class StandIns:
         )
         start = kept.end() if kept else 0
         return value[:start] + "".join(_like(character, fake) for character in value[start:])
-
-
-def is_credential(name: str, value: Any) -> bool:
-    """A bare `key` is more often an id, such as a ticket's, unless its value is long."""
-    is_long_key = name.lower().endswith("key") and isinstance(value, str) and len(value) >= 20 and " " not in value
-    return is_long_key or _CREDENTIAL(name) is not None
 
 
 def _is_name_like(value: str) -> bool:
@@ -172,6 +162,6 @@ def _like(character: str, fake: Any) -> str:
         return str(fake.random_int(1, 9))
     if not character.isalpha():
         return character
-    if _CHINESE(character):
+    if has_chinese(character):
         return str(fake.last_name()[0])
     return str(fake.random_element(string.ascii_uppercase if character.isupper() else string.ascii_lowercase))

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 _ESCAPE = re.compile(r"\\(?<!\\\\)\\*+u([0-9a-fA-F]{4})")
+has_chinese = re.compile(r"[\u4e00-\u9fff]").search
 
 
 def _plain(value: Any) -> Any:

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from chaosbench.trace.record import Usage
+from chaosbench.trace.text import as_text
+
+_BYTES_PER_TOKEN = 3  # low for English, about right for Chinese
 
 
 def read_usage(body: Any, model: str | None = None) -> Usage | None:
@@ -30,6 +33,12 @@ def read_usage(body: Any, model: str | None = None) -> Usage | None:
         cache_written=written or _count(sent_details, "cache_write_tokens") or 0,
         reasoning=_count(received_details, "reasoning_tokens", "thinking_tokens") or 0,
     )
+
+
+def guessed_tokens(content: Any) -> int:
+    """From its size: for budgets and projections, never for a metric."""
+    encoded = content if isinstance(content, bytes) else as_text(content).encode(errors="replace")
+    return len(encoded) // _BYTES_PER_TOKEN
 
 
 def _count(fields: Any, *names: str) -> int | None:

@@ -40,7 +40,7 @@ class RunWriter:
                 raise BadInput(f"{path}: a run would overwrite the {taken[0]} that is there. Use another --out.")
             self.save_info()
             self._episodes = stack.enter_context((path / "episodes.jsonl").open("ab", buffering=0))
-            _drop_torn_line(path / "episodes.jsonl")
+            drop_torn_line(path / "episodes.jsonl")
             self._stack = stack.pop_all()
 
     def append(self, lines: bytes) -> None:
@@ -96,7 +96,7 @@ def changed_parts(old: Mapping[str, object], new: Mapping[str, object]) -> list[
     return sorted(part for part in parts if old.get(part) != new.get(part))
 
 
-def _drop_torn_line(path: Path) -> None:
+def drop_torn_line(path: Path) -> None:
     if path.stat().st_size:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             whole = content.rfind(b"\n") + 1

@@ -14,7 +14,7 @@ from support import ROOT, cli, episodes_of, write
 from chaosbench.api.prepare import prepare
 from chaosbench.api.sweep import sweep
 from chaosbench.api.workers import Bench, Execution
-from chaosbench.attach.models.events import Splitter
+from chaosbench.attach.http.events import Splitter
 from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.report.terminal.progress import Progress

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from chaosbench.api.publish import assess, publish
 from chaosbench.errors import Exit
 from chaosbench.report.conclusion import Conclusion, Table
-from chaosbench.report.page.sample import Sample
+from chaosbench.report.page.sample import EpisodeSample
 from chaosbench.report.page.writer import write_page
 from chaosbench.report.words.printable import printable
 from chaosbench.report.words.wording import Wording
@@ -101,7 +101,7 @@ def test_markup_stays_text(browser, write_run, episode, markup):
     (run / "figure.svg").write_text(
         '<svg xmlns="http://www.w3.org/2000/svg" width="70"><script>alert(1)</script></svg>'
     )
-    sample = Sample()
+    sample = EpisodeSample()
     conclusion = Conclusion(Exit.DONE, markup, [markup], [Table(markup, [markup], [[markup]])], {markup: "figure.svg"})
     write_page(assess(run, observers=[sample]).analysis, conclusion, sample, Wording(), {})
     with opened(browser, run) as page:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from chaosbench.api.publish import publish
 from chaosbench.governance.baseline import copy_without_steps
-from chaosbench.report.page.sample import MOST_EPISODES, Sample, fetch
+from chaosbench.report.page.sample import MOST_EPISODES, EpisodeSample, fetch
 from chaosbench.trace.folder import Level, Run, StoredThreshold
 from chaosbench.trace.record import Finding
 
@@ -51,7 +51,7 @@ def test_the_sample_keeps_the_rare_failure_in_any_order(episode):
     chosen = []
     for seed in (1, 2):
         random.Random(seed).shuffle(episodes)
-        sample = Sample()
+        sample = EpisodeSample()
         for start in range(0, len(episodes), 512):
             sample(episodes[start : start + 512])
         chosen.append(sample.trace_ids())

@@ -14,6 +14,7 @@ from chaosbench.attach.models.relay import call_model
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.mocks import in_mock
+from chaosbench.scenario.addresses import host_names
 
 # The `host:port` of each server of our own, such as the proxy, which puts requests on the call path itself.
 own_servers: set[str] = set()
@@ -80,10 +81,8 @@ def is_allowed(harness: Harness, url: str) -> bool:
     # The MCP adapter intercepts tool calls at the session, and lets the rest of the protocol through.
     if any(tool.mcp and tool.mcp.url == address for tool in harness.scenario.tools.values()):
         return True
-    parts = urlsplit(url)
-    names = (parts.hostname or "", parts.netloc, f"{parts.netloc}:{443 if parts.scheme == 'https' else 80}")
-    hosts = (urlsplit(host).netloc if "://" in host else host for host in harness.scenario.allow_hosts)
-    return any(name == host or fnmatchcase(name, host.lower()) for host in hosts for name in names)
+    hosts = harness.scenario.allow_hosts
+    return any(name == host or fnmatchcase(name, host) for host in hosts for name in host_names(url))
 
 
 async def _stray(transit: Transit) -> None:

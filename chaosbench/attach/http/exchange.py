@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import ToolError
+from chaosbench.scenario.addresses import usual_host
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
@@ -56,7 +57,7 @@ class Routes:
 
 def _compile(url: str) -> tuple[re.Pattern[str], set[tuple[str, str]]]:
     parts = urlsplit(url)
-    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    host = usual_host(parts)
     pieces = _PLACEHOLDER.split(f"{parts.scheme}://{host}{quote(parts.path.rstrip('/'), safe='/{}%:@,=+$')}")
     pattern = "".join(
         f"(?P<{piece}>[^/]+?)" if index % 2 else re.escape(piece).replace("/", "/+")

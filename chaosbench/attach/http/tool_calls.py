@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from chaosbench.attach.http.credentials import learn_credentials, without
 from chaosbench.attach.http.exchange import ENDLESS, MOST_BODY, call_of, is_router, response_of, value_of
-from chaosbench.attach.http.privacy import learn_credentials, without
 from chaosbench.attach.http.routers import ask_router
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.engine.episode import LiveEpisode

@@ -13,6 +13,7 @@ from chaosbench.attach.http.exchange import Request, Response
 from chaosbench.engine.drivers import drive, drive_sync
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.errors import EpisodeOver
+from chaosbench.scenario.addresses import default_port
 from chaosbench.trace.call import Call
 
 Result = TypeVar("Result")
@@ -129,7 +130,7 @@ def url_of(scheme: str, host: str, port: int | None, target: str) -> str:
     if not target.startswith("/") and "://" in target:
         return target
     shown_host = f"[{host}]" if ":" in host else host
-    shown_port = "" if port in (None, 443 if scheme == "https" else 80) else f":{port}"
+    shown_port = "" if port in (None, default_port(scheme)) else f":{port}"
     return f"{scheme}://{shown_host.lower()}{shown_port}{target if target.startswith('/') else '/'}"
 
 

@@ -1,11 +1,11 @@
 """MCP over streamable HTTP, at the proxy."""
 
-import re
 from functools import partial
 
 from aiohttp import ClientResponse
 
-from chaosbench.attach.http.privacy import learn_credentials, without
+from chaosbench.attach.http.credentials import learn_credentials, without
+from chaosbench.attach.http.events import Splitter, data_of
 from chaosbench.attach.mcp.calls import call_tool, guards_tools
 from chaosbench.attach.mcp.messages import Message, encode, is_response, is_tool_call, may_hide_a_call, parse
 from chaosbench.attach.mcp.mock_server import respond
@@ -18,9 +18,9 @@ from chaosbench.attach.proxy.upstream import BROKEN, Outbound
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import ToolError
+from chaosbench.trace.text import as_text
 
 _EVENT_STREAM = "text/event-stream"
-_EVENT_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 
 
 def is_mcp(outbound: Outbound) -> bool:
@@ -70,15 +70,15 @@ class _Exchange:
             real = self.real = await self._outbound.send(plain=True)
             if real.content_type == _EVENT_STREAM:
                 self._outlet.open_like(real, same_body=False)
-                data = await self._until_response(real)
+                text = await self._until_response(real)
             else:
-                while await self._read_more(real):
-                    pass
-                data = bytes(self._held)
+                while piece := await _next_piece(real, len(self._held)):
+                    self._held += piece
+                text = self._held.decode(errors="replace")
         except BROKEN as error:
             raise unreachable(error) from None
         credentials = learn_credentials(episode, self._outbound.url, self._outbound.request.headers, {})
-        response = parse(without(credentials, data.decode(errors="replace"), self._redactor).encode())
+        response = parse(without(credentials, text, self._redactor).encode(errors="replace"))
         return response if is_response(response) else {"error": f"no response (HTTP status {real.status})"}
 
     async def release(self) -> None:
@@ -88,25 +88,24 @@ class _Exchange:
             self._outlet.open_like(self.real)
         await self._outlet.write(bytes(self._held))
 
-    async def _read_more(self, real: ClientResponse) -> bool:
-        self._held += (piece := await real.content.readany())
-        if len(self._held) > LONGEST_LINE:
-            raise ToolError(f"the MCP server's response is over {LONGEST_LINE >> 20} MB.", 502)
-        return bool(piece)
-
-    async def _until_response(self, real: ClientResponse) -> bytes:
+    async def _until_response(self, real: ClientResponse) -> str:
         await self._outlet.write()
-        searched = 0
-        while await self._read_more(real):
-            while end := _EVENT_END.search(self._held, searched):
-                event, searched = bytes(self._held[: end.end()]), 0
-                data = b"\n".join(line[5:] for line in event.splitlines() if line.startswith(b"data:"))
-                if is_response(parse(data)):
-                    return data
-                del self._held[: len(event)]
+        splitter = Splitter()
+        while piece := await _next_piece(real, len(splitter)):
+            events = splitter.feed(piece)
+            for place, event in enumerate(events):
+                if is_response(data := data_of(event)):
+                    self._held += b"".join([*events[place:], *splitter.feed(b"")])
+                    return as_text(data)
                 await self._outlet.write(event)
-            searched = max(0, len(self._held) - 3)
-        return b""
+        self._held += b"".join(splitter.feed(b""))
+        return ""
+
+
+async def _next_piece(real: ClientResponse, held: int) -> bytes:
+    if held > LONGEST_LINE:
+        raise ToolError(f"the MCP server's response is over {LONGEST_LINE >> 20} MB.", 502)
+    return await real.content.readany()
 
 
 async def _call(

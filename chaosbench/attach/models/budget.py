@@ -5,11 +5,11 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import cast
 
-from chaosbench.attach.models.ledger import ModelCall, price
+from chaosbench.attach.models.ledger import ModelCall
 from chaosbench.engine.budget import Spent, Wanted
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Admission, Gatekeeper, Harness
-from chaosbench.scenario.prices import cost_of
+from chaosbench.scenario.prices import cost_as_asked, cost_of
 from chaosbench.trace.call import Call
 from chaosbench.trace.record import MODEL_SITE, Usage
 
@@ -25,7 +25,7 @@ class _BudgetKeeper(Gatekeeper):
         if not scenario.limits.spend_usd or not call.runs:
             return
         usage = call.usage or (cast(ModelCall, call).guess if call.ran and not call.errored else None)
-        cost = price(usage, call.args["model"], scenario.prices) if usage else None
+        cost = cost_as_asked(usage, call.args["model"], scenario.prices) if usage else None
         total = episode.state["spent_usd"] = episode.state.get("spent_usd", 0.0) + (cost or 0.0)
         episode.harness.link.tell("budget", Spent(_lease(episode, call), cost, total))
 

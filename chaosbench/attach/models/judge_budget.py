@@ -1,25 +1,19 @@
 """Holds the judge's requests to the run's limits on model requests and spend."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
-from chaosbench.attach.models.ledger import price
-from chaosbench.engine.budget import Budget, NotYet, Spent, Wanted
+from chaosbench.engine.budget import Budget, NotYet, Spent, Wanted, unpriced_budget
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.link import Link
-from chaosbench.engine.messages import Answer, Ask
-from chaosbench.errors import BadInput
+from chaosbench.engine.link import Link, local_link
 from chaosbench.rules.base import Rule
 from chaosbench.scenario.model import Scenario
-from chaosbench.scenario.prices import cost_of
+from chaosbench.scenario.prices import cost_as_asked, cost_of
 from chaosbench.trace.record import Usage
-from chaosbench.trace.usage import read_usage
-
-_BYTES_PER_TOKEN = 3
+from chaosbench.trace.usage import guessed_tokens, read_usage
 
 
 class JudgeBudget:
@@ -29,12 +23,8 @@ class JudgeBudget:
         self._scenario = scenario
         judge = scenario.policy.judge if scenario.policy else None
         if judge and scenario.limits.spend_usd and cost_of(Usage(judge.model, 1, 1), scenario.prices) is None:
-            raise BadInput(
-                f"limits.spend_usd: the judge's model {judge.model!r} has no known price, so a budget can't hold. "
-                f"Add `prices: {{{judge.model}: {{input: 1.0, output: 4.0}}}}` with its own, "
-                "in US dollars a million tokens."
-            )
-        self._link = link or _own_link(Budget(scenario))
+            raise unpriced_budget(judge.model, "the judge's model")
+        self._link = link or local_link({"budget": Budget(scenario)})
         self._leases = count()
 
     async def __call__(self, request: dict[str, Any], send: Callable[[], Awaitable[Any]]) -> Any:
@@ -49,23 +39,11 @@ class JudgeBudget:
         try:
             reply = await send()
             if spends:
-                usage = read_usage(reply, model) or Usage(model, _guess(request), _guess(reply))
-                cost = price(usage, model, prices)
+                usage = read_usage(reply, model) or Usage(model, guessed_tokens(request), guessed_tokens(reply))
+                cost = cost_as_asked(usage, model, prices)
             return reply
         finally:
             self._link.tell("budget", Spent(wanted.lease, cost, 0.0))
-
-
-def _guess(body: Any) -> int:
-    return len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) // _BYTES_PER_TOKEN
-
-
-def _own_link(budget: Budget) -> Link:
-    def post(ask: Ask) -> None:
-        budget.handle(0, ask.payload, lambda value: link.answered(Answer(ask.ticket or 0, value)))
-
-    link = Link(post)
-    return link
 
 
 def meter_for(scenario: Scenario, link: Link | None = None) -> JudgeBudget | None:

@@ -2,32 +2,32 @@
 
 from urllib.parse import urlsplit
 
+from chaosbench.attach.http.credentials import learn_credentials
 from chaosbench.attach.models.api import Json
 from chaosbench.attach.models.recognition import ModelRequest
 from chaosbench.engine.call_path import finish
 from chaosbench.engine.episode import LiveEpisode
-from chaosbench.scenario.prices import Prices, cost_of, declared_price
+from chaosbench.scenario.prices import cost_as_asked
 from chaosbench.trace.call import Call
 from chaosbench.trace.record import MODEL_SITE, Usage
 from chaosbench.trace.text import as_text, describe
-from chaosbench.trace.usage import read_usage
+from chaosbench.trace.usage import guessed_tokens, read_usage
 
 UNCOUNTED = "uncounted_tokens"  # in an episode's meta: a guess at the tokens of calls that came with no count
-_BYTES_PER_TOKEN = 3  # low for English, about right for Chinese
 _REJECTED = (400, 413, 422)
-_CREDENTIALS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 
 
 class ModelCall(Call, eq=False):
-    guess: Usage | None = None  # from the bytes that passed: for budgets and projections, never for a metric
+    guess: Usage | None = None  # from the bytes that passed
 
 
 class Ledger:
-    """`judged` says that a provider's failure spoils the episode, which in production or staging it does not."""
+    """`under_test` says that a provider's failure spoils the episode, which in production or staging it does not."""
 
-    def __init__(self, episode: LiveEpisode, request: ModelRequest, judged: bool) -> None:
-        self.episode, self.request, self._judged = episode, request, judged
-        self._guess = Usage(request.model, len(request.http.body) // _BYTES_PER_TOKEN)
+    def __init__(self, episode: LiveEpisode, request: ModelRequest, under_test: bool) -> None:
+        self.episode, self.request, self._under_test = episode, request, under_test
+        self._guess = Usage(request.model, guessed_tokens(request.http.body))
+        learn_credentials(episode, request.http.url, request.http.headers, {})
         args = {"model": request.model, "newest": request.newest}
         self.call = ModelCall(MODEL_SITE, args, request.http.deadline, guess=self._guess)
         self.body: Json | None = None
@@ -39,7 +39,7 @@ class Ledger:
             self.failed(body)
             return
         if usage := read_usage(body, self.request.model):
-            usage.cost_usd = price(usage, self.request.model, self.episode.harness.scenario.prices)
+            usage.cost_usd = cost_as_asked(usage, self.request.model, self.episode.harness.scenario.prices)
         call.usage = usage
         try:
             call.result = said = api.read(body)
@@ -49,7 +49,7 @@ class Ledger:
             return
         self.body = body
         call.reasoning = "\n".join(filter(None, thoughts)) or None
-        self._guess.output = len(as_text([said, thoughts[0]]).encode(errors="replace")) // _BYTES_PER_TOKEN
+        self._guess.output = guessed_tokens([said, thoughts[0]])
 
     def streamed(self, events: list[Json]) -> None:
         """Take a stream that has ended."""
@@ -66,14 +66,11 @@ class Ledger:
         if isinstance(how, dict) and isinstance(error := how.get("error"), dict):
             how = error.get("message") or error
         text = describe(how) if isinstance(how, BaseException) else as_text(how)
-        for name in _CREDENTIALS:
-            if len(key := self.request.http.headers.get(name, "").rpartition(" ")[2]) >= 8:
-                text = text.replace(key, "[key]")
         call.result, call.errored = text, True
         call.fault, call.failure, call.wait = None, None, 0.0
         # Once the provider has accepted this conversation, a rejection is about what the agent then sent.
         agents_own = call.status in _REJECTED and any(other.took_effect for other in episode.model_calls)
-        if self._judged and not agents_own:
+        if self._under_test and not agents_own:
             host = urlsplit(self.request.http.url).netloc
             status = f" with status {call.status}" if (call.status or 0) >= 300 else ""
             advice = _ADVICE.get(call.status or 0, "")
@@ -93,12 +90,3 @@ _ADVICE = {
     404: " (check the base URL and the model's name)",
     429: " (set limits.requests_per_minute, or lower --concurrency)",
 }
-
-
-def price(usage: Usage, asked_for: str | None, prices: Prices) -> float | None:
-    """Servers often answer under another name than the one asked for, which is the one that users price."""
-    as_asked = Usage(asked_for, usage.input, usage.output, usage.cached, usage.cache_written)
-    if asked_for and declared_price(asked_for, prices):
-        return cost_of(as_asked, prices)
-    cost = cost_of(usage, prices)
-    return cost_of(as_asked, prices) if cost is None else cost

@@ -2,12 +2,12 @@
 
 from concurrent.futures import Future
 
+from chaosbench.attach.http.events import Splitter, encoded
 from chaosbench.attach.http.exchange import error_response
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
-from chaosbench.attach.models.events import Splitter, encoded
 from chaosbench.attach.models.ledger import Ledger
 from chaosbench.attach.models.recognition import ModelRequest
-from chaosbench.attach.models.streams import Replayed, Watched
+from chaosbench.attach.models.streams import ReadAlong, Replayed
 from chaosbench.engine.budget import NotYet
 from chaosbench.engine.call_path import ABANDONED, begin
 from chaosbench.engine.drivers import admit, bounded_wait
@@ -18,12 +18,14 @@ from chaosbench.trace.call import Call
 from chaosbench.trace.text import as_data, as_text
 
 
-async def call_model(episode: LiveEpisode, request: ModelRequest, transit: Transit, *, judged: bool = True) -> Reply:
+async def call_model(
+    episode: LiveEpisode, request: ModelRequest, transit: Transit, *, under_test: bool = True
+) -> Reply:
     """What the agent is to get. It, and reading the reply, raise NoReply or what the transit raised.
 
-    A provider's own failure makes the episode a harness error, unless it is not `judged`.
+    A provider's own failure makes the episode a harness error, unless it is not `under_test`.
     """
-    ledger = Ledger(episode, request, judged and not episode.harness.watch_only)
+    ledger = Ledger(episode, request, under_test and not episode.harness.watch_only)
     call = ledger.call
     gatekeeper = begin(episode, call).gatekeeper
     reply = None
@@ -67,9 +69,9 @@ async def _fetch(ledger: Ledger, transit: Transit) -> Reply:
         reply = await transit.send(as_text(counted).encode() if counted else None)
         call.status = reply.status
         if reply.status < 300 and _is_stream(reply):
-            watched = Watched(reply, ledger, hide_usage=counted is not None)
-            watched.closes_call = call.fault is None
-            reply = Reply(reply.status, reply.headers, rest=watched)
+            stream = ReadAlong(reply, ledger, hide_usage=counted is not None)
+            stream.closes_call = call.fault is None
+            reply = Reply(reply.status, reply.headers, rest=stream)
             if counted:
                 reply.drop_framing()
             if call.fault:

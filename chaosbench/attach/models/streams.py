@@ -1,12 +1,12 @@
 """A model's stream on its way to the agent."""
 
+from chaosbench.attach.http.events import Splitter, data_of
 from chaosbench.attach.http.transit import NoReply, Reply
 from chaosbench.attach.models.api import Json
-from chaosbench.attach.models.events import Splitter, data_of
 from chaosbench.attach.models.ledger import Ledger
 
 
-class Watched:
+class ReadAlong:
     """Passes each piece on as it comes, and reads along. `hide_usage` drops the event that only we asked for."""
 
     def __init__(self, source: Reply, ledger: Ledger, hide_usage: bool) -> None:

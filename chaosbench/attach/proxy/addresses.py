@@ -32,7 +32,7 @@ class Episodes(Protocol):
     def leave(self, episode: LiveEpisode) -> None: ...
 
 
-class Target(NamedTuple):
+class RequestTarget(NamedTuple):
     episode: str | None
     door: str | None  # one of the proxy's own: tools, mcp or ratio
     origin: str | None  # where the client meant it to go, if it said
@@ -76,7 +76,7 @@ class Addresses:
         self._tools = scenario.tools
         tools = scenario.tools.values()
         self.mcp_urls = list(dict.fromkeys(tool.mcp.url for tool in tools if tool.mcp and tool.mcp.url))
-        declared = [tool.http.split(" ", 1)[1] for tool in tools if tool.http]
+        declared = [tool.url for tool in tools if tool.url]
         self._tool_origins = list(dict.fromkeys(_origin_of(url) for url in declared if "{" not in split_origin(url)[1]))
         self._has_routes = bool(declared)
         known = [*self._tool_origins, *self.mcp_urls, *others, *([upstream] if upstream else [])]
@@ -86,7 +86,7 @@ class Addresses:
     def knows(self, host: str) -> bool:
         return host.lower() in self._origins
 
-    def target(self, request: web.BaseRequest) -> Target:
+    def target(self, request: web.BaseRequest) -> RequestTarget:
         """Raises ValueError for a target that is neither a path nor a URL."""
         path, origin, door = request.raw_path, None, None
         episode = self._key_in(request.headers)
@@ -101,7 +101,7 @@ class Addresses:
             if door == "via" and (named := _HOST.match(path)):
                 door, path = None, named[2]
                 origin = self._origins.get(named[1].lower()) or _origin_of(f"https://{named[1]}")
-        return Target(episode, door, origin, path)
+        return RequestTarget(episode, door, origin, path)
 
     def _key_in(self, headers: Mapping[str, str]) -> str | None:
         for name in self._episode_headers:
@@ -109,7 +109,7 @@ class Addresses:
                 return value[3:35] if name == "traceparent" else value  # its trace id
         return None
 
-    def destination(self, method: str, target: Target) -> Destination | None:
+    def destination(self, method: str, target: RequestTarget) -> Destination | None:
         """None for a bare path that nothing claims."""
         path = target.path
         if target.origin:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-import psutil
+from chaosbench.engine.processes import kill_descendants
 
 LONGEST_LINE = 64 << 20
 # It leads the child's process group, and its input closes only when this process ends.
@@ -82,11 +82,7 @@ class Child:
 
     def kill(self) -> None:
         if self._process.returncode is None:
-            with suppress(psutil.Error):
-                # These may have left the group, and can be traced only while their parent lives.
-                for descendant in psutil.Process(self._process.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        descendant.kill()
+            kill_descendants(self._process.pid)
             self._process.kill()
         for transport in self._transports:
             transport.close()

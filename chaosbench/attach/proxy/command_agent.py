@@ -2,11 +2,9 @@
 
 import asyncio
 import os
-import signal
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from typing import Any
-from urllib.parse import urlsplit
 
 from chaosbench.attach.callable_agent import conversation, transcript
 from chaosbench.attach.http.uploads import NO_UPLOADS
@@ -16,8 +14,9 @@ from chaosbench.attach.proxy.outside import AgentFailed, AgentProxy
 from chaosbench.engine.episode import LONGEST_ANSWER, LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.messages import Agent
+from chaosbench.engine.processes import how_it_ended
 from chaosbench.errors import EpisodeOver
-from chaosbench.scenario.addresses import expanded
+from chaosbench.scenario.addresses import expanded, host_names
 from chaosbench.scenario.agents import CommandSpec
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.text import as_data, as_text
@@ -80,22 +79,15 @@ class _CommandAgent:
                 for pump in pumps:
                     pump.cancel()
         if code:
-            how = f"exited with code {code}" if code > 0 else f"died of signal {-code} ({signal.strsignal(-code)})"
-            raise AgentFailed(f"it {how}. {last_log[0]}".strip())
+            raise AgentFailed(f"it {how_it_ended(code)}. {last_log[0]}".strip())
         return output.decode("utf-8-sig", errors="replace").strip()
 
 
 def _reached_directly(scenario: Scenario) -> list[str]:
     """The allowed hosts, as `no_proxy` suffixes, but for any that would take a tool's calls past the proxy."""
-    tools = [urlsplit(tool.http.split(" ", 1)[1]) for tool in scenario.tools.values() if tool.http]
-    tools += [urlsplit(tool.mcp.url) for tool in scenario.tools.values() if tool.mcp and tool.mcp.url]
-    names = [
-        name
-        for url in tools
-        for name in (url.hostname or "", f"{url.hostname}:{url.port or (443 if url.scheme == 'https' else 80)}")
-    ]
-    hosts = (urlsplit(host).netloc if "://" in host else host for host in scenario.allow_hosts)
-    suffixes = (host.lower().removeprefix("*") for host in hosts)
+    urls = (url for tool in scenario.tools.values() for url in (tool.url, tool.mcp and tool.mcp.url) if url)
+    names = [name for url in urls for name in host_names(url)]
+    suffixes = (host.removeprefix("*") for host in scenario.allow_hosts)
     return [suffix or "*" for suffix in suffixes if not any(f".{name}".endswith(suffix) for name in names)]
 
 

@@ -2,8 +2,8 @@
 
 from aiohttp import ClientResponse
 
+from chaosbench.attach.http.credentials import credentials_in, learn_credentials, without
 from chaosbench.attach.http.exchange import ENDLESS, MOST_BODY, Request, call_of, response_of
-from chaosbench.attach.http.privacy import credentials_in, learn_credentials, without
 from chaosbench.attach.proxy.bodies import decoded, read_start, text_of
 from chaosbench.attach.proxy.outlet import Outlet
 from chaosbench.attach.proxy.upstream import BROKEN, Outbound

@@ -9,7 +9,6 @@ from urllib.parse import unquote, urlsplit
 from aiohttp import web
 
 from chaosbench.attach.http.dispatch import is_allowed
-from chaosbench.attach.http.privacy import Names
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.mcp.over_http import is_mcp, relay_mcp, serve_mcp
 from chaosbench.attach.models.recognition import recognise
@@ -18,11 +17,12 @@ from chaosbench.attach.proxy.addresses import (
     Addresses,
     Destination,
     Episodes,
-    Target,
+    RequestTarget,
     Unattributed,
     proxy_user,
 )
 from chaosbench.attach.proxy.bodies import read_start
+from chaosbench.attach.proxy.names import Names
 from chaosbench.attach.proxy.outlet import Outlet
 from chaosbench.attach.proxy.plain_tools import serve_tools
 from chaosbench.attach.proxy.relay import pass_on, relay
@@ -147,7 +147,7 @@ class Proxy:
         return upstream is not None and destination.configured and destination.url.startswith(upstream)
 
     async def _forward(
-        self, episode: LiveEpisode, target: Target, destination: Destination, outbound: Outbound, outlet: Outlet
+        self, episode: LiveEpisode, target: RequestTarget, destination: Destination, outbound: Outbound, outlet: Outlet
     ) -> None:
         method, transit = outbound.request.method, WireTransit(outbound)
         if name := destination.tool:
@@ -157,7 +157,7 @@ class Proxy:
             else:
                 await relay(episode, name, values, outbound, outlet)
         elif destination.configured and (asked := await recognise(transit)):
-            await deliver(call_model(episode, asked, transit, judged=not self.addresses.upstream), outlet)
+            await deliver(call_model(episode, asked, transit, under_test=not self.addresses.upstream), outlet)
         elif self._is_upstream(destination):
             await relay(episode, *self._names.of(method, target.path.partition("?")[0]), outbound, outlet)
         elif is_allowed(self.harness, destination.url):
@@ -165,7 +165,7 @@ class Proxy:
         else:
             await outlet.refuse(403, episode.refuse_host(urlsplit(destination.url).hostname or ""))
 
-    async def _refuse_path(self, episode: LiveEpisode, method: str, target: Target, outlet: Outlet) -> None:
+    async def _refuse_path(self, episode: LiveEpisode, method: str, target: RequestTarget, outlet: Outlet) -> None:
         name, _ = self._names.of(method, target.path.partition("?")[0] or "/")
         problem = f"{name} matched no tool and was refused. Declare it under `tools`, with `http:`."
         episode.setup_problem(problem)

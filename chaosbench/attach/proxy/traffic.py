@@ -115,8 +115,7 @@ class Traffic:
         episode = LiveEpisode(harness, job, _TASK)
         if key:
             episode.meta["episode"] = harness.redactor.token("episode", key)  # it may be a session's cookie
-        if harness.scenario.world is not None:
-            episode.world = episode.guarded("the world", harness.new_world, episode.seed)
+        episode.make_world()
         entry = self._open[episode] = _Open(episode, key)
         return entry
 

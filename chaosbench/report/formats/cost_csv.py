@@ -4,7 +4,7 @@ import csv
 import io
 
 from chaosbench.production.cost import COUNTS, Costs, Spend
-from chaosbench.scenario.task_append import spreadsheet_cell
+from chaosbench.scenario.task_files import spreadsheet_cell
 
 
 def costs_as_csv(costs: Costs) -> bytes:

@@ -27,7 +27,7 @@ def bad_among(episodes: Sequence[EpisodeHead]) -> list[EpisodeHead]:
     ]
 
 
-class Sample:
+class EpisodeSample:
     """An observer for `analyse`. It keeps the lowest ids of each kind of failure at each level.
 
     A run's ids are hashes, so that is a fair sample, and the same one whatever order the episodes ended in.

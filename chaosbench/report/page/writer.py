@@ -14,7 +14,7 @@ from chaosbench.governance.analysis import Analysis
 from chaosbench.governance.metrics import METRICS, Dimension
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.page.heat_map import heat_map
-from chaosbench.report.page.sample import Sample, fetch
+from chaosbench.report.page.sample import EpisodeSample, fetch
 from chaosbench.report.page.trend import trend
 from chaosbench.report.plots.crossings import legend
 from chaosbench.report.plots.drawing import TONES, Drawing
@@ -39,7 +39,11 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def write_page(
-    analysis: Analysis, conclusion: Conclusion, sample: Sample, say: Wording, overrides: Mapping[str, StoredThreshold]
+    analysis: Analysis,
+    conclusion: Conclusion,
+    sample: EpisodeSample,
+    say: Wording,
+    overrides: Mapping[str, StoredThreshold],
 ) -> None:
     run, summary = analysis.run, analysis.summary
     red_lines = diagnosis.red_lines(run, summary, say)

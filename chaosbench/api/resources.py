@@ -5,13 +5,13 @@ from typing import Any
 
 from chaosbench.engine.budget import Budget
 from chaosbench.engine.capacity import Capacities
-from chaosbench.engine.coordinator import Service
+from chaosbench.engine.link import Resource
 from chaosbench.scenario.model import Scenario
 
 _MOST_NOTES = 20
 
 
-class Notes(Service):
+class Notes(Resource):
     """Counts the problems that belong to no episode."""
 
     def __init__(self, counts: dict[str, int]) -> None:
@@ -22,6 +22,6 @@ class Notes(Service):
             self._counts[payload] = self._counts.get(payload, 0) + 1
 
 
-def services_for(scenario: Scenario, notes: dict[str, int], spent_usd: float = 0.0) -> dict[str, Service]:
+def resources_for(scenario: Scenario, notes: dict[str, int], spent_usd: float = 0.0) -> dict[str, Resource]:
     """`spent_usd` is what a resumed run's recorded episodes have cost."""
     return {"notes": Notes(notes), "capacity": Capacities(scenario), "budget": Budget(scenario, spent_usd)}

@@ -14,7 +14,7 @@ from chaosbench.scenario.recording import RecordedCall, Recording
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
-from chaosbench.trace.stand_ins import is_credential
+from chaosbench.trace.credentials import is_credential
 from chaosbench.trace.substitution import Substitution
 from chaosbench.trace.text import as_text
 
@@ -40,7 +40,7 @@ def telling_args(tool: Tool, recording: Recording, args: dict[str, Any]) -> dict
     return {name: value for name, value in args.items() if name not in skipped and not is_credential(name, value)}
 
 
-class Recorded:
+class RecordedTool:
     def __init__(self, name: str, tool: Tool, recording: Recording, tasks: list[Task]) -> None:
         self._tool, self._recording = tool, recording
         self._calls: dict[str, list[RecordedCall]] = {}

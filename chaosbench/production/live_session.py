@@ -13,9 +13,9 @@ from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.production.as_events import events_of
 from chaosbench.production.event_log import Entry, EventLog
 from chaosbench.production.events import Event, Unreadable, read_feedback
-from chaosbench.production.metering import counted_usage, price
-from chaosbench.production.watching import Watched, safe_id
-from chaosbench.trace.call import Call
+from chaosbench.production.metering import counted_usage, set_cost
+from chaosbench.production.watched import Watched, safe_id
+from chaosbench.trace.call import Call, status_in
 from chaosbench.trace.record import MODEL_SITE
 from chaosbench.trace.text import as_text, describe
 
@@ -27,12 +27,12 @@ Result = TypeVar("Result")
 
 
 def _harmless(
-    method: Callable[Concatenate["Recording", Given], Result],
-) -> Callable[Concatenate["Recording", Given], Result | None]:
+    method: Callable[Concatenate["LiveSession", Given], Result],
+) -> Callable[Concatenate["LiveSession", Given], Result | None]:
     """What can't be recorded is counted as dropped."""
 
     @wraps(method)
-    def guarded(self: "Recording", /, *args: Given.args, **named: Given.kwargs) -> Result | None:
+    def guarded(self: "LiveSession", /, *args: Given.args, **named: Given.kwargs) -> Result | None:
         if self._log is None:
             return None
         why = f"a session had ended, or had more than {MOST_STEPS:,} steps"
@@ -47,10 +47,10 @@ def _harmless(
     return guarded
 
 
-class Recording:
+class LiveSession:
     """Use it in a `with`, inside which tools and model calls are recorded by themselves. With no log it is inert."""
 
-    def __init__(self, episode: Watched, log: EventLog | None, on_end: Callable[["Recording"], object]) -> None:
+    def __init__(self, episode: Watched, log: EventLog | None, on_end: Callable[["LiveSession"], object]) -> None:
         self.id = episode.job.trace_id
         self._episode = episode
         self._log = log
@@ -59,7 +59,7 @@ class Recording:
         episode.state[_KEY] = self
 
     @staticmethod
-    def current() -> "Recording | None":
+    def current() -> "LiveSession | None":
         episode = current.get()
         return episode.state.get(_KEY) if episode and episode.ended is None else None
 
@@ -148,7 +148,7 @@ class Recording:
     def _finish(self, call: Call, result: Any, error: BaseException | None) -> None:
         if error is None or isinstance(error, Exception):
             call.ran, call.result, call.error = True, result, error
-            call.status = _status_of(error)
+            call.status = status_in(error)
         else:
             call.failure = ABANDONED
         finish(self._episode, call)
@@ -156,7 +156,7 @@ class Recording:
     def _add(self, call: Call, error: Any, latency_ms: float | None) -> None:
         took = None if latency_ms is None else max(0, int(latency_ms * 1000)) / 1000
         if isinstance(error, Exception):
-            call.error, call.status = error, _status_of(error)
+            call.error, call.status = error, status_in(error)
         elif error:
             call.result, call.errored = error, True
         self._episode.check_arguments(call)
@@ -170,7 +170,7 @@ class Recording:
         episode = self._episode
         del episode.state[_KEY]
         for call in episode.model_calls:
-            price(call.usage, episode.harness.scenario.prices)
+            set_cost(call.usage, episode.harness.scenario.prices)
         record = episode.record()
         events = list(events_of(record))
         for event in events:
@@ -208,7 +208,7 @@ def recorded(function: Callable[..., Any], name: str) -> Callable[..., Any]:
             places = (*names, *(f"arg{index}" for index in range(len(names), len(args))))
             return {key: value for key, value in zip(places, args, strict=False) if key != "self"} | named
 
-        session = Recording.current()
+        session = LiveSession.current()
         call = session._begin(name, arguments) if session else None
         return lambda result, error: session and call and session._finish(call, result, error)
 
@@ -237,16 +237,10 @@ def recorded(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     return awaitable if inspect.iscoroutinefunction(function) else plain
 
 
-def _status_of(error: Exception | None) -> int | None:
-    holders = (error, getattr(error, "response", None)) if error else ()
-    found = (getattr(holder, name, None) for holder in holders for name in ("status", "status_code"))
-    return next((status for status in found if type(status) is int), None)
-
-
 class SessionLogs(logging.Handler):
     """Adds what is logged inside a session to that session."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name != "chaosbench" and (session := Recording.current()):
+        if record.name != "chaosbench" and (session := LiveSession.current()):
             with suppress(Exception):  # a bad format is for the application's own handlers to report
                 session.log(self.format(record))

@@ -4,22 +4,21 @@ import asyncio
 import re
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from hashlib import blake2s
 
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.messages import Job
-from chaosbench.engine.sealing import seal
-from chaosbench.production.events import Category, Feedback
+from chaosbench.engine.sealing import deliberate, seal
+from chaosbench.engine.threads import run_apart
+from chaosbench.production.events import Feedback
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.noise import Noise
-from chaosbench.scenario.tasks import Task
+from chaosbench.scenario.tasks import Category, Task
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
 from chaosbench.trace.record import Episode
 from chaosbench.trace.redact import Redactor, mask_key
-from chaosbench.trace.text import describe
 
 # The keys of a tool that say what answers it, or what goes wrong with it, in a test.
 TEST_KEYS = {"mock", "returns", "recording", "live", "noise", "latency_ms", "capacity"}
@@ -107,18 +106,9 @@ class Watched(LiveEpisode):
 def records_of(episodes: Sequence[Watched]) -> list[Episode]:
     """End episodes of one harness. Rules that wait on I/O, such as a judge, see them all at once."""
     if episodes and episodes[0].harness.deliberating:
-        with ThreadPoolExecutor(1) as pool:  # this thread may already be running a loop
-            pool.submit(asyncio.run, _deliberate(episodes)).result()
+        run_apart(_deliberate(episodes))
     return [episode.record() for episode in episodes]
 
 
 async def _deliberate(episodes: Sequence[Watched]) -> None:
-    async def one(episode: Watched) -> None:
-        for rule in episode.harness.deliberating:
-            try:
-                if episode.abnormal_end is None and rule.applies(episode):
-                    await rule.deliberate(episode)
-            except Exception as error:
-                episode.end("harness_error", f"{rule.name} broke with {describe(error)}")
-
-    await asyncio.gather(*map(one, episodes))
+    await asyncio.gather(*map(deliberate, episodes))

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from chaosbench.attach.http.privacy import without
+from chaosbench.attach.http.credentials import without
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Gatekeeper, Harness
-from chaosbench.engine.recorded import writes_before
+from chaosbench.engine.recorded_tools import writes_before
 from chaosbench.scenario.recording import RecordedCall
-from chaosbench.trace.call import Call
+from chaosbench.trace.call import Call, status_in
 
-RECORDING = "recording"  # the option that lists the tools, and the service that takes their calls
+RECORDING = "recording"  # the option that lists the tools, and the resource that takes their calls
 
 
 class _Scribe(Gatekeeper):
@@ -28,7 +28,7 @@ class _Scribe(Gatekeeper):
         )
         masked = partial(without, list(episode.credentials), redactor=episode.harness.redactor)
         if (error := call.error) is not None:
-            recorded.raised, recorded.status = _builtin_name(error), _status_of(error)
+            recorded.raised, recorded.status = _builtin_name(error), status_in(error)
             recorded.result = masked(str(error.args[0] if isinstance(error, KeyError) and error.args else error))
         else:
             recorded.errored, recorded.result = call.errored, masked(call.result_text)
@@ -43,13 +43,8 @@ def _builtin_name(error: Exception) -> str:
     return next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins")
 
 
-def _status_of(error: Exception) -> int | None:
-    status = getattr(error, "status", None)
-    return status if isinstance(status, int) else None
-
-
 @contextmanager
-def taking_down(harness: Harness) -> Iterator[None]:
+def recording_tools(harness: Harness) -> Iterator[None]:
     for name in harness.options.get(RECORDING, ()):
         harness.binding(name).gatekeeper = _Scribe()
     yield

@@ -1,12 +1,12 @@
-"""Server-sent events, as model APIs use them."""
+"""Server-sent events, as model APIs and MCP use them."""
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
-from chaosbench.attach.models.api import Json
 from chaosbench.trace.text import as_data, as_text
 
-_END = re.compile(rb"\r?\n\r?\n")
+_END = re.compile(rb"\r?\n\r?\n|\r\r")
 
 
 class Splitter:
@@ -14,6 +14,10 @@ class Splitter:
 
     def __init__(self) -> None:
         self._pending = bytearray()
+
+    def __len__(self) -> int:
+        """The bytes of an event that is not whole yet."""
+        return len(self._pending)
 
     def feed(self, piece: bytes) -> list[bytes]:
         """The events that this piece completes, byte for byte. An empty piece ends the stream."""
@@ -31,7 +35,7 @@ def data_of(event: bytes) -> object:
     return as_data(b"\n".join(lines).decode(errors="replace"))
 
 
-def encoded(events: Iterable[Json | str]) -> list[bytes]:
+def encoded(events: Iterable[dict[str, Any] | str]) -> list[bytes]:
     frames = []
     for event in events:
         name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""

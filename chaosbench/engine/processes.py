@@ -1,0 +1,18 @@
+"""What workers and command agents share as child processes."""
+
+import signal
+from contextlib import suppress
+
+import psutil
+
+
+def kill_descendants(pid: int) -> None:
+    """These may have left the process group, and can be traced only while their parent lives."""
+    with suppress(psutil.Error):
+        for descendant in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                descendant.kill()
+
+
+def how_it_ended(code: int) -> str:
+    return f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"

@@ -1,0 +1,36 @@
+"""Which names hold a credential. The test is as wide as a wrong guess is cheap in each place."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+# Before `=` or `:` in free text.
+NAME_IN_TEXT = (
+    r"(?:api|access|secret|private)[_ -]?key|token|secret|passw(?:or)?d|密码|密钥|"
+    r"[?&](?:key|appid|sig|signature|auth|session_?id)"
+)
+_ON_THE_WIRE = re.compile(
+    r"(?i)^(?!.*idempotency).*(?:auth(?!or(?!iz))|cookie|key$|token|secret|session|passw|sig$|signature|appid$)"
+)
+_LIKELY = re.compile(r"(?i)(?:^|[_-]|api)(?:key|token|secret|password|passwd|authorization|cookie)$")
+_SURE = re.compile(
+    r"(?i)(?:(?:api|app|access|secret|private)[_-]?key|(?:^|access|auth|api|id|refresh|session|user)[_-]?token"
+    r"|secret|passw(?:or)?d|authorization|cookie|^sig|signature)$"
+)
+
+
+@lru_cache(maxsize=2048)
+def may_be_credential(name: str) -> bool:
+    """For a header or a query parameter, whose value nobody needs to read."""
+    return _ON_THE_WIRE.match(name) is not None
+
+
+def is_likely_credential(name: str) -> bool:
+    """For a field or an environment variable, where a wrong guess only masks something."""
+    return name != "idempotency_key" and _LIKELY.search(name) is not None
+
+
+def is_credential(name: str, value: Any) -> bool:
+    """For a recorded call, where a wrong guess would lose what tells it from another, such as a ticket's `key`."""
+    is_long_key = name.lower().endswith("key") and isinstance(value, str) and len(value) >= 20 and " " not in value
+    return is_long_key or _SURE.search(name) is not None
