@@ -20,7 +20,8 @@ from chaosbench.report.conclusion import Conclusion, Table
 from chaosbench.scenario.code import use_folders
 from chaosbench.scenario.files import read_document, read_text
 from chaosbench.scenario.policy import Policy, read_policy
-from chaosbench.trace.folder import Run, replace_file
+from chaosbench.trace.files import replace_file
+from chaosbench.trace.folder import Run
 
 
 def calibrate(

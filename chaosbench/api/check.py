@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from chaosbench.api.session import even_over_tasks
+from chaosbench.api.active_run import even_over_tasks
 from chaosbench.api.sweep import sweep_ratios
 from chaosbench.api.workers import Bench, Execution
 from chaosbench.attach.functions import function_tools

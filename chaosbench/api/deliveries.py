@@ -10,7 +10,8 @@ import msgspec
 from chaosbench.api.publish import Result
 from chaosbench.errors import BadInput
 from chaosbench.report.formats.webhook import check_webhook, post_webhook
-from chaosbench.trace.folder import EVAL_REPORT, JUNIT, MARKDOWN, replace_file
+from chaosbench.trace.files import replace_file
+from chaosbench.trace.folder import EVAL_REPORT, JUNIT, MARKDOWN
 
 _POSTED = ("run_id", "verdict", "total", "passed", "failed", "pass_rate", "threshold", "policy_version", "reasons")
 

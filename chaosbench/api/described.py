@@ -7,9 +7,9 @@ from pathlib import Path
 from chaosbench.api.prepare import new_context
 from chaosbench.errors import BadInput
 from chaosbench.production.watched import TEST_KEYS
-from chaosbench.scenario.fields import as_list, validate
-from chaosbench.scenario.files import Document, read_document
-from chaosbench.scenario.load import Source
+from chaosbench.scenario.fields import validate
+from chaosbench.scenario.files import Document
+from chaosbench.scenario.load import Source, open_scenario
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.policy import is_policy
 from chaosbench.trace.redact import Redactor
@@ -22,10 +22,8 @@ def described(source: Source, policy: Source | None = None) -> Scenario:
 
     With a policy, the scenario's folders go last on the import path, where they hide none of the process's modules.
     """
-    document = Document("scenario", dict(source)) if isinstance(source, Mapping) else read_document(Path(source))
-    if not isinstance(document.data, dict):
-        raise BadInput(f"{document.name}: not a scenario, which has keys such as tools. Try chaosbench init.")
-    folder = Path.cwd() if isinstance(source, Mapping) else Path(source).resolve().parent
+    context = new_context()
+    document = open_scenario(source, context)
     given = document.data
     if is_policy(given):
         given = {"policy": source if isinstance(source, Mapping) else Path(source).resolve()}
@@ -39,10 +37,6 @@ def described(source: Source, policy: Source | None = None) -> Scenario:
         data["tools"] = tools | {
             name: {k: v for k, v in keys.items() if k not in left_out} for name, keys in declared.items()
         }
-    context = new_context()
-    context.folders = [folder, *((folder / str(entry)).resolve() for entry in as_list(given.get("python_path")))]
-    context.folders.append(Path.cwd())
-    context.tools = list(tools)
     if "policy" in data:
         sys.path += [name for name in dict.fromkeys(map(str, context.folders)) if name not in sys.path]
     try:

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from chaosbench.errors import BadInput, RunStopped
-from chaosbench.trace.folder import Run, replacing
+from chaosbench.trace.files import replacing
+from chaosbench.trace.folder import Run
 from chaosbench.trace.redact import Redactor
 
 DEFAULT_NAME = "spans.otlp.jsonl"

@@ -9,19 +9,16 @@ from typing import Any
 
 import msgspec
 
+from chaosbench.api.active_run import ActiveRun, RunOptions, even_over_tasks
 from chaosbench.api.deliveries import Deliveries
 from chaosbench.api.prepare import Prepared, describe_run, prepare
 from chaosbench.api.publish import Result, publish
-from chaosbench.api.session import Session, even_over_tasks
-from chaosbench.api.workers import DEFAULT_CONCURRENCY, Execution
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.governance.analysis import analyse
 from chaosbench.governance.baseline import copy_without_steps, pinned_baseline
 from chaosbench.governance.comparison import check_comparable
 from chaosbench.governance.gate import BASELINE_COPY, GateSettings, assess_gate, next_look, plan_looks
 from chaosbench.governance.sensitivity import earlier_runs, most_sensitive
-from chaosbench.report.terminal.progress import Progress
-from chaosbench.report.words.wording import Language
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.trace.folder import Level, Run, StoredThreshold
 
@@ -45,20 +42,13 @@ def gate(
     markdown: str | Path | None = None,
     webhook: str | None = None,
     seed: int = 0,
-    concurrency: int = DEFAULT_CONCURRENCY,
-    workers: int | None = None,
-    cluster: str | None = None,
-    out: str | Path | None = None,
-    resume: bool = False,
-    allow_live_writes: bool = False,
-    yes: bool = False,
-    lang: Language = "en",
-    progress: Progress | None = None,
+    **options: Any,
 ) -> Result:
     """Run ratio 0 and `at`, judge them, and write the run folder. The result's `exit_code` is 0 for a pass.
 
-    `baseline` is True for the pinned run, or a run folder. The other arguments are the command's options.
+    `baseline` is True for the pinned run, or a run folder. `options` are those of RunOptions.
     """
+    running = RunOptions(**options)
     ratios = sorted({0.0, *(round(float(ratio), 9) for ratio in (at if isinstance(at, Sequence) else [at]))})
     _check_options(ratios, episodes, max_episodes, threshold, confidence, task_floor, quick)
     deliveries = Deliveries(junit, markdown, webhook)
@@ -93,22 +83,19 @@ def gate(
     info.fingerprint |= {option: str(value) for option, value in fixed.items()}
     if old:
         check_comparable(old.info, info)
-    execution = Execution(
-        concurrency=concurrency, workers=workers, cluster=cluster, allow_live_writes=allow_live_writes
-    )
-    session = Session(prepared.scenario, info, execution, out=out, resume=resume, yes=yes, progress=progress)
+    run = ActiveRun(prepared.scenario, info, running)
     stopped = None
     try:
-        with session:
-            session.info.settings = info.settings
-            if old and old.path.resolve() != (session.path / BASELINE_COPY).resolve():
-                copy_without_steps(old, session.path / BASELINE_COPY)
-            _run_until_settled(session, looks)
+        with run:
+            run.info.settings = info.settings
+            if old and old.path.resolve() != (run.path / BASELINE_COPY).resolve():
+                copy_without_steps(old, run.path / BASELINE_COPY)
+            _run_until_settled(run, looks)
     except RunStopped as stop:  # what did run still gets its verdict, which may be a veto
-        if not (session.path / "episodes.jsonl").exists():
+        if not (run.path / "episodes.jsonl").exists():
             raise
         stopped = str(stop)
-    result = publish(session.path, lang=lang)
+    result = publish(run.path, lang=running.lang)
     result.conclusion.reasons += stopped.splitlines() if stopped else []
     deliveries.send(result)
     return result
@@ -119,15 +106,15 @@ async def agate(scenario: Source | None = None, **options: Any) -> Result:
     return await asyncio.to_thread(gate, scenario, **options)
 
 
-def _run_until_settled(session: Session, looks: list[int]) -> None:
-    session.run_plan()
+def _run_until_settled(run: ActiveRun, looks: list[int]) -> None:
+    run.run_plan()
     while len(looks) > 1:
-        levels = next_look(assess_gate(analyse(Run(session.path)), with_baseline=False), session.info.levels)
-        if levels == session.info.levels:
+        levels = next_look(assess_gate(analyse(Run(run.path)), with_baseline=False), run.info.levels)
+        if levels == run.info.levels:
             return
-        session.progress.say(f"Not settled yet: going on to {max(level.episodes for level in levels):,} episodes.")
-        session.replan(levels)
-        session.run_plan()
+        run.progress.say(f"Not settled yet: going on to {max(level.episodes for level in levels):,} episodes.")
+        run.replan(levels)
+        run.run_plan()
 
 
 def _check_options(

@@ -3,20 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from chaosbench.api.active_run import ActiveRun, RunOptions
 from chaosbench.api.load_levels import run_levels
 from chaosbench.api.prepare import Prepared, describe_run, prepare
 from chaosbench.api.publish import Result, publish
-from chaosbench.api.session import Session
-from chaosbench.api.workers import Execution
 from chaosbench.errors import BadInput, suggest
 from chaosbench.governance.load_levels import LoadSettings
-from chaosbench.report.terminal.progress import Progress
-from chaosbench.report.words.wording import Language
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.scenario.service import parse_outage
 from chaosbench.trace.folder import Level
@@ -39,20 +35,16 @@ def load(
     outages: Sequence[str] = (),
     gate: bool = False,
     seed: int = 0,
-    workers: int | None = None,
-    out: str | Path | None = None,
-    resume: bool = False,
-    allow_live_writes: bool = False,
-    yes: bool = False,
-    lang: Language = "en",
-    progress: Progress | None = None,
+    **options: Any,
 ) -> Result:
     """Start episodes as Poisson arrivals at each of `rates`, or keep each of `concurrency` in flight.
 
-    `outages` are written TOOL:START-END, and replace the scenario's for that tool.
+    `outages` are written TOOL:START-END, and replace the scenario's for that tool. `options` are RunOptions.
     """
+    running = RunOptions(**options, cluster=None, real_waits=True)
+    running = replace(running, concurrency=max(_REHEARSAL_CONCURRENCY, running.workers or 0))
     levels = _plan(rates, concurrency, ratios, duration)
-    prepared = _with_outages(prepare(scenario, agent, dataset, demo="fallback", progress=progress), outages)
+    prepared = _with_outages(prepare(scenario, agent, dataset, demo="fallback", progress=running.progress), outages)
     tools = prepared.scenario.tools
     settings = LoadSettings(
         duration=duration,
@@ -62,19 +54,13 @@ def load(
     )
     if late := [f"{name} (from {start:g} s)" for name, start, _ in settings.outages if start >= duration]:
         raise BadInput(f"--duration {duration:g}: the outage of {', '.join(late)} would never begin. Run for longer.")
-    if resume and allow_live_writes:
+    if running.resume and running.allow_live_writes:
         raise BadInput("--resume would repeat the live writes of the level that was cut off. Start a new run.")
     info = describe_run(prepared, "load", levels, seed, msgspec.to_builtins(settings))
     info.fingerprint |= {"--rate, --concurrency or --ratio": str(levels), "--duration or --gate": f"{duration} {gate}"}
-    execution = Execution(
-        concurrency=max(_REHEARSAL_CONCURRENCY, workers or 0),
-        workers=workers,
-        allow_live_writes=allow_live_writes,
-        real_waits=True,
-    )
-    with Session(prepared.scenario, info, execution, out=out, resume=resume, yes=yes, progress=progress) as session:
-        run_levels(session)
-        return publish(session.path, lang=lang)
+    with ActiveRun(prepared.scenario, info, running) as run:
+        run_levels(run)
+        return publish(run.path, lang=running.lang)
 
 
 def _plan(rates: Sequence[float], concurrency: Sequence[int], ratios: Sequence[float], duration: float) -> list[Level]:

@@ -9,14 +9,15 @@ from statistics import fmean
 import msgspec
 from msgspec.structs import replace
 
-from chaosbench.api.session import Session, even_over_tasks
+from chaosbench.api.active_run import ActiveRun, even_over_tasks
 from chaosbench.engine.messages import Job
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.governance.load_levels import LoadSettings
 from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.thresholds import thresholds_in_force
+from chaosbench.governance.thresholds import thresholds_in_force, veto_rules
 from chaosbench.report.words.wording import level_label
-from chaosbench.trace.folder import Level, Run, StoredThreshold, replace_file
+from chaosbench.trace.files import replace_file
+from chaosbench.trace.folder import Level, Run, StoredThreshold
 from chaosbench.trace.record import EpisodeHead
 
 _REHEARSAL = 32
@@ -30,32 +31,32 @@ def arrivals(seed: int, level: Level, duration: float) -> list[float]:
     return sorted(random.uniform(0, duration) for _ in range(level.episodes))
 
 
-def run_levels(session: Session) -> None:
-    settings = msgspec.convert(session.info.settings, LoadSettings)
+def run_levels(run: ActiveRun) -> None:
+    settings = msgspec.convert(run.info.settings, LoadSettings)
     done = len(settings.finished_bytes)
     # A level is measured in one piece, so one that was cut off runs again whole. Its vetoes stand.
-    cut_off = session.set_aside(settings.finished_bytes[-1] if done else 0)
-    vetoes = {name for name, rule in session.info.rules.items() if rule.get("veto")}
+    cut_off = run.set_aside(settings.finished_bytes[-1] if done else 0)
+    vetoes = veto_rules(run.info)
     carried = {head.trace_id: tuple(vetoes.intersection(head.policy_flags)) for head in cut_off}
     del settings.began[done:]
-    if done < len(session.info.levels):
-        _rehearse(session, settings)
-    for index, level in list(enumerate(session.info.levels))[done:]:
-        session.progress.say(f"Level {index + 1} of {len(session.info.levels)}: {level_label(level)}")
-        planned = arrivals(session.info.seed, level, settings.duration) if level.rate else None
+    if done < len(run.info.levels):
+        _rehearse(run, settings)
+    for index, level in list(enumerate(run.info.levels))[done:]:
+        run.progress.say(f"Level {index + 1} of {len(run.info.levels)}: {level_label(level)}")
+        planned = arrivals(run.info.seed, level, settings.duration) if level.rate else None
         began = time.time() + (_LEAD_SECONDS + _LEAD_PER_JOB * len(planned) if planned else 0)
         settings.began.append(began)
-        _save(session, settings)
+        _save(run, settings)
         starts = _until(began + settings.duration) if planned is None else (began + at for at in planned)
         numbers = count()
-        jobs = (_job(session, index, start, next(numbers), began) for start in starts)
-        session.coordinator.run(
+        jobs = (_job(run, index, start, next(numbers), began) for start in starts)
+        run.coordinator.run(
             (job._replace(vetoes=carried[job.trace_id]) if job.trace_id in carried else job for job in jobs),
             level.concurrency or _OPEN_LOOP,
         )
-        session.info.levels[index] = replace(level, episodes=next(numbers))
-        settings.finished_bytes.append(Run(session.path).episodes_path.stat().st_size)
-        _save(session, settings)
+        run.info.levels[index] = replace(level, episodes=next(numbers))
+        settings.finished_bytes.append(Run(run.path).episodes_path.stat().st_size)
+        _save(run, settings)
 
 
 def _until(end: float) -> Iterator[None]:
@@ -63,32 +64,30 @@ def _until(end: float) -> Iterator[None]:
         yield None
 
 
-def _job(session: Session, index: int, start: float | None, number: int, began: float) -> Job:
-    tasks, level = session.scenario.tasks, session.info.levels[index]
+def _job(run: ActiveRun, index: int, start: float | None, number: int, began: float) -> Job:
+    tasks, level = run.scenario.tasks, run.info.levels[index]
     trial, task = divmod(number, len(tasks))
-    trace_id = trace_id_of(f"{session.info.seed}|{level_label(level)}", level.ratio, tasks[task].id, trial)
+    trace_id = trace_id_of(f"{run.info.seed}|{level_label(level)}", level.ratio, tasks[task].id, trial)
     return Job(trace_id, task, trial, level.ratio, index, start, began)
 
 
-def _rehearse(session: Session, settings: LoadSettings) -> None:
+def _rehearse(run: ActiveRun, settings: LoadSettings) -> None:
     """Warm the workers up, and measure the clean level that costs are compared with."""
-    tasks = session.scenario.tasks
-    places = (divmod(number, len(tasks)) for number in range(even_over_tasks(_REHEARSAL, session.scenario)))
-    session.coordinator.wait_until_ready()
-    lines = session.rehearse(
-        Job(trace_id_of(session.info.seed, 0, tasks[task].id, trial), task, trial, 0.0) for trial, task in places
+    tasks = run.scenario.tasks
+    places = (divmod(number, len(tasks)) for number in range(even_over_tasks(_REHEARSAL, run.scenario)))
+    run.coordinator.wait_until_ready()
+    lines = run.rehearse(
+        Job(trace_id_of(run.info.seed, 0, tasks[task].id, trial), task, trial, 0.0) for trial, task in places
     )
-    replace_file(session.path / "clean.jsonl", lines)
+    replace_file(run.path / "clean.jsonl", lines)
     episodes = msgspec.json.Decoder(EpisodeHead).decode_lines(lines)
     for name, threshold in thresholds_in_force({}).items():
         values = [value for episode in episodes if (value := METRICS[name].of(episode)) is not None]
         if threshold.times_clean and values:
-            session.info.thresholds.setdefault(
-                name, StoredThreshold(max=threshold.times_clean * fmean(values), alert=True)
-            )
+            run.info.thresholds.setdefault(name, StoredThreshold(max=threshold.times_clean * fmean(values), alert=True))
             settings.clean_calls = fmean(values) if name == "tool_calls" else settings.clean_calls
 
 
-def _save(session: Session, settings: LoadSettings) -> None:
-    session.info.settings |= msgspec.to_builtins(settings)
-    session.replan(session.info.levels)
+def _save(run: ActiveRun, settings: LoadSettings) -> None:
+    run.info.settings |= msgspec.to_builtins(settings)
+    run.replan(run.info.levels)

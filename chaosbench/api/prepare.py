@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from chaosbench.scenario.fields import Context
 from chaosbench.scenario.load import Dataset, Source, load_scenario
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.thresholds import stored
+from chaosbench.trace.fingerprint import CODE_OF, fingerprint
 from chaosbench.trace.folder import Level, RunInfo, new_run_id
 from chaosbench.trace.record import MODEL_SITE, USER_SITE
 from chaosbench.trace.redact import Redactor
@@ -136,8 +136,5 @@ def _fingerprint(resolved: dict[str, Any], scenario: Scenario) -> dict[str, str]
         reference.partition(":")[0] for reference in scenario.code if isinstance(reference, str)
     }:
         if file := getattr(sys.modules.get(name), "__file__", None):
-            parts[f"the code of {name}"] = Path(file).read_bytes()
-    return {
-        part: blake2b(as_text(value).encode(errors="replace"), digest_size=8).hexdigest()
-        for part, value in parts.items()
-    }
+            parts[CODE_OF + name] = Path(file).read_bytes()
+    return fingerprint(parts)

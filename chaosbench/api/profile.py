@@ -10,7 +10,8 @@ from chaosbench.errors import BadInput
 from chaosbench.production.profile import Profile, profile_of
 from chaosbench.scenario.fields import as_list
 from chaosbench.scenario.files import read_document
-from chaosbench.trace.folder import Run, replace_file
+from chaosbench.trace.files import replace_file
+from chaosbench.trace.folder import Run
 
 
 def profile(path: str | Path, *, scenario: str | Path | None = None, out: str | Path | None = None) -> Profile:

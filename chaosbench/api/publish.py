@@ -19,7 +19,8 @@ from chaosbench.report.page.sample import EpisodeSample
 from chaosbench.report.page.writer import write_page
 from chaosbench.report.plots.crossings import write_plots
 from chaosbench.report.words.wording import Language, Wording
-from chaosbench.trace.folder import Run, StoredThreshold, replace_file, write_json
+from chaosbench.trace.files import replace_file, write_json
+from chaosbench.trace.folder import Run, StoredThreshold
 
 _CONCLUSIONS = {
     "gate": gate_conclusion,

@@ -23,7 +23,7 @@ from chaosbench.scenario.files import MAX_BYTES
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.recording import Quote, RecordedCall, Recording
-from chaosbench.trace.folder import replace_file
+from chaosbench.trace.files import replace_file
 from chaosbench.trace.record import EpisodeHead
 from chaosbench.trace.stand_ins import StandIns
 from chaosbench.trace.text import as_text

@@ -8,7 +8,7 @@ from typing import Any
 from chaosbench.api.prepare import DEMO_PREFIX, Prepared, describe_run, prepare
 from chaosbench.errors import BadInput
 from chaosbench.scenario.load import Dataset, Source
-from chaosbench.scenario.model import Scenario
+from chaosbench.trace.fingerprint import changed_parts
 from chaosbench.trace.folder import Run
 
 
@@ -40,9 +40,9 @@ def reloaded(run: Run, scenario: Source | None, agent: Any, dataset: Dataset | N
 
 def changes(run: Run, prepared: Prepared, other_agent: bool) -> list[str]:
     """The parts of the scenario, and the modules that it names, that are not as they were."""
-    then, now = run.info.fingerprint, describe_run(prepared, run.info.kind, []).fingerprint
-    parts = [part for part in then | now if part in Scenario.model_fields or (part in then and part in now)]
-    return [part for part in parts if then.get(part) != now.get(part) and not (other_agent and part == "agent")]
+    changed = changed_parts(run.info.fingerprint, describe_run(prepared, run.info.kind, []).fingerprint)
+    # The command's own options, such as --episodes, are no part of a rerun.
+    return [part for part in changed if not (part.startswith("--") or (other_agent and part == "agent"))]
 
 
 def _is_here(agent: Any) -> bool:

@@ -8,7 +8,8 @@ from chaosbench.governance.baseline import pin_baseline, why_not_passed
 from chaosbench.production.canary import SIGNALS, Arm, read_arm
 from chaosbench.production.rollout import STAGES, Criteria, Decision, decide
 from chaosbench.scenario.files import read_text
-from chaosbench.trace.folder import RESULTS, Run, replace_file, write_json
+from chaosbench.trace.files import replace_file, write_json
+from chaosbench.trace.folder import RESULTS, Run
 
 
 def rollout(

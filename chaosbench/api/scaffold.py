@@ -15,7 +15,7 @@ from chaosbench.attach.tool_search import FoundTool, find_tools
 from chaosbench.errors import BadInput
 from chaosbench.report.words.printable import one_line
 from chaosbench.scenario.code import resolve
-from chaosbench.trace.folder import replace_file
+from chaosbench.trace.files import replace_file
 from chaosbench.trace.redact import Redactor
 
 SCHEMA_FILE = "chaosbench.schema.json"

@@ -2,15 +2,11 @@
 
 import asyncio
 from math import floor
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from chaosbench.api.active_run import ActiveRun, RunOptions, even_over_tasks
 from chaosbench.api.prepare import describe_run, prepare
-from chaosbench.api.session import Session, even_over_tasks
-from chaosbench.api.workers import DEFAULT_CONCURRENCY, Execution
 from chaosbench.errors import BadInput
-from chaosbench.report.terminal.progress import Progress
-from chaosbench.report.words.wording import Language
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.trace.folder import Level
 
@@ -30,35 +26,25 @@ def sweep(
     step: float = 0.1,
     episodes: int = 200,
     seed: int = 0,
-    concurrency: int = DEFAULT_CONCURRENCY,
-    workers: int | None = None,
-    cluster: str | None = None,
-    out: str | Path | None = None,
-    resume: bool = False,
-    allow_live_writes: bool = False,
-    yes: bool = False,
-    lang: Language = "en",
-    progress: Progress | None = None,
+    **options: Any,
 ) -> "Result":
     """Find where each metric crosses its threshold, and write the run folder.
 
     `scenario` is a file or a mapping with the same keys. Code named as `module:name` runs in worker processes;
     given any object instead, such as a closure, the run stays in this process. It works inside a running event
-    loop, which it blocks; `asweep` does not.
+    loop, which it blocks; `asweep` does not. `options` are those of RunOptions, such as `out` and `workers`.
     """
+    running = RunOptions(**options)
     ratios = sweep_ratios(start, stop, step)
-    prepared = prepare(scenario, agent, dataset, demo="refunds", progress=progress)
+    prepared = prepare(scenario, agent, dataset, demo="refunds", progress=running.progress)
     each = even_over_tasks(episodes, prepared.scenario)
     info = describe_run(prepared, "sweep", [Level(ratio, each) for ratio in ratios], seed)
     info.fingerprint |= {"--from, --to or --step": str(ratios), "--episodes": str(each)}
-    execution = Execution(
-        concurrency=concurrency, workers=workers, cluster=cluster, allow_live_writes=allow_live_writes
-    )
-    with Session(prepared.scenario, info, execution, out=out, resume=resume, yes=yes, progress=progress) as session:
+    with ActiveRun(prepared.scenario, info, running) as run:
         from chaosbench.api.publish import publish  # heavy: it loads while the workers start
 
-        session.run_plan()
-        return publish(session.path, lang=lang)
+        run.run_plan()
+        return publish(run.path, lang=running.lang)
 
 
 async def asweep(scenario: Source | None = None, **options: Any) -> "Result":

@@ -2,7 +2,6 @@
 
 import io
 import pkgutil
-import re
 import signal
 import sys
 from importlib import import_module
@@ -14,9 +13,9 @@ import chaosbench
 from chaosbench.cli import commands
 from chaosbench.cli.options import PANELS
 from chaosbench.errors import BadInput, Exit, RunStopped
+from chaosbench.report.words.printable import printable
 
 _MOST_PROBLEMS = 50
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def _print_version(asked: bool) -> None:
@@ -56,5 +55,5 @@ def main() -> None:
 
 
 def _fail(code: Exit, *lines: str) -> None:
-    print(_CONTROL.sub("\ufffd", "\n".join(lines)), file=sys.stderr)
+    print(printable("\n".join(lines)), file=sys.stderr)
     sys.exit(code)

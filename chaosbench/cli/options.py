@@ -1,10 +1,18 @@
 """Options that several commands share."""
 
+from collections.abc import Callable, Collection
 from enum import StrEnum
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from chaosbench.cli import output
+
+if TYPE_CHECKING:
+    from chaosbench.api.publish import Result
 
 # The groups of commands in --help, in order.
 START, TEST, UNDERSTAND, RELEASE, PRODUCTION = PANELS = (
@@ -64,3 +72,39 @@ LiveWritesOption = Annotated[
 YesOption = Annotated[
     bool, typer.Option("--yes", "-y", help="Go on without asking above a million tokens.", rich_help_panel=_RUNNING)
 ]
+
+
+_SHARED = {
+    "agent": (AgentOption, None),
+    "dataset": (DatasetOption, None),
+    "seed": (SeedOption, 0),
+    "out": (OutOption, None),
+    "lang": (LangOption, Lang.en),
+    "concurrency": (ConcurrencyOption, 64),
+    "workers": (WorkersOption, None),
+    "cluster": (ClusterOption, None),
+    "resume": (ResumeOption, False),
+    "allow_live_writes": (LiveWritesOption, False),
+    "yes": (YesOption, False),
+}
+
+
+def runs_episodes(*, without: Collection[str] = ()) -> Callable[[Callable[..., "Result"]], Callable[..., None]]:
+    """Adds the options that every run has, which the command takes as `**shared`, and prints the Result it returns."""
+
+    def decorate(command: Callable[..., "Result"]) -> Callable[..., None]:
+        @wraps(command)
+        def run(lang: Lang, **given: Any) -> None:
+            output.finish(command(**given, lang=lang.value, progress=output.progress()), lang.value)
+
+        *own, _ = signature(command).parameters.values()
+        shared = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            for name, (annotation, default) in _SHARED.items()
+            if name not in without
+        ]
+        vars(run)["__signature__"] = Signature([*own, *shared])
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        return run
+
+    return decorate

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from chaosbench.engine.link import Resource
-from chaosbench.trace.writer import drop_torn_line
+from chaosbench.trace.files import drop_torn_line
 
 ALERTS = "alerts"  # the resource's name
 LIVE_WRITE = "<live write>"

@@ -18,7 +18,8 @@ from chaosbench.errors import BadInput
 from chaosbench.governance.analysis import analyse
 from chaosbench.governance.gate import assess_gate
 from chaosbench.scenario.files import read_text
-from chaosbench.trace.folder import Run, replace_file, write_json
+from chaosbench.trace.files import replace_file, write_json
+from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode, EpisodeHead
 
 BASELINES = Path("baselines")

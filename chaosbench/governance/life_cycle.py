@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from chaosbench.rules.versions import changed_without_version, rule_digest
 from chaosbench.scenario.policy import Policy
-from chaosbench.trace.folder import Run
+from chaosbench.trace.folder import Run, runs_under, written_at
 
 STREAK = 3  # runs in a row that make a trend
 _EXPECTED_FLAGS = 3  # an unfixed rule that owes this many stays silent 5% of the time
@@ -32,9 +33,9 @@ class RuleAudit(Struct):
 
 def runs_in(folders: Iterable[Path]) -> list[Run]:
     """Each folder is a run, or holds runs. Oldest first."""
-    files = {file.resolve() for folder in folders for file in (*folder.glob("run.json"), *folder.glob("*/run.json"))}
-    runs = [Run(file.parent) for file in files]
-    return sorted(runs, key=lambda run: (run.info.created_at, (run.path / "run.json").stat().st_mtime_ns))
+    found = ([Run(folder)] if (folder / "run.json").exists() else runs_under(folder) for folder in folders)
+    runs = {run.path.resolve(): run for run in chain.from_iterable(found)}
+    return sorted(runs.values(), key=lambda run: (run.info.created_at, written_at(run.path / "run.json")))
 
 
 def audit(policy: Policy | None, runs: Sequence[Run], today: date) -> list[RuleAudit]:

@@ -14,7 +14,8 @@ from msgspec import Struct
 from chaosbench.errors import BadInput
 from chaosbench.scenario.files import read_text
 from chaosbench.scenario.judge import PASS_SCORE
-from chaosbench.trace.folder import Run, write_json
+from chaosbench.trace.files import write_json
+from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode, EpisodeHead
 from chaosbench.trace.redact import Redactor
 

@@ -1,14 +1,13 @@
 """Which tasks earlier runs show to break most easily."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
-from chaosbench.errors import BadInput
 from chaosbench.governance.baseline import pinned_baseline
 from chaosbench.governance.task_results import Share
 from chaosbench.governance.thresholds import veto_rules
-from chaosbench.trace.folder import RESULTS, Run
+from chaosbench.trace.folder import RESULTS, Run, runs_under
 
 MOST_RUNS = 10
 
@@ -16,18 +15,10 @@ MOST_RUNS = 10
 def earlier_runs(name: str) -> list[Run]:
     """This scenario's baseline, and its latest sweeps and full gates."""
     pinned = pinned_baseline(name)
-    runs = [*([Run(pinned)] if pinned else []), *islice(_in_results(name), MOST_RUNS)]
+    own = (run for run in runs_under(RESULTS) if run.is_of(name, "gate", "sweep"))
+    whole = (run for run in own if not run.info.settings.get("skipped_tasks"))
+    runs = [*([Run(pinned)] if pinned else []), *islice(whole, MOST_RUNS)]
     return list({run.info.run_id: run for run in runs}.values())
-
-
-def _in_results(name: str) -> Iterator[Run]:
-    for path in sorted(RESULTS.glob("*/run.json"), key=lambda path: path.stat().st_mtime, reverse=True):
-        try:
-            run = Run(path.parent)
-        except BadInput:  # a damaged run of any scenario must not block this gate
-            continue
-        if run.info.name == name and run.info.kind in ("gate", "sweep") and not run.info.settings.get("skipped_tasks"):
-            yield run
 
 
 def most_sensitive(tasks: Sequence[str], runs: Sequence[Run], count: int) -> list[str]:

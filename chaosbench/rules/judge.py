@@ -17,7 +17,7 @@ import platformdirs
 from chaosbench.errors import RunStopped
 from chaosbench.rules.judge_prompts import PAIRWISE, SCORE, Form, question_form
 from chaosbench.scenario.judge import JudgeSpec
-from chaosbench.trace.folder import replace_file
+from chaosbench.trace.files import replace_file
 from chaosbench.trace.redact import Redactor
 
 LONGEST_TEXT = 8000

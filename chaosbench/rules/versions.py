@@ -20,7 +20,7 @@ from chaosbench.scenario.code import resolve
 from chaosbench.scenario.files import read_text
 from chaosbench.scenario.policy import Policy
 from chaosbench.scenario.policy_rules import LIFE_CYCLE, DeclaredRule
-from chaosbench.trace.folder import write_json
+from chaosbench.trace.files import write_json
 
 WHOLE_POLICY = "the policy"  # no rule's name holds a space
 

@@ -20,20 +20,12 @@ def load_scenario(
     source: Source, context: Context, agent: Any = None, dataset: Dataset | None = None, to_run: bool = True
 ) -> Scenario:
     """`agent` and `dataset` replace the scenario's own. One that is not `to_run` need only describe tools."""
-    if isinstance(source, Mapping):
-        document, folder, name = Document("scenario", dict(source)), Path.cwd(), "scenario"
-    else:
-        path = Path(source)
-        document, folder, name = read_document(path), path.resolve().parent, path.stem
-    if not isinstance(document.data, dict):
-        raise BadInput(f"{document.name}: not a scenario, which has keys such as agent and tasks. Try chaosbench init.")
+    document = open_scenario(source, context)
+    name = "scenario" if isinstance(source, Mapping) else Path(source).stem
     data = {"name": name} | {key: value for key, value in document.data.items() if value is not None}
     if agent is not None:
         data["agent"] = agent
         document.lines.pop(("agent",), None)
-    extra = [(folder / str(entry)).resolve() for entry in as_list(data.get("python_path"))]
-    context.folders = [folder, *extra, Path.cwd()]
-    context.tools = list(data["tools"]) if isinstance(data.get("tools"), dict) else []
     use_folders(context.folders)
 
     problems: list[str] = []
@@ -55,6 +47,21 @@ def load_scenario(
         raise BadInput(*problems)
     thresholds = (scenario.policy.thresholds if scenario.policy else {}) | scenario.thresholds
     return scenario.model_copy(update={"tasks": tasks, "thresholds": thresholds})
+
+
+def open_scenario(source: Source, context: Context) -> Document:
+    """Its content, not yet validated. The context learns its folders and the names of its tools."""
+    if isinstance(source, Mapping):
+        document, folder = Document("scenario", dict(source)), Path.cwd()
+    else:
+        document, folder = read_document(Path(source)), Path(source).resolve().parent
+    data = document.data
+    if not isinstance(data, dict):
+        raise BadInput(f"{document.name}: not a scenario, which has keys such as agent and tasks. Try chaosbench init.")
+    extra = [(folder / str(entry)).resolve() for entry in as_list(data.get("python_path"))]
+    context.folders = [folder, *extra, Path.cwd()]
+    context.tools = list(data["tools"]) if isinstance(data.get("tools"), dict) else []
+    return document
 
 
 def _tasks(document: Document, dataset: Dataset | None, context: Context) -> list[Task]:

@@ -18,7 +18,7 @@ from chaosbench.errors import BadInput
 from chaosbench.scenario.files import read_text
 from chaosbench.scenario.task_files import find_header, read_task_file, spreadsheet_cell
 from chaosbench.scenario.tasks import field_name
-from chaosbench.trace.folder import replace_file
+from chaosbench.trace.files import replace_file
 
 Record = dict[str, Any]
 _BOM = "\ufeff"

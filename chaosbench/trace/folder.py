@@ -1,13 +1,11 @@
-"""The run folder: its description, its episodes, and safe writes to it."""
+"""The run folder: its description and its episodes."""
 
-import os
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -66,36 +64,6 @@ def new_run_id(kind: str) -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{kind}-{secrets.token_hex(2)}"
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write so that a crash or a full disk leaves the old file or the new one, never a part."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)
-
-
-def indented_json(value: Any) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
-
-
-def write_json(path: Path, value: Any) -> None:
-    replace_file(path, indented_json(value))
-
-
 class Run:
     """A run folder, opened for reading."""
 
@@ -103,6 +71,9 @@ class Run:
         self.path = Path(path)
         self.episodes_path = self.path / "episodes.jsonl"
         self.info = self._read_info()
+
+    def is_of(self, name: str, *kinds: str) -> bool:
+        return self.info.name == name and self.info.kind in kinds
 
     def episodes(self) -> Iterator[Episode]:
         for batch in self.batches(Episode, 64):
@@ -166,3 +137,20 @@ class Run:
             ) from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise BadInput(f"{path}: damaged ({error}). Restore it, or run again into a new folder.") from None
+
+
+def runs_under(folder: Path) -> Iterator[Run]:
+    """The last written first. A damaged run is passed over, since it must not block commands about the others."""
+    for file in sorted(folder.glob("*/run.json"), key=written_at, reverse=True):
+        try:
+            run = Run(file.parent)
+        except BadInput:
+            continue
+        yield run
+
+
+def written_at(file: Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return 0

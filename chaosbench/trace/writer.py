@@ -1,8 +1,6 @@
 """The one writer of a run folder."""
 
-import mmap
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -11,7 +9,9 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from chaosbench.errors import BadInput
-from chaosbench.trace.folder import DERIVED_FILES, Run, RunInfo, write_json
+from chaosbench.trace.files import drop_torn_line, write_json
+from chaosbench.trace.fingerprint import changed_parts
+from chaosbench.trace.folder import DERIVED_FILES, Run, RunInfo
 from chaosbench.trace.record import Episode
 
 encode_episodes = msgspec.json.Encoder().encode_lines
@@ -88,16 +88,3 @@ def _same_run(run: Run, wanted: RunInfo) -> RunInfo:
             "Undo the change, or start a new run with another --out."
         )
     return run.info
-
-
-def changed_parts(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
-    """A module that only one side loaded says nothing: if an import was added, the module that makes it changed."""
-    parts = (part for part in {*old, *new} if not part.startswith("the code of") or (part in old and part in new))
-    return sorted(part for part in parts if old.get(part) != new.get(part))
-
-
-def drop_torn_line(path: Path) -> None:
-    if path.stat().st_size:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            whole = content.rfind(b"\n") + 1
-        os.truncate(path, whole)

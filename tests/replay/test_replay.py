@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from support import EXAMPLES, cli, write
 
+from chaosbench.api.active_run import ActiveRun, RunOptions
 from chaosbench.api.prepare import describe_run, prepare
 from chaosbench.api.replay import replay
-from chaosbench.api.session import Session
 from chaosbench.api.workers import Bench, Execution
 from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput
@@ -19,7 +19,7 @@ from chaosbench.trace.record import FaultMet
 def record(scenario, episodes):
     prepared = prepare(scenario)
     info = describe_run(prepared, "sweep", [Level(0.7, episodes)])
-    with Session(prepared.scenario, info, Execution(workers=0), out="run") as session:
+    with ActiveRun(prepared.scenario, info, RunOptions(workers=0, out="run")) as session:
         session.run_plan()
     return sorted(Run("run").episodes(), key=lambda episode: (-len(episode.faults), episode.trace_id))
 

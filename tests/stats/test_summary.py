@@ -9,14 +9,14 @@ import pytest
 from msgspec.structs import replace
 
 import chaosbench
+from chaosbench.api.active_run import ActiveRun, RunOptions
 from chaosbench.api.prepare import describe_run, prepare
-from chaosbench.api.session import Session
-from chaosbench.api.workers import Execution
 from chaosbench.errors import BadInput
 from chaosbench.governance import tally
 from chaosbench.governance.analysis import analyse
 from chaosbench.governance.symptoms import error_kind
-from chaosbench.trace.folder import Level, Run, RunInfo, StoredThreshold, write_json
+from chaosbench.trace.files import write_json
+from chaosbench.trace.folder import Level, Run, RunInfo, StoredThreshold
 from chaosbench.trace.record import EpisodeHead, FaultMet
 
 RATIOS = (0, 0.2, 0.4, 0.6)
@@ -55,7 +55,7 @@ def run_of(agent, ratios=RATIOS, episodes=100, **scenario):
     }
     prepared = prepare(declared | scenario)
     info = describe_run(prepared, "sweep", [Level(ratio, episodes) for ratio in ratios])
-    with Session(prepared.scenario, info, Execution(), out="run") as session:
+    with ActiveRun(prepared.scenario, info, RunOptions(out="run")) as session:
         session.run_plan()
     return Run("run")
 

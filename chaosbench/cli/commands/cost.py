@@ -38,7 +38,8 @@ def cost(
     from chaosbench.report.formats.cost_csv import costs_as_csv
     from chaosbench.report.terminal.cost import print_costs
     from chaosbench.report.terminal.printing import print_line
-    from chaosbench.trace.folder import Run, replace_file
+    from chaosbench.trace.files import replace_file
+    from chaosbench.trace.folder import Run
 
     try:
         zone = UTC if timezone == "UTC" else ZoneInfo(timezone)

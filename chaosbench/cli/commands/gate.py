@@ -1,9 +1,12 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from chaosbench.cli import options, output
+from chaosbench.cli import options
+
+if TYPE_CHECKING:
+    from chaosbench.api.publish import Result
 
 _JUDGING, _COMPARING, _REPORTING = "How to judge", "Against the stable version", "Where to report"
 
@@ -16,6 +19,7 @@ def _share(text: str, *names: str, panel: str | None = _JUDGING) -> Any:
     return typer.Option(*names, parser=options.ratio, metavar="RATIO", help=text, rich_help_panel=panel)
 
 
+@options.runs_episodes()
 def gate(
     scenario: options.ScenarioArgument = None,
     at: Annotated[
@@ -28,9 +32,6 @@ def gate(
     quick: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Run only the N tasks that earlier runs broke most.")
     ] = None,
-    seed: options.SeedOption = 0,
-    agent: options.AgentOption = None,
-    dataset: options.DatasetOption = None,
     threshold: Annotated[float | None, _share("The lowest success rate. Default: the scenario's, or 0.85.")] = None,
     confidence: Annotated[float, _share("How sure a pass must be. 0 judges by plain rates.")] = 0.95,
     task_floor: Annotated[float | None, _share("The lowest success rate of any one task.")] = None,
@@ -47,7 +48,6 @@ def gate(
         bool,
         typer.Option("--allow-changes", help="Accept other tasks, rules or noise.", rich_help_panel=_COMPARING),
     ] = False,
-    out: options.OutOption = None,
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Copy junit.xml here.", rich_help_panel=_REPORTING)
     ] = None,
@@ -60,21 +60,13 @@ def gate(
             metavar="URL", envvar="CHAOSBENCH_WEBHOOK", help="Post the verdict here.", rich_help_panel=_REPORTING
         ),
     ] = None,
-    lang: options.LangOption = options.Lang.en,
-    concurrency: options.ConcurrencyOption = 64,
-    workers: options.WorkersOption = None,
-    cluster: options.ClusterOption = None,
-    resume: options.ResumeOption = False,
-    allow_live_writes: options.LiveWritesOption = False,
-    yes: options.YesOption = False,
-) -> None:
+    **shared: Any,
+) -> "Result":
     """Decide whether this version may ship: exit 0 passed, 1 failed, 3 inconclusive."""
     from chaosbench.api.gate import gate as run
 
-    result = run(
+    return run(
         scenario,
-        agent=agent,
-        dataset=dataset,
         at=at or 0.1,
         episodes=episodes,
         max_episodes=max_episodes,
@@ -88,15 +80,5 @@ def gate(
         junit=junit,
         markdown=markdown,
         webhook=webhook,
-        seed=seed,
-        concurrency=concurrency,
-        workers=workers,
-        cluster=cluster,
-        out=out,
-        resume=resume,
-        allow_live_writes=allow_live_writes,
-        yes=yes,
-        lang=lang.value,
-        progress=output.progress(),
+        **shared,
     )
-    output.finish(result, lang.value)

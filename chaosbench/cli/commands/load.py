@@ -1,9 +1,12 @@
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from chaosbench.cli import options, output
+from chaosbench.cli import options
+
+if TYPE_CHECKING:
+    from chaosbench.api.publish import Result
 
 Number = TypeVar("Number")
 
@@ -13,6 +16,7 @@ def register(app: typer.Typer) -> None:
     app.command(rich_help_panel=options.TEST, epilog=example)(load)
 
 
+@options.runs_episodes(without=("concurrency", "cluster"))
 def load(
     scenario: options.ScenarioArgument = None,
     rate: Annotated[str, typer.Option(metavar="N,N", help="Episodes started a second. Default: 20,50,100.")] = "",
@@ -24,39 +28,21 @@ def load(
         typer.Option(metavar="TOOL:START-END", help="Seconds into each level. Add :stall, :brownout or :flapping."),
     ] = None,
     gate: Annotated[bool, typer.Option("--gate", help="Exit 1 if a level breaks a threshold, 3 if unsure.")] = False,
-    seed: options.SeedOption = 0,
-    agent: options.AgentOption = None,
-    dataset: options.DatasetOption = None,
-    out: options.OutOption = None,
-    lang: options.LangOption = options.Lang.en,
-    workers: options.WorkersOption = None,
-    resume: options.ResumeOption = False,
-    allow_live_writes: options.LiveWritesOption = False,
-    yes: options.YesOption = False,
-) -> None:
+    **shared: Any,
+) -> "Result":
     """Find the load at which tools and their fallbacks give way."""
     from chaosbench.api.load import load as run
 
-    result = run(
+    return run(
         scenario,
-        agent=agent,
-        dataset=dataset,
         rates=_numbers(rate, float, "--rate"),
         concurrency=_numbers(concurrency, int, "--concurrency"),
         ratios=_numbers(ratio, options.ratio, "--ratio"),
         duration=duration,
         outages=outage or (),
         gate=gate,
-        seed=seed,
-        workers=workers,
-        out=out,
-        resume=resume,
-        allow_live_writes=allow_live_writes,
-        yes=yes,
-        lang=lang.value,
-        progress=output.progress(),
+        **shared,
     )
-    output.finish(result, lang.value)
 
 
 def _numbers(written: str, read: Callable[[str], Number], option: str) -> list[Number]:

@@ -14,7 +14,8 @@ from chaosbench.report.formats.markdown import markdown
 from chaosbench.report.words import gate as words
 from chaosbench.report.words.summary import problem_text
 from chaosbench.report.words.wording import Wording, ratio_text
-from chaosbench.trace.folder import EVAL_REPORT, JUNIT, MARKDOWN, indented_json
+from chaosbench.trace.files import indented_json
+from chaosbench.trace.folder import EVAL_REPORT, JUNIT, MARKDOWN
 
 
 def gate_conclusion(analysis: Analysis, say: Wording) -> Conclusion:

@@ -1,7 +1,6 @@
 """This run beside the baseline and the earlier runs of the same scenario."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -13,7 +12,7 @@ from chaosbench.governance.summary import Summary
 from chaosbench.report.plots.drawing import Drawing
 from chaosbench.report.plots.trend import trend_chart
 from chaosbench.report.words.wording import Wording, ratio_text
-from chaosbench.trace.folder import Run
+from chaosbench.trace.folder import Run, written_at
 
 _MOST_EARLIER = 8
 _MOST_LOOKED_AT = 100  # of the newest folders beside the run
@@ -68,8 +67,8 @@ def trend(analysis: Analysis, say: Wording) -> Trend:
 
 def _earlier_runs(run: Run) -> list[Compared]:
     home = run.path.resolve()
-    beside = sorted(((_written(file), file.parent) for file in home.parent.glob("*/run.json")), reverse=True)
-    now, found = (run.info.created_at, _written(home / "run.json")), []
+    beside = sorted(((written_at(file), file.parent) for file in home.parent.glob("*/run.json")), reverse=True)
+    now, found = (run.info.created_at, written_at(home / "run.json")), []
     for written, folder in beside[:_MOST_LOOKED_AT]:
         try:
             other = msgspec.json.decode((folder / "run.json").read_bytes(), type=_Identity)
@@ -82,13 +81,6 @@ def _earlier_runs(run: Run) -> list[Compared]:
         if len(found) == _MOST_EARLIER:
             break
     return found[::-1]
-
-
-def _written(file: Path) -> int:
-    try:
-        return file.stat().st_mtime_ns
-    except OSError:
-        return 0
 
 
 def _changes(old: Summary, new: Summary, say: Wording) -> Iterator[str]:

@@ -28,7 +28,8 @@ from chaosbench.report.words.moments import Moment
 from chaosbench.report.words.printable import printable
 from chaosbench.report.words.rules import detail_text
 from chaosbench.report.words.wording import Wording
-from chaosbench.trace.folder import StoredThreshold, replace_file
+from chaosbench.trace.files import replace_file
+from chaosbench.trace.folder import StoredThreshold
 
 MOST_BYTES = 4_500_000
 _MOST_FIGURE_BYTES = 700_000

@@ -13,7 +13,7 @@ from chaosbench.report.plots.overview import has_noise_axis, overview
 from chaosbench.report.plots.raster import can_draw, png
 from chaosbench.report.words.summary import first_sentence, standing
 from chaosbench.report.words.wording import Wording
-from chaosbench.trace.folder import replace_file
+from chaosbench.trace.files import replace_file
 
 _COLUMNS, _MARGIN = 4, 24
 _WIDTH = _COLUMNS * panel.WIDTH + 2 * _MARGIN

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from itertools import islice
 from math import ceil
 from pathlib import Path
@@ -18,8 +19,9 @@ from chaosbench.engine.messages import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.progress import Progress
+from chaosbench.report.words.wording import Language
 from chaosbench.scenario.model import Scenario
-from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo
+from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo, runs_under
 from chaosbench.trace.record import EpisodeHead
 from chaosbench.trace.writer import RunWriter
 
@@ -31,28 +33,28 @@ def even_over_tasks(episodes: int, scenario: Scenario) -> int:
     return ceil(episodes / len(scenario.tasks)) * len(scenario.tasks)
 
 
-class Session:
-    """Use it in a `with`. `yes` lets a costly run go on without asking."""
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Execution):
+    """What sweep, gate and load share, beyond how their episodes are run."""
 
-    def __init__(
-        self,
-        scenario: Scenario,
-        info: RunInfo,
-        execution: Execution,
-        *,
-        out: str | Path | None = None,
-        resume: bool = False,
-        yes: bool = False,
-        progress: Progress | None = None,
-    ) -> None:
-        execution.check(scenario)
+    out: str | Path | None = None
+    resume: bool = False
+    yes: bool = False  # a costly run goes on without asking
+    lang: Language = "en"
+    progress: Progress | None = None
+
+
+class ActiveRun:
+    """Use it in a `with`."""
+
+    def __init__(self, scenario: Scenario, info: RunInfo, options: RunOptions) -> None:
+        options.check(scenario)
         self.scenario = scenario
         self.info = info
-        self.execution = execution
-        self.path = Path(out) if out else _latest_unfinished(info) if resume else RESULTS / info.run_id
-        self.progress = progress or Progress(None)
-        self._resume = resume
-        self._cost_guard = CostGuard(scenario, yes, self.progress)
+        self.options = options
+        self.progress = options.progress or Progress(None)
+        self.path = self._folder()
+        self._cost_guard = CostGuard(scenario, options.yes, self.progress)
         self._piloted = False
         self._aside: list[bytes] | None = None
         self._done: dict[int, bytearray] = {}  # by level, one mark for each episode's place
@@ -60,7 +62,7 @@ class Session:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             stack.push(self._explain_stop)
-            self._writer = stack.enter_context(RunWriter(self.path, self.info, self._resume))
+            self._writer = stack.enter_context(RunWriter(self.path, self.info, self.options.resume))
             self.info = self._writer.info
             stack.enter_context(self.progress)
             self.progress.expect(self.planned)
@@ -70,7 +72,7 @@ class Session:
             stack.callback(self._writer.save_info)
             stack.callback(self._keep_spend)
             self.coordinator = stack.enter_context(
-                coordinator_for(self.scenario, self.execution, self.planned, self._store, self.resources, self._alerts)
+                coordinator_for(self.scenario, self.options, self.planned, self._store, self.resources, self._alerts)
             )
             self._stack = stack.pop_all()
         return self
@@ -92,22 +94,22 @@ class Session:
 
     def run_plan(self) -> None:
         """Run what the plan still lacks, in rising order. The clean level ends first, so that noise can't reach it."""
-        self.run(self._missing(0))
-        self.run(job for level in range(1, len(self.info.levels)) for job in self._missing(level))
+        self._run(self._missing(0))
+        self._run(job for level in range(1, len(self.info.levels)) for job in self._missing(level))
 
-    def run(self, jobs: Iterable[Job]) -> None:
+    def _run(self, jobs: Iterable[Job]) -> None:
         jobs = iter(jobs)
         if not self._piloted:
             self._piloted = True
-            self.coordinator.run(islice(jobs, PILOT_EPISODES), self.execution.concurrency)
-        self.coordinator.run(jobs, self.execution.concurrency)
+            self.coordinator.run(islice(jobs, PILOT_EPISODES), self.options.concurrency)
+        self.coordinator.run(jobs, self.options.concurrency)
         self._writer.save_info()  # with the notes, which the summary reads from disk
 
     def rehearse(self, jobs: Iterable[Job]) -> bytes:
         """Run episodes that belong to no level, and give their lines."""
         aside: list[bytes] = []
         self._aside = aside
-        self.coordinator.run(jobs, self.execution.concurrency)
+        self.coordinator.run(jobs, self.options.concurrency)
         self._aside = None
         return b"".join(aside)
 
@@ -117,6 +119,20 @@ class Session:
         heads = msgspec.json.Decoder(EpisodeHead).decode_lines(lines)
         self.progress.advance(-len(heads))
         return heads
+
+    def _folder(self) -> Path:
+        """Without `out`, to resume means the newest run of this command and scenario."""
+        info, options = self.info, self.options
+        if options.out:
+            return Path(options.out)
+        if options.resume:
+            if last := next((run for run in runs_under(RESULTS) if run.is_of(info.name, info.kind)), None):
+                return last.path
+            absent = f"{RESULTS}/ holds no {info.kind} of '{info.name}'"
+            if options.allow_live_writes:
+                raise BadInput(f"--resume: {absent}. Name its folder with --out, or leave --resume out to start anew.")
+            self.progress.say(f"{absent}, so this starts one.")  # it may have been cut off before it had a folder
+        return RESULTS / info.run_id
 
     def _missing(self, level: int) -> Iterator[Job]:
         tasks, planned, seed = self.scenario.tasks, self.info.levels[level], self.info.seed
@@ -168,11 +184,3 @@ class Session:
             self.progress.say(f"Interrupted. {advice}")
         if isinstance(error, BadInput) and hasattr(self, "_writer"):
             self._writer.discard_if_empty()
-
-
-def _latest_unfinished(info: RunInfo) -> Path:
-    """The run that `--resume` means without `--out`: the newest of this command and scenario."""
-    for path in sorted(RESULTS.glob(f"*-{info.kind}-*/run.json"), reverse=True):
-        if Run(path.parent).info.name == info.name:
-            return path.parent
-    raise BadInput(f"--resume: {RESULTS}/ holds no {info.kind} of '{info.name}'. Name the run folder with --out.")
