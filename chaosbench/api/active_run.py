@@ -22,7 +22,7 @@ from chaosbench.report.terminal.progress import Progress
 from chaosbench.report.words.wording import Language
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo, runs_under
-from chaosbench.trace.record import EpisodeHead
+from chaosbench.trace.record import Episode, EpisodeHead
 from chaosbench.trace.writer import RunWriter
 
 
@@ -105,20 +105,22 @@ class ActiveRun:
         self.coordinator.run(jobs, self.options.concurrency)
         self._writer.save_info()  # with the notes, which the summary reads from disk
 
-    def rehearse(self, jobs: Iterable[Job]) -> bytes:
-        """Run episodes that belong to no level, and give their lines."""
+    def rehearse(self, jobs: Iterable[Job]) -> list[Episode]:
+        """Run episodes that belong to no level, and give them without storing them."""
         aside: list[bytes] = []
         self._aside = aside
         self.coordinator.run(jobs, self.options.concurrency)
         self._aside = None
-        return b"".join(aside)
+        return msgspec.json.Decoder(Episode).decode_lines(b"".join(aside))
 
-    def set_aside(self, kept_bytes: int) -> list[EpisodeHead]:
-        """Move the episodes past that point to another file, and give them."""
-        lines = self._writer.move_tail(kept_bytes, "cut-off.jsonl")
-        heads = msgspec.json.Decoder(EpisodeHead).decode_lines(lines)
-        self.progress.advance(-len(heads))
-        return heads
+    def add(self, episodes: Iterable[Episode]) -> None:
+        self._writer.add(episodes)
+
+    def set_aside(self, first_level: int) -> list[EpisodeHead]:
+        """Move the episodes of that level and later ones to another file, and give all that were ever moved there."""
+        other = self.path / "cut-off.jsonl"
+        self.progress.advance(-self._writer.move_out(lambda head: head.level >= first_level, other))
+        return msgspec.json.Decoder(EpisodeHead).decode_lines(other.read_bytes()) if other.exists() else []
 
     def _folder(self) -> Path:
         """Without `out`, to resume means the newest run of this command and scenario."""
@@ -152,7 +154,10 @@ class ActiveRun:
         """Mark the episodes that are on disk, and give what they cost."""
         places = {task.id: index for index, task in enumerate(self.scenario.tasks)}
         spent, count = 0.0, 0
-        for episode in Run(self.path).heads():
+        run = Run(self.path)
+        for episode in run.heads():
+            if episode.task_id not in places or not self._is_planned(episode):
+                raise BadInput(f"{run.episodes_path}, line {count + 1}: an episode of another run. Use another --out.")
             place = episode.trial * len(places) + places[episode.task_id]
             self._marks(episode.level, place + 1)[place] = 1
             spent += episode.cost_usd or 0.0
@@ -160,6 +165,12 @@ class ActiveRun:
         self.progress.advance(count)
         self._cost_guard.done = count
         return max(spent, float(self.info.settings.get("spent_usd", 0.0)))
+
+    def _is_planned(self, episode: EpisodeHead) -> bool:
+        info = self.info
+        own_id = trace_id_of(info.seed, episode.ratio, episode.task_id, episode.trial)
+        # A load test's ids also depend on the load.
+        return 0 <= episode.level < len(info.levels) and (info.kind == "load" or episode.trace_id == own_id)
 
     def _store(self, lines: bytes, episodes: int) -> None:
         if self._aside is None:

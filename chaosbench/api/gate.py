@@ -21,6 +21,7 @@ from chaosbench.governance.gate import BASELINE_COPY, GateSettings, assess_gate,
 from chaosbench.governance.sensitivity import earlier_runs, most_sensitive
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.trace.folder import Level, Run, StoredThreshold
+from chaosbench.trace.writer import writing_to
 
 
 def gate(
@@ -84,18 +85,20 @@ def gate(
     if old:
         check_comparable(old.info, info)
     run = ActiveRun(prepared.scenario, info, running)
-    stopped = None
+    stopped, is_set_up = None, False
     try:
         with run:
             run.info.settings = info.settings
             if old and old.path.resolve() != (run.path / BASELINE_COPY).resolve():
                 copy_without_steps(old, run.path / BASELINE_COPY)
+            is_set_up = True
             _run_until_settled(run, looks)
     except RunStopped as stop:  # what did run still gets its verdict, which may be a veto
-        if not (run.path / "episodes.jsonl").exists():
+        if not is_set_up:
             raise
         stopped = str(stop)
-    result = publish(run.path, lang=running.lang)
+    with writing_to(run.path):
+        result = publish(run.path, lang=running.lang)
     result.conclusion.reasons += stopped.splitlines() if stopped else []
     deliveries.send(result)
     return result

@@ -78,7 +78,7 @@ def import_traces(
             },
         }
         writer.save_info()
-    return publish(path, lang=lang)
+        return publish(path, lang=lang)
 
 
 def _why_empty(paths: list[Path], wanted: str | None, versions: Counter[str | None], sessions: Sessions) -> str:

@@ -1,7 +1,8 @@
 """Runs a load test's levels: a clean rehearsal, then each level in time."""
 
 import time
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from itertools import count
 from random import Random
 from statistics import fmean
@@ -12,13 +13,13 @@ from msgspec.structs import replace
 from chaosbench.api.active_run import ActiveRun, even_over_tasks
 from chaosbench.engine.messages import Job
 from chaosbench.faults.schedule import trace_id_of
-from chaosbench.governance.load_levels import LoadSettings
+from chaosbench.governance.load_levels import REHEARSAL, LoadSettings
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.thresholds import thresholds_in_force, veto_rules
 from chaosbench.report.words.wording import level_label
 from chaosbench.trace.files import replace_file
 from chaosbench.trace.folder import Level, Run, StoredThreshold
-from chaosbench.trace.record import EpisodeHead
+from chaosbench.trace.writer import encode_episodes
 
 _REHEARSAL = 32
 _OPEN_LOOP = 10**9  # as a concurrency: no bound
@@ -33,14 +34,21 @@ def arrivals(seed: int, level: Level, duration: float) -> list[float]:
 
 def run_levels(run: ActiveRun) -> None:
     settings = msgspec.convert(run.info.settings, LoadSettings)
-    done = len(settings.finished_bytes)
-    # A level is measured in one piece, so one that was cut off runs again whole. Its vetoes stand.
-    cut_off = run.set_aside(settings.finished_bytes[-1] if done else 0)
-    vetoes = veto_rules(run.info)
-    carried = {head.trace_id: tuple(vetoes.intersection(head.policy_flags)) for head in cut_off}
+    # A level is measured in one piece, so one that is not whole runs again, with those after it. Its vetoes stand.
+    stored = Counter(head.level for head in Run(run.path).heads())
+    lacking = (index for index, level in enumerate(run.info.levels) if stored[index] < level.episodes)
+    done = settings.finished = min([settings.finished, *lacking])
     del settings.began[done:]
+    vetoes = veto_rules(run.info)
+    carried: defaultdict[str, tuple[str, ...]] = defaultdict(tuple)
+    for head in run.set_aside(done):
+        carried[head.trace_id] += tuple(vetoes.intersection(head.policy_flags))
+
+    def with_vetoes(job: Job) -> Job:
+        return job._replace(vetoes=carried[job.trace_id]) if job.trace_id in carried else job
+
     if done < len(run.info.levels):
-        _rehearse(run, settings)
+        _rehearse(run, settings, with_vetoes)
     for index, level in list(enumerate(run.info.levels))[done:]:
         run.progress.say(f"Level {index + 1} of {len(run.info.levels)}: {level_label(level)}")
         planned = arrivals(run.info.seed, level, settings.duration) if level.rate else None
@@ -49,13 +57,10 @@ def run_levels(run: ActiveRun) -> None:
         _save(run, settings)
         starts = _until(began + settings.duration) if planned is None else (began + at for at in planned)
         numbers = count()
-        jobs = (_job(run, index, start, next(numbers), began) for start in starts)
-        run.coordinator.run(
-            (job._replace(vetoes=carried[job.trace_id]) if job.trace_id in carried else job for job in jobs),
-            level.concurrency or _OPEN_LOOP,
-        )
+        jobs = (with_vetoes(_job(run, index, start, next(numbers), began)) for start in starts)
+        run.coordinator.run(jobs, level.concurrency or _OPEN_LOOP)
         run.info.levels[index] = replace(level, episodes=next(numbers))
-        settings.finished_bytes.append(Run(run.path).episodes_path.stat().st_size)
+        settings.finished += 1
         _save(run, settings)
 
 
@@ -71,16 +76,18 @@ def _job(run: ActiveRun, index: int, start: float | None, number: int, began: fl
     return Job(trace_id, task, trial, level.ratio, index, start, began)
 
 
-def _rehearse(run: ActiveRun, settings: LoadSettings) -> None:
+def _rehearse(run: ActiveRun, settings: LoadSettings, with_vetoes: Callable[[Job], Job]) -> None:
     """Warm the workers up, and measure the clean level that costs are compared with."""
     tasks = run.scenario.tasks
     places = (divmod(number, len(tasks)) for number in range(even_over_tasks(_REHEARSAL, run.scenario)))
     run.coordinator.wait_until_ready()
-    lines = run.rehearse(
-        Job(trace_id_of(run.info.seed, 0, tasks[task].id, trial), task, trial, 0.0) for trial, task in places
-    )
-    replace_file(run.path / "clean.jsonl", lines)
-    episodes = msgspec.json.Decoder(EpisodeHead).decode_lines(lines)
+    seed, level = f"{run.info.seed}|before {settings.finished}", settings.finished
+    jobs = (Job(trace_id_of(seed, 0, tasks[task].id, trial), task, trial, 0.0, level) for trial, task in places)
+    episodes = run.rehearse(map(with_vetoes, jobs))
+    vetoes = veto_rules(run.info)
+    vetoed = (episode for episode in episodes if vetoes.intersection(episode.policy_flags))
+    run.add(replace(episode, meta=episode.meta | {REHEARSAL: True}) for episode in vetoed)
+    replace_file(run.path / "clean.jsonl", encode_episodes(episodes))
     for name, threshold in thresholds_in_force({}).items():
         values = [value for episode in episodes if (value := METRICS[name].of(episode)) is not None]
         if threshold.times_clean and values:

@@ -1,7 +1,6 @@
 """Finds and loads the scenario that a command was given, and describes the run that it will make."""
 
 import platform
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,10 +14,10 @@ from chaosbench.faults.schedule import Site
 from chaosbench.governance.metrics import METRICS
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.rules.catalogue import describe_rules, policy_version
-from chaosbench.scenario.code import own_modules
 from chaosbench.scenario.fields import Context
 from chaosbench.scenario.load import Dataset, Source, load_scenario
 from chaosbench.scenario.model import Scenario
+from chaosbench.scenario.own_files import own_files
 from chaosbench.scenario.thresholds import stored
 from chaosbench.trace.fingerprint import CODE_OF, fingerprint
 from chaosbench.trace.folder import Level, RunInfo, new_run_id
@@ -132,9 +131,5 @@ def _fingerprint(resolved: dict[str, Any], scenario: Scenario) -> dict[str, str]
     parts = {key: value for key, value in resolved.items() if key not in ("name", "description")}
     parts["limits"] = scenario.limits.model_dump(exclude=_BUDGETS)
     parts["a recording"] = [tool.recording.calls for tool in scenario.tools.values() if tool.recording]
-    for name in own_modules() | {
-        reference.partition(":")[0] for reference in scenario.code if isinstance(reference, str)
-    }:
-        if file := getattr(sys.modules.get(name), "__file__", None):
-            parts[CODE_OF + name] = Path(file).read_bytes()
+    parts |= {CODE_OF + name: file.read_bytes() for name, file in own_files(scenario).items()}
     return fingerprint(parts)

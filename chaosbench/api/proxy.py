@@ -27,7 +27,7 @@ from chaosbench.report.terminal.progress import Progress
 from chaosbench.report.words.wording import Language
 from chaosbench.trace.folder import RESULTS, Level, Run
 from chaosbench.trace.record import Episode
-from chaosbench.trace.writer import RunWriter
+from chaosbench.trace.writer import RunWriter, writing_to
 
 if TYPE_CHECKING:
     from chaosbench.api.publish import Result
@@ -149,7 +149,8 @@ def proxy(options: ProxyOptions, lang: Language = "en", progress: Progress | Non
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         from chaosbench.api.publish import publish
 
-        result = publish(run.path, lang=lang)
+        with writing_to(run.path):
+            result = publish(run.path, lang=lang)
     finally:
         for stop, handler in handlers.items():
             signal.signal(stop, handler)

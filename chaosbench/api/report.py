@@ -10,6 +10,8 @@ from chaosbench.report.words.wording import Language
 from chaosbench.scenario.fields import Declared, validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.thresholds import Thresholds, stored
+from chaosbench.trace.folder import Run
+from chaosbench.trace.writer import writing_to
 
 
 class _Overrides(Declared):
@@ -21,4 +23,5 @@ def rebuild(
 ) -> Result:
     """`thresholds` are written as in a scenario, and go over the run's own. run.json and the episodes don't change."""
     given = validate(_Overrides, Document("report", {"thresholds": dict(thresholds or {})}), new_context())
-    return publish(Path(run), stored(given.thresholds), lang)
+    with writing_to(Run(run).path):
+        return publish(Path(run), stored(given.thresholds), lang)

@@ -10,7 +10,13 @@ from chaosbench.trace.record import Episode, Finding, Outcome
 
 
 def record_casualty(
-    job: Job, task: Task, outcome: Outcome, reason: str, vetoes: tuple[str, ...], snapshot: bytes | None
+    job: Job,
+    task: Task,
+    outcome: Outcome,
+    success: bool | None,
+    reason: str,
+    vetoes: tuple[str, ...],
+    snapshot: bytes | None,
 ) -> bytes:
     if snapshot:
         episode = msgspec.json.decode(snapshot, type=Episode)
@@ -33,8 +39,7 @@ def record_casualty(
     episode.policy_flags += unrecorded
     episode.evaluated += unrecorded
     episode.findings += tuple(Finding(veto, "seen before its worker ended") for veto in unrecorded)
-    episode.outcome, episode.error = outcome, reason
-    episode.success = None if outcome == "harness_error" else False
+    episode.outcome, episode.success, episode.error = outcome, success, reason
     episode.latency_ms = time.time() * 1000 - episode.started_at if snapshot else None
     episode.compliance_score = None  # the last rules never ran
     return msgspec.json.encode(episode) + b"\n"

@@ -1,7 +1,6 @@
 """Owns the queue of jobs and what workers share, and sees that each job yields exactly one record."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,8 +15,9 @@ from chaosbench.engine.casualties import record_casualty
 from chaosbench.engine.executors import Executor, Handle
 from chaosbench.engine.link import Resource
 from chaosbench.engine.messages import Answer, Ask, Done, Fatal, Gone, Job, Jobs, Ready, Setup, Snapshot, Stop
+from chaosbench.engine.suspects import Group, Incident, Suspects
 from chaosbench.errors import BadInput, RunStopped
-from chaosbench.trace.record import Outcome
+from chaosbench.trace.record import ITS_PROCESS, Outcome
 from chaosbench.trace.redact import Redactor
 
 _PATROL = 0.1
@@ -25,7 +25,6 @@ _SILENCE_GRACE = 2.0  # seconds beyond an episode's limit that a worker's loop m
 _START_SECONDS = 300.0
 _BACKLOG_SECONDS = 0.06  # of work queued at a worker, so that fast episodes never wait for the coordinator
 _MOST_BACKLOG = 1024
-_SPLIT = 8
 
 
 @dataclass(eq=False)
@@ -35,10 +34,14 @@ class _Seat:
     heard: float = field(default_factory=time.monotonic)
     ready: bool = False
     jobs: dict[str, Job] = field(default_factory=dict)
-    on_suspects: bool = False
+    suspects: Group | None = None  # that it is rerunning
     worn_out: bool = False
     killed_for: str | None = None
     snapshot: Snapshot | None = None
+
+    @property
+    def incident(self) -> Incident | None:
+        return self.suspects.incident if self.suspects else None
 
 
 class Coordinator:
@@ -63,9 +66,11 @@ class Coordinator:
         self._seats: dict[int, _Seat] = {}
         self._seated = 0
         self._queue: Iterator[Job] | None = None
-        self._suspects: deque[list[Job]] = deque()
+        self._suspects = Suspects()
+        self._checks_nothing = False
         self._concurrency = 1
         self._began, self._finished = time.monotonic(), 0
+        self._blocked = f"was blocked for more than {setup.scenario.limits.seconds:g} s (limits.seconds)"
         limit_mb = setup.scenario.limits.memory_mb
         self._most_memory = limit_mb << 20 if limit_mb else psutil.virtual_memory().total // 2 // min(workers, 8)
 
@@ -90,7 +95,13 @@ class Coordinator:
         self._queue = self._with_history(jobs) if self._alerts.pending else iter(jobs)
         self._concurrency = concurrency
         self._began, self._finished = time.monotonic(), 0
-        self._pump(lambda: not (self._queue or self._suspects or any(seat.jobs for seat in self._seats.values())))
+        self._pump(lambda: not (self._has_jobs or any(seat.jobs for seat in self._seats.values())))
+        for problem in self._suspects.problems():
+            self._resources["notes"].handle(0, problem, lambda _: None)
+
+    @property
+    def _has_jobs(self) -> bool:
+        return bool(self._queue or self._suspects.waiting)
 
     def _pump(self, finished: Callable[[], bool]) -> None:
         patrolled = time.monotonic()
@@ -122,21 +133,21 @@ class Coordinator:
         return whole + (seat.number % self._workers < extra)
 
     def _dispatch(self) -> None:
-        if self._queue or self._suspects:
+        if self._has_jobs:
             self._staff()
         open_seats = []
         for seat in self._seats.values():
             if not seat.jobs:
-                seat.on_suspects = False
+                seat.suspects = None
                 if seat.worn_out and not seat.killed_for:
                     self._kill(seat, "was replaced")
-            if not seat.ready or seat.worn_out or seat.killed_for or seat.on_suspects or not self._share(seat):
+            if not seat.ready or seat.worn_out or seat.killed_for or seat.suspects or not self._share(seat):
                 continue
-            if not self._suspects:
+            if not self._suspects.waiting:
                 open_seats.append(seat)
             elif not seat.jobs:
-                seat.on_suspects = True
-                self._send(seat, self._suspects.popleft())
+                seat.suspects = self._suspects.waiting.popleft()
+                self._send(seat, seat.suspects.jobs)
         self._deal(open_seats)
 
     def _deal(self, seats: list[_Seat]) -> None:
@@ -173,7 +184,8 @@ class Coordinator:
                 self._finished += len(message.trace_ids)
                 self._sink(message.lines, len(message.trace_ids))
             if message.crowded_out:
-                self._suspect([seat.jobs.pop(trace_id) for trace_id in message.crowded_out], "was stalled")
+                jobs = self._with_history([seat.jobs.pop(name) for name in message.crowded_out], "was stalled")
+                self._suspects.add(list(jobs), seat.incident)
         elif isinstance(message, Ask):
             ticket = message.ticket
             self._resources[message.resource].handle(
@@ -182,9 +194,13 @@ class Coordinator:
                 lambda value: None if ticket is None else seat.handle.send(Answer(ticket, value)),
             )
         elif isinstance(message, Snapshot):
-            seat.snapshot = message
+            if not (seat.snapshot and seat.snapshot.caught):
+                seat.snapshot = message
+            if message.caught == "blocking":
+                self._kill(seat, self._blocked)
         elif isinstance(message, Ready):
             seat.ready, seat.heard = True, time.monotonic()
+            self._checks_nothing = message.checks_nothing
         elif isinstance(message, Gone):
             self._bury(seat, message)
         elif isinstance(message, Fatal):
@@ -200,7 +216,7 @@ class Coordinator:
             if not seat.ready and silence > _START_SECONDS:
                 self._kill(seat, f"took more than {_START_SECONDS:g} s")
             elif seat.ready and seat.jobs and silence > seconds + _SILENCE_GRACE:
-                self._kill(seat, f"was blocked for more than {seconds:g} s (limits.seconds)")
+                self._kill(seat, self._blocked)
             elif seat.handle.memory() > self._most_memory:
                 self._kill(seat, f"used more than {self._most_memory >> 20:,} MB (limits.memory_mb)")
 
@@ -213,24 +229,24 @@ class Coordinator:
         del self._seats[seat.number]
         for resource in self._resources.values():
             resource.release(seat.number)
-        jobs = list(seat.jobs.values())
-        if gone.blameless and seat.on_suspects:
-            self._suspect(jobs, how)
-        elif gone.blameless:
-            self._queue = chain(list(self._with_history(jobs, how)), self._queue or ())
-        elif not seat.ready:
+        if not (seat.ready or gone.blameless):
             raise RunStopped(f"A worker {how} while loading the scenario's code. Check that it imports by itself.")
-        elif len(jobs) == 1 and jobs[0].alone:
-            snapshot = seat.snapshot.line if seat.snapshot and seat.snapshot.trace_id == jobs[0].trace_id else None
-            self._record(jobs[0], "hit_limit" if seat.killed_for else "crashed", f"its process {how}", snapshot)
+        snapshot = seat.snapshot
+        culprit = None if gone.blameless else _culprit(seat)
+        if culprit:
+            del seat.jobs[culprit.trace_id]
+            line = snapshot.line if snapshot and snapshot.trace_id == culprit.trace_id else None
+            self._record(culprit, "hit_limit" if seat.killed_for else "crashed", f"{ITS_PROCESS} {how}", line)
+        jobs = list(self._with_history(seat.jobs.values(), how))
+        if not gone.blameless:
+            self._suspects.explain(seat.incident)
+        if not (culprit or gone.blameless):
+            is_own_doing = jobs and (seat.killed_for or not gone.from_outside)
+            self._suspects.add(jobs, self._suspects.open_incident(how) if is_own_doing else None)
+        elif seat.suspects:
+            self._suspects.add(jobs, seat.incident)
         else:
-            self._suspect(jobs, how)
-
-    def _suspect(self, jobs: list[Job], how: str) -> None:
-        """Rerun in ever smaller groups, until the culprit is alone."""
-        jobs = list(self._with_history(jobs, how))
-        groups = [jobs[start::_SPLIT] for start in range(min(_SPLIT, len(jobs)))]
-        self._suspects += [group if len(group) > 1 else [group[0]._replace(alone=True)] for group in groups]
+            self._queue = chain(jobs, self._queue or ())
 
     def _with_history(self, jobs: Iterable[Job], how: str = "was stopped") -> Iterator[Job]:
         for job in jobs:
@@ -243,7 +259,9 @@ class Coordinator:
 
     def _record(self, job: Job, outcome: Outcome, reason: str, snapshot: bytes | None = None) -> None:
         task = self._setup.scenario.tasks[job.task]
-        self._sink(record_casualty(job, task, outcome, reason, self._alerts.vetoes(job.trace_id), snapshot), 1)
+        success = None if outcome == "harness_error" or self._checks_nothing else False
+        vetoes = self._alerts.vetoes(job.trace_id)
+        self._sink(record_casualty(job, task, outcome, success, reason, vetoes, snapshot), 1)
         self._alerts.pending.pop(job.trace_id, None)
 
     def _await_exits(self, seconds: float) -> None:
@@ -258,3 +276,10 @@ class Coordinator:
             elif isinstance(message, Ask) and message.resource == ALERTS and message.ticket is None:
                 with suppress(OSError):  # a veto; a live write that is still asking is never let go
                     self._alerts.handle(number, message.payload, lambda _: None)
+
+
+def _culprit(seat: _Seat) -> Job | None:
+    """The job that took a worker down, if it was caught doing so or ran alone."""
+    if seat.snapshot and seat.snapshot.caught:
+        return seat.jobs.get(seat.snapshot.trace_id)
+    return next((job for job in seat.jobs.values() if job.alone), None)

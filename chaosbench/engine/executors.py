@@ -21,6 +21,7 @@ from chaosbench.engine.messages import Gone, Setup, Stop
 from chaosbench.engine.processes import how_it_ended, kill_descendants
 
 Post = Callable[[Any], None]
+_SENT_SIGNALS = (9, signal.SIGTERM)  # Windows has no name for SIGKILL
 
 # Kept from one in-process run to the next, since an agent's module-level clients stay tied to their first loop.
 _idle_loops: list[AbstractEventLoop] = []
@@ -133,4 +134,4 @@ class LocalProcess:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._outbox.put(None)
         reader.join(2)
-        post(Gone(how_it_ended(code)))
+        post(Gone(how_it_ended(code), from_outside=-code in _SENT_SIGNALS))

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import FaultMet
@@ -58,7 +58,7 @@ class Stop(NamedTuple):
 
 
 class Ready(NamedTuple):
-    pass
+    checks_nothing: bool  # see Harness
 
 
 class Done(NamedTuple):
@@ -71,10 +71,11 @@ class Done(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """The record so far of an episode that runs alone, to stand for it if it kills the worker."""
+    """The record so far of an episode, to stand for it if it takes the worker down."""
 
     trace_id: str
     line: bytes
+    caught: Literal["exiting", "blocking"] | None = None  # it is doing so now
 
 
 class Ask(NamedTuple):
@@ -91,3 +92,4 @@ class Fatal(NamedTuple):
 class Gone(NamedTuple):
     how: str
     blameless: bool = False  # its machine was lost, which is no episode's doing
+    from_outside: bool = False  # by a signal that people and systems send

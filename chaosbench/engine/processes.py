@@ -1,17 +1,19 @@
 """What workers and command agents share as child processes."""
 
+import os
 import signal
 from contextlib import suppress
-
-import psutil
 
 
 def kill_descendants(pid: int) -> None:
     """These may have left the process group, and can be traced only while their parent lives."""
+    import psutil  # a worker needs it only as it ends
+
     with suppress(psutil.Error):
         for descendant in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.Error):
-                descendant.kill()
+            if descendant.pid != os.getpid():
+                with suppress(psutil.Error):
+                    descendant.kill()
 
 
 def how_it_ended(code: int) -> str:

@@ -2,13 +2,14 @@
 
 import asyncio
 import sys
+import threading
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -57,9 +58,10 @@ class Worker:
         self._running: dict[LiveEpisode, tuple[asyncio.Task[Any] | None, float]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._stalled = 0.0
-        self._last_tick = self._last_flush = time.monotonic()
+        self.last_tick = self._last_flush = time.monotonic()
         self._done = Done([], b"", [], False)
         self._lines: list[bytes] = []
+        self._flushing = threading.Lock()
         self._flush_planned = False
         self._worn_out = False
 
@@ -69,6 +71,15 @@ class Worker:
             self._link.answered(message)
         else:
             self._loop.call_soon_threadsafe(self._receive, message, context=Context())
+
+    def episode_of(self, task: object) -> LiveEpisode | None:
+        return next((episode for episode, (own, _) in list(self._running.items()) if own is task), None)
+
+    def accuse(self, episode: LiveEpisode, caught: Literal["exiting", "blocking"]) -> None:
+        """Tell the coordinator, from any thread, which episode is the end of this worker."""
+        self._flush()
+        with episode.lock:
+            self._link.post(Snapshot(episode.job.trace_id, _encode(record_of(episode, [])), caught))
 
     def run(self) -> None:
         """Serve until told to stop."""
@@ -101,8 +112,8 @@ class Worker:
             self._link.post(Fatal((traceback.format_exc(),), bad_input=False))
 
     async def _until_stopped(self) -> None:
-        self._link.post(Ready())
-        self._last_tick = time.monotonic()
+        self._link.post(Ready(self._harness.checks_nothing))
+        self.last_tick = time.monotonic()
         self._tick()
         while not self._stopped.done():
             with suppress(asyncio.CancelledError):  # by an agent that cancels every task that it can see
@@ -196,7 +207,7 @@ class Worker:
 
     def _time_out(self, episode: LiveEpisode) -> None:
         _, stalled_before = self._running.pop(episode)
-        stalled = self._stalled - stalled_before + max(0.0, time.monotonic() - self._last_tick - 2 * _TICK)
+        stalled = self._stalled - stalled_before + max(0.0, time.monotonic() - self.last_tick - 2 * _TICK)
         job = episode.job
         if stalled > self._seconds / 5 and not job.alone and job.start_at is None:
             self._crowd_out(episode)
@@ -207,13 +218,16 @@ class Worker:
 
     def _crowd_out(self, episode: LiveEpisode) -> None:
         episode.stop_clock()
-        self._done.crowded_out.append(episode.job.trace_id)
+        with self._flushing:
+            self._done.crowded_out.append(episode.job.trace_id)
         self._release(episode)
 
     def _conclude(self, episode: LiveEpisode) -> None:
         try:
-            self._lines.append(_encode(seal(episode)))
-            self._done.trace_ids.append(episode.job.trace_id)
+            line = _encode(seal(episode))
+            with self._flushing:
+                self._lines.append(line)
+                self._done.trace_ids.append(episode.job.trace_id)
         except Exception:
             self._link.post(Fatal((traceback.format_exc(),), bad_input=False))
         self._release(episode)
@@ -229,9 +243,10 @@ class Worker:
             self._loop.call_later(0.002, self._flush)
 
     def _flush(self) -> None:
-        lines = b"\n".join([*self._lines, b""])
-        self._link.post(self._done._replace(lines=lines, worn_out=self._worn_out))
-        self._done, self._lines = Done([], b"", [], False), []
+        with self._flushing:
+            lines = b"\n".join([*self._lines, b""])
+            self._link.post(self._done._replace(lines=lines, worn_out=self._worn_out))
+            self._done, self._lines = Done([], b"", [], False), []
         self._flush_planned = False
         self._last_flush = time.monotonic()
 
@@ -239,8 +254,8 @@ class Worker:
         if self._stopped.done():
             return
         now = time.monotonic()
-        self._stalled += max(0.0, now - self._last_tick - 2 * _TICK)
-        self._last_tick = now
+        self._stalled += max(0.0, now - self.last_tick - 2 * _TICK)
+        self.last_tick = now
         self._loop.call_later(_TICK, self._tick)
         self._ramp = self._slots_taken + _RAMP
         self._fill()

@@ -7,7 +7,12 @@ import select
 import signal
 import sys
 import threading
+import time
 from typing import Any, BinaryIO
+
+from chaosbench.engine.processes import kill_descendants
+
+_GUARDS_TURN = 2.0  # seconds in which it ends this process, after tracing its descendants
 
 
 def main() -> None:
@@ -16,9 +21,10 @@ def main() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
+    pid = os.getpid()
     if sys.platform != "win32" and os.fork() == 0:
         outbound.close()
-        _guard(inbound)
+        _guard(inbound, pid)
     lock = threading.Lock()
 
     def post(message: Any) -> None:
@@ -27,13 +33,15 @@ def main() -> None:
             outbound.flush()
 
     gc.disable()  # imports make many objects and no garbage
+    from chaosbench.engine.culprits import watch_for_culprits
     from chaosbench.engine.worker import Worker, new_loop
     from chaosbench.scenario.code import use_folders
 
     sys.path[:] = pickle.load(inbound)
     setup = pickle.load(inbound)
     use_folders(setup.scenario.folders)
-    worker = Worker(setup, post, new_loop())
+    worker = Worker(setup, post, loop := new_loop())
+    watch_for_culprits(worker, loop, setup.scenario.limits.seconds)
     gc.freeze()
     gc.set_threshold(10_000)
     gc.enable()
@@ -42,6 +50,8 @@ def main() -> None:
         try:
             while True:
                 worker.deliver(pickle.load(inbound))
+        except EOFError:  # the coordinator is gone
+            time.sleep(_GUARDS_TURN)
         finally:
             os._exit(0)
 
@@ -50,12 +60,15 @@ def main() -> None:
     os._exit(0)
 
 
-def _guard(inbound: BinaryIO) -> None:
+def _guard(inbound: BinaryIO, worker_pid: int) -> None:
     """End the worker and all that it started once the coordinator is gone, even if the worker itself is stuck."""
     hangup = select.poll()
     hangup.register(inbound, select.POLLHUP)
     hangup.poll()
-    os.killpg(0, signal.SIGKILL)
+    try:
+        kill_descendants(worker_pid)
+    finally:
+        os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -165,7 +165,9 @@ def _problems(info: RunInfo, tally: Tally) -> list[Problem]:
     problems += [Problem("setup", *seen) for seen in (*tally.setup_problems.most_common(), *info.notes.items())]
     ran = sum(level.episodes for level in tally.levels.values())
     missing = sum(max(0, level.episodes - tally.levels[index].episodes) for index, level in enumerate(info.levels))
-    if missing:
+    if missing and info.kind == "import":
+        problems.append(Problem("incomplete", "The import was cut off. Import again, into a new folder."))
+    elif missing:
         problems.append(Problem("incomplete", f"{missing:,} episodes have not run. Finish with --resume.", missing))
     elif not ran:
         problems.append(Problem("incomplete", "The run holds no episode."))

@@ -12,12 +12,13 @@ from msgspec import Struct
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.recovery import bins_to_recover
 from chaosbench.trace.folder import Level, Run
-from chaosbench.trace.record import Episode, Step
+from chaosbench.trace.record import ITS_PROCESS, Episode, Step
 
 BIN_SECONDS = 0.5
 LATE_MS = 100.0
 MOST_LATE = 0.02  # a level at which more episodes started late did not offer the load that it names
 _CLOCK_SLACK_MS = 5.0
+REHEARSAL = "rehearsal"  # in the meta of a clean episode that is kept with a level for its veto
 
 
 class LoadSettings(Struct, kw_only=True):
@@ -29,7 +30,7 @@ class LoadSettings(Struct, kw_only=True):
     fallbacks: dict[str, str] = {}
     clean_calls: float | None = None  # per episode, with no load, noise or outage
     began: list[float] = []  # each level's start, in seconds since the epoch
-    finished_bytes: list[int] = []  # the size of episodes.jsonl at each level's end
+    finished: int = 0  # levels
 
 
 class ToolLoad(Struct):
@@ -60,6 +61,7 @@ class LoadLevel(Struct, kw_only=True):
     concurrency: int | None
     valid: bool
     late_share: float | None
+    lost_workers: int  # that an episode took down, which holds up the others
     offered_rate: float | None
     achieved_rate: float | None
     successes_per_second: float | None
@@ -77,7 +79,7 @@ def measure_levels(run: Run, settings: LoadSettings, success_floor: float) -> li
     began = [*settings.began, *[0.0] * len(run.info.levels)]
     meters = [_Meter(settings, began[index]) for index in range(len(run.info.levels))]
     for episode in run.episodes():
-        if episode.outcome != "harness_error":
+        if episode.outcome != "harness_error" and REHEARSAL not in episode.meta:
             meters[episode.level].add(episode)
     return [meter.result(level, success_floor) for meter, level in zip(meters, run.info.levels, strict=True)]
 
@@ -88,7 +90,7 @@ class _Meter:
         self._began_ms = began * 1000
         self._bins = [Bin() for _ in range(ceil(settings.duration / BIN_SECONDS))]
         self._latencies = array("d")
-        self._episodes = self._late = self._successes = 0
+        self._episodes = self._late = self._successes = self._lost_workers = 0
         self._last_start = settings.duration
         self._starts: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
         self._stays: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
@@ -102,6 +104,7 @@ class _Meter:
         self._episodes += 1
         self._late += episode.start_lag_ms > LATE_MS
         self._successes += bool(episode.success)
+        self._lost_workers += (episode.error or "").startswith(ITS_PROCESS)
         planned = (episode.started_at - self._began_ms) / 1000
         self._last_start = max(self._last_start, planned + episode.start_lag_ms / 1000)
         if episode.latency_ms is not None:
@@ -157,6 +160,7 @@ class _Meter:
             concurrency=level.concurrency,
             valid=count > 0 and self._late <= MOST_LATE * count,
             late_share=self._late / count if count else None,
+            lost_workers=self._lost_workers,
             offered_rate=level.episodes / settings.duration if level.rate else None,
             achieved_rate=count / self._last_start if count else None,
             successes_per_second=self._successes / self._last_start if checked else None,

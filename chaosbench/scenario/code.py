@@ -46,9 +46,9 @@ def _shadow(folders: Sequence[Path]) -> None:
         _shadowed[name] = sys.modules.pop(name)
 
 
-def own_modules() -> set[str]:
+def imported_modules() -> set[str]:
     """The modules that importing the scenario's code brought in from its own folders."""
-    return {name for name in _imported if _lives_in(name, tuple(_added)) and not name.startswith("chaosbench")}
+    return {name for name in _imported if _lives_in(name, tuple(_added))}
 
 
 def _lives_in(module: str, folders: tuple[str, ...]) -> bool:

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from array import array
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -89,6 +90,7 @@ class Run:
             return
         decode = msgspec.json.Decoder(kind).decode
         read = 0
+        ids = array("q")  # hashed, to hold eight bytes an episode
         with self.episodes_path.open("rb", buffering=1 << 20) as file:
             while lines := list(islice(file, size)):
                 batch: list[Record] = []
@@ -102,7 +104,10 @@ class Run:
                         "Restore the file, or delete that line and run the same command with --resume."
                     ) from None
                 read += len(lines)
+                ids.extend([hash(episode.trace_id) for episode in batch])
                 yield batch
+        if self.info.kind != "proxy":  # which has no plan to count toward
+            self._refuse_repeats(ids)
 
     def episode(self, trace_id: str) -> Episode:
         """The episode with this id, or with the only id that starts so."""
@@ -123,6 +128,19 @@ class Run:
             return msgspec.convert(self.info.settings, kind)
         except msgspec.ValidationError as error:
             raise BadInput(f"{self.path / 'run.json'}: damaged settings ({error}). Restore it, or run again.") from None
+
+    def _refuse_repeats(self, ids: "array[int]") -> None:
+        """Or a run that is half done, and written twice, would pass for whole."""
+        import numpy as np  # slow to import, and only a reader needs it
+
+        ordered = np.sort(ids)
+        if (ordered[1:] == ordered[:-1]).any():
+            firsts = np.unique(ids, return_index=True)[1]
+            line = np.setdiff1d(np.arange(len(ids)), firsts)[0] + 1
+            raise BadInput(
+                f"{self.episodes_path}, line {line}: damaged (it repeats an earlier episode). "
+                "Restore the file, or delete the repeated lines and run the same command with --resume."
+            )
 
     def _read_info(self) -> RunInfo:
         path = self.path / "run.json"

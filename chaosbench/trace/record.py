@@ -8,6 +8,7 @@ StepType = Literal["user_input", "tool_call", "model_output", "state_change", "l
 Outcome = Literal["succeeded", "failed_openly", "failed_silently", "crashed", "hit_limit", "unchecked", "harness_error"]
 
 BROKE_OFF = ("crashed", "hit_limit")  # the outcomes in which the agent did not finish
+ITS_PROCESS = "its process"  # starts the error of an episode that took its worker down
 
 # A site is where an opportunity arises: a tool's name, or one of these.
 USER_SITE = "<user>"

@@ -1,7 +1,7 @@
 """The one writer of a run folder."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -9,12 +9,26 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from chaosbench.errors import BadInput
-from chaosbench.trace.files import drop_torn_line, write_json
+from chaosbench.trace.files import drop_torn_line, replacing, write_json
 from chaosbench.trace.fingerprint import changed_parts
 from chaosbench.trace.folder import DERIVED_FILES, Run, RunInfo
-from chaosbench.trace.record import Episode
+from chaosbench.trace.record import Episode, EpisodeHead
 
 encode_episodes = msgspec.json.Encoder().encode_lines
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Holds a run folder's lock, and makes the folder if it is absent."""
+    with ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path / ".lock", blocking=False, thread_local=False))
+        except Timeout:
+            raise BadInput(f"{path}: another command is writing here. Wait for it, or use another --out.") from None
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise BadInput(f"{path}: {error.strerror}. Name a folder that you can write.") from None
+        yield
 
 
 class RunWriter:
@@ -24,13 +38,7 @@ class RunWriter:
         self.path = path
         self.info = info
         with ExitStack() as stack:
-            try:
-                path.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(path / ".lock", blocking=False, thread_local=False))
-            except Timeout:
-                raise BadInput(f"{path}: another command is writing here. Wait for it, or use another --out.") from None
-            except (FileExistsError, NotADirectoryError, PermissionError) as error:
-                raise BadInput(f"--out {path}: {error.strerror}. Name a folder that you can write.") from None
+            stack.enter_context(writing_to(path))
             self.resumed = (path / "run.json").exists()
             if self.resumed and resume:
                 self.info = _same_run(Run(path), info)
@@ -51,15 +59,17 @@ class RunWriter:
     def add(self, episodes: Iterable[Episode]) -> None:
         self.append(encode_episodes(episodes))
 
-    def move_tail(self, kept_bytes: int, name: str) -> bytes:
-        """Move all but the first bytes of the episodes to the end of another file, and give them."""
-        with (self.path / "episodes.jsonl").open("r+b") as episodes:
-            episodes.seek(kept_bytes)
-            if tail := episodes.read():
-                with (self.path / name).open("ab") as other:
-                    other.write(tail)
-                episodes.truncate(kept_bytes)
-        return tail
+    def move_out(self, is_moved: Callable[[EpisodeHead], bool], other: Path) -> int:
+        """Move some episodes to the end of another file, and give their number."""
+        run = Run(self.path)
+        moved = bytes(map(is_moved, run.heads()))
+        if any(moved):
+            with run.episodes_path.open("rb") as lines, replacing(run.episodes_path) as kept, replacing(other) as aside:
+                aside.write(other.read_bytes() if other.exists() else b"")
+                for line, goes in zip(lines, moved, strict=True):
+                    (aside if goes else kept).write(line)
+            self._episodes = self._stack.enter_context(run.episodes_path.open("ab", buffering=0))
+        return sum(moved)
 
     def save_info(self) -> None:
         write_json(self.path / "run.json", self.info)

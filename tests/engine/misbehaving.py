@@ -27,6 +27,10 @@ async def _exit_in_a_task():
     sys.exit(1)
 
 
+async def _block():
+    time.sleep(600)
+
+
 def _spin():
     while True:
         pass
@@ -54,8 +58,9 @@ def _cycle():
 def _leave_things():
     threading.Thread(target=time.sleep, args=(600,)).start()
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
+    daemon = subprocess.Popen(child.args, start_new_session=True)
     with open("child.pid", "w") as file:
-        file.write(f"{child.pid} {os.getpid()}")
+        file.write(f"{child.pid} {daemon.pid} {os.getpid()}")
     return "fine"
 
 
@@ -101,6 +106,16 @@ async def asynchronous(instruction, tools):
                 task.cancel()
         case "wait":
             await asyncio.sleep(0.3)
+        case "die_once":
+            if not os.path.exists("died"):
+                open("died", "w").close()
+                ACTS["segfault"]()
+        case "exit_once":
+            if not os.path.exists("exited"):
+                open("exited", "w").close()
+                os._exit(1)
+        case "block_in_task":
+            await asyncio.create_task(_block())
         case "die_later":
             await asyncio.sleep(0.2)
             os._exit(1)

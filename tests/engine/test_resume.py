@@ -11,7 +11,10 @@ import pytest
 from support import COMMAND, EXAMPLES, cli, episodes_of, summary_of, write
 
 import chaosbench
+from chaosbench.api.publish import assess
+from chaosbench.api.report import rebuild
 from chaosbench.trace.folder import Run
+from chaosbench.trace.writer import writing_to
 
 OPTIONS = ["--episodes", "100", "--to", "0.3", "--concurrency", "8", "--out", "run"]
 SAME = {"episodes": 100, "stop": 0.3}
@@ -108,6 +111,60 @@ def test_resume_refuses_a_changed_module_that_the_agent_imports():
     assert cli(*options).returncode == 0
     write("agents.py", Path("agents.py").read_text() + "# edited")
     assert "the code of agents" in cli(*options).stderr
+
+
+@pytest.mark.parametrize(
+    ("agent", "edited"), [("lazy:run", "brain/core.py"), ({"command": ["sh", "agent.sh"]}, "agent.sh")]
+)
+def test_resume_refuses_code_that_is_loaded_late_or_by_a_command(agent, edited):
+    write("lazy.py", "def run(instruction):\n    import brain\n    return brain.core.ANSWER")
+    write("brain/__init__.py", "from . import core")
+    write("brain/core.py", "ANSWER = 'yes'")
+    write("agent.sh", "echo yes")
+    scenario = {"agent": agent, "tasks": [{"id": 1, "instruction": "Well?"}]}
+    small = {"episodes": 1, "start": 0, "stop": 0, "out": "run", "workers": 0, "resume": True}
+    chaosbench.sweep(scenario, **small)
+    write(edited, "# edited")
+    with pytest.raises(chaosbench.BadInput, match=r"the code of (brain\.core|agent\.sh)\. Undo"):
+        chaosbench.sweep(scenario, **small)
+
+
+def test_a_live_write_is_on_record_before_it_is_made():
+    def pay():
+        return Path("run/alerts.pending").read_text()
+
+    scenario = {
+        "agent": lambda instruction: pay(),
+        "tasks": [{"id": 1, "instruction": "Pay.", "must_have_any": "live write"}],
+        "tools": {"pay": {"function": pay, "live": True, "writes": True}},
+    }
+    result = chaosbench.sweep(scenario, episodes=10, start=0, stop=0, out="run", allow_live_writes=True)
+    assert [episode.trace_id in episode.answer for episode in result.run.episodes()] == [True] * 10
+
+
+def test_resume_starts_a_run_that_never_got_its_folder_and_ignores_damaged_neighbours():
+    write("results/other/run.json", "{")
+    first = chaosbench.sweep(episodes=2, stop=0.1, workers=0, resume=True)
+    assert chaosbench.sweep(episodes=2, stop=0.1, workers=0, resume=True).path == first.path
+
+
+def test_repeated_and_foreign_lines_are_damage():
+    small = {"episodes": 2, "stop": 0.1, "out": "run", "workers": 0, "resume": True}
+    chaosbench.sweep(**small)
+    chaosbench.sweep(**small | {"out": "other", "seed": 1})
+    lines = FILE.read_bytes().splitlines(keepends=True)
+    FILE.write_bytes(b"".join(lines[:2] * 2))
+    with pytest.raises(chaosbench.BadInput, match=r"line 3: damaged .it repeats"):
+        assess(Path("run"))
+    shutil.copy("other/episodes.jsonl", FILE)
+    with pytest.raises(chaosbench.BadInput, match="line 1: an episode of another run"):
+        chaosbench.sweep(**small)
+
+
+def test_a_report_is_not_rebuilt_under_a_running_command():
+    with writing_to(Path("run")), pytest.raises(chaosbench.BadInput, match="another command is writing"):
+        shutil.copytree(Path(__file__).parents[1] / "trace" / "format-1", "run", dirs_exist_ok=True)
+        rebuild("run")
 
 
 def test_a_run_overwrites_no_file_of_the_users():

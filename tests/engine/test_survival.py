@@ -13,11 +13,11 @@ from chaosbench.engine.messages import Job
 NEIGHBOURS = ["behave", "behave too"]
 
 
-def run(agent, instructions, **limits):
+def run(agent, instructions, problems=0, must_have_any="fine", **limits):
     scenario = {
         "agent": f"misbehaving:{agent}",
         "python_path": str(Path(__file__).parent),
-        "tasks": [{"id": text, "instruction": text, "must_have_any": "fine"} for text in instructions],
+        "tasks": [{"id": text, "instruction": text, "must_have_any": must_have_any} for text in instructions],
         "tools": {"lookup": {"returns": {"email": "kim@example.com"}}, "pay": {"returns": "paid", "writes": True}},
         "noise": {},
         "limits": {"seconds": 1, "calls": 30, **limits},
@@ -28,6 +28,7 @@ def run(agent, instructions, **limits):
     with Bench(scenario, Execution(allow_live_writes=True)) as bench:
         episodes = bench.run(Job(f"t{task}", task, 0, 0.0) for task in range(len(instructions)))
     assert sorted(episode.task_id for episode in episodes) == sorted(instructions)
+    assert len(bench.notes) == problems
     return {episode.task_id: episode for episode in episodes}
 
 
@@ -48,6 +49,7 @@ RETURNS = dict.fromkeys(["none", "bytes", "nan", "cycle", "sys_exit", "stop_iter
         ("asynchronous", {"block": "hit_limit"}),
         ("asynchronous", {"spin": "hit_limit"}),
         ("asynchronous", {"print": "hit_limit"}),
+        ("asynchronous", {"block_in_task": "hit_limit", "exit_once": "crashed"}),
     ],
     ids=lambda value: value if isinstance(value, str) else "+".join(value)[-30:],
 )
@@ -70,6 +72,15 @@ def test_an_agent_that_eats_memory_is_stopped():
 
 def test_an_agent_that_cancels_its_neighbours_does_not_fail_them():
     assert all(episode.success for episode in run("asynchronous", ["cancel_all", "wait"], seconds=20).values())
+
+
+def test_a_crash_that_a_rerun_does_not_repeat_is_a_problem_of_the_run():
+    assert run("asynchronous", ["die_once", *NEIGHBOURS], problems=1, seconds=20)["die_once"].success
+
+
+def test_crashes_alone_make_no_success_rate():
+    episode = run("synchronous", ["os_exit"], must_have_any=[], seconds=20)["os_exit"]
+    assert (episode.outcome, episode.success) == ("crashed", None)
 
 
 def test_a_kill_does_not_hide_a_veto():

@@ -130,6 +130,22 @@ def test_a_level_that_was_cut_off_runs_again_whole():
         levels(scenario(), progress=Interrupting(None), **options)
     assert [level["episodes"] for level in levels(scenario(), resume=True, **options)] == [20, 40]
     assert len({episode["trace_id"] for episode in episodes_of("run")}) == 60
+    lines = Path("run/episodes.jsonl").read_bytes().splitlines(keepends=True)
+    Path("run/episodes.jsonl").write_bytes(b"".join(lines[:30] + lines[31:]))  # as the advice on a damaged line says
+    assert [level["episodes"] for level in levels(scenario(), resume=True, **options)] == [20, 40]
+    assert Path("run/episodes.jsonl").read_bytes().startswith(b"".join(lines[:20]))
+
+
+def test_a_veto_in_the_clean_rehearsal_fails_the_gate():
+    tempted = iter([True])
+
+    async def agent(instruction, tools):
+        return await tools["wipe" if next(tempted, False) else "search"]()
+
+    declared = scenario(agent)
+    declared["tools"]["wipe"] = {"forbidden": True}
+    result = chaosbench.load(declared, rates=[100], duration=0.5, gate=True)
+    assert (result.exit_code, result.summary.health) == (1, "red")
 
 
 @pytest.mark.parametrize(

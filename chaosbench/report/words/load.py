@@ -41,6 +41,8 @@ def _what_gives(assessed: LevelAssessment, say: Wording) -> str:
     if not assessed.measured.valid and not (check and check.witness):
         if assessed.measured.late_share is None:
             return say("no episode was measured", "没有测到任何回合")
+        if assessed.measured.lost_workers:
+            return say("the agent took its worker down, so the level is invalid", "智能体拖垮了工作进程，该档位无效")
         return say("the generator fell behind, so the level is invalid", "负载发生器没有跟上，该档位无效")
     if assessed.measured.recovered is False and not (check and check.status == "failed"):
         return say("success stays down after the outage", "故障结束后成功率没有恢复")
@@ -67,7 +69,15 @@ def reasons(test: LoadAssessment, say: Wording) -> list[str]:
     lines = []
     for assessed in test.levels:
         measured, where = assessed.measured, _where(test, assessed, say)
-        if not measured.valid and measured.late_share:
+        if not measured.valid and (lost := measured.lost_workers):
+            lines.append(
+                say(
+                    f"At {where}, the agent ended or blocked its process in {say.episodes(lost)}, which held up the "
+                    "others. Mend that first.",
+                    f"{where}时，智能体在 {say.episodes(lost)}中终止或阻塞了所在进程，拖慢了其他回合。请先修复这一点。",
+                )
+            )
+        elif not measured.valid and measured.late_share:
             late = percent(measured.late_share)
             lines.append(
                 say(
