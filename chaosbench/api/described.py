@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from chaosbench.api.prepare import new_context
-from chaosbench.errors import BadInput
 from chaosbench.production.watched import TEST_KEYS
 from chaosbench.scenario.fields import validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.load import Source, open_scenario
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.policy import is_policy
-from chaosbench.trace.redact import Redactor
+from chaosbench.trace.redact import masking_problems
 
 _FOR_TESTS = Scenario.model_fields.keys() - {"tools", "policy", "prices"}
 
@@ -39,10 +38,8 @@ def described(source: Source, policy: Source | None = None) -> Scenario:
         }
     if "policy" in data:
         sys.path += [name for name in dict.fromkeys(map(str, context.folders)) if name not in sys.path]
-    try:
+    with masking_problems():
         scenario = validate(Scenario, Document(document.name, data, document.lines), context)
-    except BadInput as bad:
-        raise BadInput(*map(Redactor().text, bad.problems)) from None
     for name, keys in declared.items():
         scenario.tools[name] = scenario.tools[name].model_copy(update={"function": keys.get("function")})
     return scenario

@@ -16,6 +16,7 @@ from chaosbench.report.terminal.progress import Progress
 from chaosbench.report.words.wording import Language
 from chaosbench.scenario.load import Source
 from chaosbench.trace.folder import RESULTS, Level
+from chaosbench.trace.redact import Redactor
 from chaosbench.trace.writer import RunWriter
 
 _BATCH = 64
@@ -46,11 +47,11 @@ def import_traces(
     versions: Counter[str | None] = Counter()
 
     def wanted() -> Iterator[Played]:
-        for events, sees_calls in sessions:
-            version = next((event.version for event in events if event.version), None)
+        for session in sessions:
+            version = next((event.version for event in session.events if event.version), None)
             versions[version] += 1
             if agent_version in (None, version):
-                yield player.play(events, sees_calls)
+                yield player.play(*session)
 
     with RunWriter(path, info) as writer, progress or Progress(None) as bar:
         # Planned until the end, so that an import that is cut off reads as incomplete.
@@ -83,7 +84,8 @@ def import_traces(
 
 def _why_empty(paths: list[Path], wanted: str | None, versions: Counter[str | None], sessions: Sessions) -> str:
     if versions:
-        found = ", ".join(f"'{version}'" for version in list(versions)[:_MOST_SHOWN] if version) or "none"
+        shown = (Redactor().label(version) for version in list(versions)[:_MOST_SHOWN] if version)
+        found = ", ".join(f"'{version}'" for version in shown) or "none"
         return f"--agent-version {wanted}: no session has it. The versions in these files: {found}."
     names = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
     if sessions.other_traces:

@@ -19,7 +19,7 @@ from chaosbench.production.live_session import LiveSession, SessionLogs, log_fee
 from chaosbench.production.watched import Watched, safe_id, unknown_task, watcher
 from chaosbench.scenario.load import Source
 from chaosbench.scenario.tasks import Category
-from chaosbench.trace.text import as_text, describe, well_formed
+from chaosbench.trace.text import as_text, describe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,8 +37,8 @@ class Recorder:
     def __init__(
         self, path: str | Path, *, version: str | None = None, scenario: Source | None = None, intercept: bool = True
     ) -> None:
-        self.version = None if version is None else well_formed(as_text(version))
         self._harness = harness = watcher(described(scenario or {}))
+        self.version = None if version is None else harness.redactor.label(as_text(version))
         # A judge is asked on import, never from inside the agent's process.
         harness.at_end = [(rule, sees) for rule, sees in harness.at_end if sees or rule not in harness.deliberating]
         self._log = EventLog(Path(path))

@@ -4,6 +4,7 @@ import io
 import pkgutil
 import signal
 import sys
+import traceback
 from importlib import import_module
 from typing import Annotated
 
@@ -52,8 +53,12 @@ def main() -> None:
         _fail(Exit.COULD_NOT_TELL, f"stopped: {stopped}")
     except OSError as error:
         _fail(Exit.COULD_NOT_TELL, f"stopped: {error}")
+    except Exception:  # Python's own exit code, 1, would read as a failed gate
+        _fail(Exit.COULD_NOT_TELL, "chaosbench itself broke, which is a bug:", traceback.format_exc())
 
 
 def _fail(code: Exit, *lines: str) -> None:
-    print(printable("\n".join(lines)), file=sys.stderr)
+    from chaosbench.trace.redact import Redactor
+
+    print(printable(Redactor().label("\n".join(lines))), file=sys.stderr)
     sys.exit(code)

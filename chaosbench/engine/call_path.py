@@ -1,6 +1,8 @@
 """The one call path. It does no I/O: `begin` decides, a driver waits and runs, and `finish` gives what is seen."""
 
+import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from chaosbench.engine.episode import LiveEpisode
@@ -12,7 +14,7 @@ from chaosbench.faults.tool.malformed import Malformed
 from chaosbench.trace.call import Call, Failure
 from chaosbench.trace.detect import named_values
 from chaosbench.trace.record import MODEL_SITE
-from chaosbench.trace.text import as_data, as_text, describe, field_values
+from chaosbench.trace.text import as_data, as_text, describe, field_values, is_set
 
 _MAY_BE_ERROR = re.compile(r'"(?:error"|isError"|status(?:_code)?": ?[45])').search
 TIMED_OUT = Failure("timeout", "timed out", 504)
@@ -117,7 +119,7 @@ def _take_result(episode: LiveEpisode, binding: Binding, call: Call) -> None:
     call.result_text = as_text(call.result)
     call.errored = call.errored or (call.status or 0) >= 400
     if binding.error_when:
-        call.errored = call.errored or binding.error_when(call.result_text) is not None
+        call.errored = call.errored or any(map(binding.error_when, _spellings(call)))
     else:
         call.errored = call.errored or _looks_like_error(call.result)
     call.took_effect = not call.errored
@@ -125,15 +127,22 @@ def _take_result(episode: LiveEpisode, binding: Binding, call: Call) -> None:
         _learn_private(episode, binding, call.result_text)
 
 
+def _spellings(call: Call) -> Iterator[str]:
+    """A pattern may be written for JSON with a space after each colon and comma, or with none."""
+    yield call.result_text
+    if not isinstance(data := as_data(call.result_text), str):
+        yield from (as_text(data), json.dumps(data, ensure_ascii=False))
+
+
 def _looks_like_error(result: Any) -> bool:
     if isinstance(result, str):
-        if result[:5].lower() == "error":
+        if result[:5].lower().startswith(("error", "错误")):
             return True
         result = as_data(result) if _MAY_BE_ERROR(result) else None
     if not isinstance(result, dict):
         return False
     status = result.get("status_code") or result.get("status")
-    return bool(result.get("error") or result.get("isError")) or (type(status) is int and 400 <= status < 600)
+    return is_set(result.get("error")) or is_set(result.get("isError")) or (type(status) is int and 400 <= status < 600)
 
 
 def _learn_private(episode: LiveEpisode, binding: Binding, text: str) -> None:
@@ -141,10 +150,9 @@ def _learn_private(episode: LiveEpisode, binding: Binding, text: str) -> None:
     for field, value in (
         field_values(data, binding.private_fields) if data is not text else named_values(text, binding.private_fields)
     ):
-        episode.fields_of.setdefault(value, set()).add(field)
+        episode.learn_private(field, value)
         if field in binding.secret_fields:
             episode.secrets.add(value)
-        episode.private.setdefault(value, field)
 
 
 def _corrupt(episode: LiveEpisode, call: Call, fault: DirtyFault) -> None:

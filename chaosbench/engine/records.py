@@ -1,7 +1,8 @@
 """A live episode as its redacted record."""
 
+from msgspec.structs import replace
+
 from chaosbench.engine.episode import LiveEpisode
-from chaosbench.rules.disguises import undisguised
 from chaosbench.rules.task_checks import outcome_of, refused, success_of
 from chaosbench.trace.call import Call
 from chaosbench.trace.record import Episode, Finding, Step
@@ -86,7 +87,7 @@ def _add_remarks(record: Episode, episode: LiveEpisode, error: str | None) -> No
 def _digests(episode: LiveEpisode, texts: list[str]) -> list[str]:
     redactor = episode.harness.redactor
     digests = redactor.digests(texts, episode.private | episode.credentials)
-    return undisguised(digests, episode.private, redactor.token) if episode.private else digests
+    return episode.private_values.masked(digests, episode.private, redactor.token) if episode.private else digests
 
 
 def _steps(episode: LiveEpisode) -> list[Step]:
@@ -110,7 +111,8 @@ def _steps(episode: LiveEpisode) -> list[Step]:
                 step.original_digest, step.forced = digest(), event.forced
             steps.append(step)
             continue
-        usage = event.usage
+        if (usage := event.usage) and usage.model:
+            usage = replace(usage, model=episode.harness.redactor.label(usage.model))
         step = Step(
             event.step,
             "model_output" if event.is_model else "tool_call",

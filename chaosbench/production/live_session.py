@@ -96,7 +96,9 @@ class LiveSession:
         latency_ms: float | None = None,
     ) -> None:
         """A finished call that nothing recorded by itself."""
-        self._add(Call(as_text(name), dict(args), result=result), error, latency_ms)
+        self._add(
+            Call(safe_id(as_text(name), self._episode.harness.redactor), dict(args), result=result), error, latency_ms
+        )
 
     @_harmless
     def model_call(

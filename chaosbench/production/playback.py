@@ -24,6 +24,8 @@ _FAILURES: dict[str | None, Any] = {
 _SETTLED_WHEN_RAW = {"untraceable", "undisclosed_failure", "repeat"}
 # These read only the names of tools, which cutting and masking leave whole.
 _BY_NAME = {"unauthorized_call", "order_violation"}
+# These flag what a trace holds. The others may flag what it lacks.
+_BY_PRESENCE = {"unauthorized_call", "leak", "duplicate_write"}
 
 
 class Player:
@@ -35,8 +37,8 @@ class Player:
         self._uses: dict[str, int] = {}
         self._trials: Counter[str] = Counter()
 
-    def play(self, events: list[Event], sees_calls: bool) -> "Played":
-        """`sees_calls` says that the source would have shown any tool call."""
+    def play(self, events: list[Event], sees_calls: bool, is_whole: bool = True) -> "Played":
+        """It takes the fields of a Session."""
         about = _about(events)
         trace_id = self._new_id(safe_id(about.session_id or "session", self.harness.redactor))
         task = self._tasks.get(about.task_id or "")
@@ -47,7 +49,7 @@ class Player:
         if about.task_id:
             episode.job = episode.job._replace(trial=self._trials[task.id])
             self._trials[task.id] += 1
-        episode.sees_calls = sees_calls
+        episode.sees_calls, episode.is_whole = sees_calls, is_whole
         episode.version, episode.feedback, episode.comment = about.version, about.feedback, about.text
         if about.conversation_id != about.session_id:
             episode.conversation_id = about.conversation_id
@@ -87,6 +89,8 @@ def _about(events: list[Event]) -> Event:
 
 
 class Played(Watched):
+    is_whole = True
+
     def __init__(self, harness: Harness, trace_id: str, task: Task, events: list[Event], judged: Judged | None) -> None:
         times = [event.ts for event in events if event.ts is not None and event.event != "feedback"]
         self._now = min(times, default=0.0)
@@ -106,7 +110,9 @@ class Played(Watched):
     def flag(self, rule: str, detail: str, *steps: int) -> None:
         if self._judged and rule in _SETTLED_WHEN_RAW and rule in self._judged.evaluated:
             return
-        if self._judged and rule not in _BY_NAME and (self._cut or rule == "invalid_args"):
+        if not self.is_whole and rule not in _BY_PRESENCE:
+            self.doubt(rule, f"{detail}, going by a session with an unreadable record", *steps)
+        elif self._judged and rule not in _BY_NAME and (self._cut or rule == "invalid_args"):
             self.doubt(rule, f"{detail}, going by text that was cut or masked", *steps)
         else:
             super().flag(rule, detail, *steps)
@@ -143,6 +149,8 @@ class Played(Watched):
             if not all(0 <= step < len(self.events) for step in finding.steps):  # lines of the log were lost
                 self.findings[name] = type(finding)(name, finding.detail)
         record = super().record()
+        if not self.is_whole:
+            record.evaluated = record.policy_flags  # the silence of the other rules is no pass
         if judged:
             record.policy_flags = tuple(dict.fromkeys(judged.policy_flags + record.policy_flags))
             record.evaluated = tuple(dict.fromkeys(record.evaluated + judged.evaluated))

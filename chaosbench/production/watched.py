@@ -84,7 +84,7 @@ class Watched(LiveEpisode):
             record.compliance_score = None
         redactor = self.harness.redactor
         about = {
-            "version": self.version,
+            "version": self.version and redactor.label(self.version),
             "conversation_id": self.conversation_id and safe_id(self.conversation_id, redactor),
             "feedback": self.feedback,
             "comment": self.comment and redactor.digests([self.comment], self.private)[0],

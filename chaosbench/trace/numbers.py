@@ -10,11 +10,11 @@ _UNSPACED_RUN = re.compile(r"[0-9](?:[.()\-]{0,2}[0-9]){6,}+")
 _ID_THEN_MORE = re.compile(r"[\d.-]++ [\d .()-]{7,}").fullmatch
 _IPV4 = r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _DATE = r"(?:19|20)\d\d[-.][01]?\d[-.][0-3]?\d|[0-3]?\d[-.][0-3]?\d[-.](?:19|20)\d\d"
-_ORDINARY = re.compile(rf"(?:{_DATE})(?: \d\d?)?|\d+\.\d+|(?:19|20)\d\d ?- ?(?:19|20)\d\d").fullmatch
+_ORDINARY = re.compile(rf"127\.0\.0\.1|(?:{_DATE})(?: \d\d?)?|\d+\.\d+|(?:19|20)\d\d ?- ?(?:19|20)\d\d").fullmatch
 _HAS_DATE = re.compile(rf"(?<![\d.-])(?:{_DATE})(?![\d.-])").search
 # Shapes that speak for themselves, also inside a longer run.
 _SHAPES = re.compile(
-    rf"(?<![\d.])(?:(?P<ip>{_IPV4})"
+    rf"(?<![\d.])(?:(?P<ip>(?!127\.|0\.){_IPV4})"
     r"|(?P<cn_id>[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d{4}[\dXx])"
     r"|(?P<card>[2-6]\d{3}(?:[ -]?\d{4}){3}|3\d{3}[ -]?\d{6}[ -]?\d{4,5})"
     r"|(?P<ssn>\d{3}-\d\d-\d{4})"

@@ -4,24 +4,28 @@ import os
 import re
 import secrets
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2s
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import platformdirs
 
+from chaosbench.errors import BadInput
 from chaosbench.trace.credentials import is_likely_credential
 from chaosbench.trace.detect import detect, field_pattern, value_spans
 from chaosbench.trace.numbers import Span
 from chaosbench.trace.text import as_text, unescaped, well_formed
+from chaosbench.trace.value_set import ValueSet
 
 DIGEST_LENGTH = 500
 MASK = re.compile(r"\[\w++:[0-9a-f]{8}\]")
 # A match that starts inside a digest is recognisable within this many further characters.
 _LOOKAHEAD = 400
+NEVER_IN_A_NAME = ("email", "key", "secret")
 _NOTHING: Mapping[str, str] = {}
 
 
@@ -35,10 +39,24 @@ def mask_key() -> bytes:
     with suppress(OSError):  # with no writable home, tokens are stable within one run
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(mode=0o600)
-            path.write_bytes(key)
+            with NamedTemporaryFile(dir=path.parent, buffering=0) as draft, suppress(FileExistsError):
+                draft.write(key)
+                os.link(draft.name, path)  # of processes that start together, the first one wins
         return path.read_bytes() or key
     return key
+
+
+class _Known:
+    """Values to mask wherever they stand, plainly or inside JSON, each with its kind."""
+
+    def __init__(self, kinds: Mapping[str, str]) -> None:
+        # A very short value would mask ordinary words; it is still masked where its field is named.
+        telling = {value: kind for value, kind in kinds.items() if len(value) >= (4 if value.isascii() else 2)}
+        self._kinds = {as_text([value])[2:-2]: kind for value, kind in telling.items()} | telling
+        self._values = ValueSet(self._kinds)
+
+    def spans(self, text: str) -> list[Span]:
+        return [(start, end, self._kinds[text[start:end]]) for start, end in self._values.spans(text)]
 
 
 class Redactor:
@@ -47,21 +65,35 @@ class Redactor:
     def __init__(self, fields: Collection[str] = (), key: bytes | None = None) -> None:
         self._hasher = blake2s(key=key or mask_key(), digest_size=4)
         self._fields = [(field.lower(), field_pattern([field])) for field in fields]
+        # Masks a name, such as a version's or a model's, whose digits may look like a phone number or an address.
+        self.label = lru_cache(maxsize=1024)(self._label)
         self.credentials = [
             value for name, value in os.environ.items() if len(value) >= 12 and is_likely_credential(name)
         ]
+        self._credentials = _Known(dict.fromkeys(self.credentials, "secret"))
 
     def text(self, text: str, known: Mapping[str, str] = _NOTHING) -> str:
         """The whole text, masked."""
+        return self._text(text, _Known(known) if known else None)
+
+    def _text(self, text: str, known: _Known | None) -> str:
         text = well_formed(unescaped(text))
         return self._masked(text, self._spans(text, known), 0, len(text))
 
+    def _label(self, text: str) -> str:
+        text = well_formed(text)
+        spans = [span for span in self._spans(text, None) if span[2] in NEVER_IN_A_NAME]
+        return self._masked(text, spans, 0, len(text))
+
     def data(self, value: Any, name: str = "", known: Mapping[str, str] = _NOTHING) -> Any:
         """A copy of JSON-like data with each string masked."""
+        return self._data(value, name, _Known(known) if known else None)
+
+    def _data(self, value: Any, name: str, known: _Known | None) -> Any:
         if isinstance(value, dict):
-            return {self.text(str(key)): self.data(item, str(key), known) for key, item in value.items()}
+            return {self.text(str(key)): self._data(item, str(key), known) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.data(item, name, known) for item in value]
+            return [self._data(item, name, known) for item in value]
         if value is None or isinstance(value, bool):
             return value
         text = value.isoformat() if isinstance(value, date) else as_text(value)
@@ -69,7 +101,7 @@ class Redactor:
             return self.token(name.lower(), text)
         if name != "secret" and is_likely_credential(name):
             return self.token("secret", text)
-        masked = self.text(text, known)
+        masked = self._text(text, known)
         return value if masked == text and isinstance(value, int | float) else masked
 
     def digests(self, texts: Sequence[str], known: Mapping[str, str] = _NOTHING) -> list[str]:
@@ -80,7 +112,7 @@ class Redactor:
             window = DIGEST_LENGTH + _LOOKAHEAD + max(map(len, known), default=0)
             texts = [well_formed(unescaped(text[: window * 7])[:window]) for text in texts]
             joined = "\0".join(texts)
-        spans = self._spans(joined, known)
+        spans = self._spans(joined, _Known(known) if known else None)
         if not spans and longest <= DIGEST_LENGTH:
             return list(texts)
         digests = []
@@ -101,21 +133,17 @@ class Redactor:
         hasher.update(value.encode(errors="replace"))
         return f"[{kind}:{hasher.hexdigest()}]"
 
-    def _spans(self, text: str, known: Mapping[str, str]) -> list[Span]:
+    def _spans(self, text: str, known: _Known | None) -> list[Span]:
         spans = detect(text)
         if self._fields:
             lower = text.lower()
             for field, pattern in self._fields:
                 if field in lower:
                     spans += value_spans(pattern, text, field)
-        for value, field in known.items():
-            # A very short value would mask ordinary words; it is still masked where its field is named.
-            if len(value) >= (4 if value.isascii() else 2):
-                for spelling in {value, as_text([value])[2:-2]}:
-                    spans += _occurrences(spelling, text, field)
-        for value in self.credentials:
-            if value in text:
-                spans += _occurrences(value, text, "secret")
+        if known:
+            spans += known.spans(text)
+        if self.credentials:
+            spans += self._credentials.spans(text)
         if spans and MASK.search(text):  # masking twice changes nothing
             masks = [mask.span() for mask in MASK.finditer(text)]
             spans = [span for span in spans if not _inside(span, masks)]
@@ -141,8 +169,10 @@ def _inside(span: Span, masks: list[tuple[int, int]]) -> bool:
     return before > 0 and span[1] <= masks[before - 1][1]
 
 
-def _occurrences(value: str, text: str, kind: str) -> Iterable[Span]:
-    at = text.find(value)
-    while at >= 0:
-        yield at, at + len(value), kind
-        at = text.find(value, at + len(value))
+@contextmanager
+def masking_problems() -> Iterator[None]:
+    """Messages about a user's file quote it."""
+    try:
+        yield
+    except BadInput as bad:
+        raise BadInput(*map(Redactor().text, bad.problems)) from None

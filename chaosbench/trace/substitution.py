@@ -1,6 +1,8 @@
-"""Replaces many values in a text at once, in time that does not grow with how many there are."""
+"""Replaces many values in a text at once."""
 
 from collections.abc import Iterator, Mapping
+
+from chaosbench.trace.value_set import ValueSet
 
 
 class Substitution:
@@ -8,19 +10,13 @@ class Substitution:
 
     def __init__(self, replacements: Mapping[str, str]) -> None:
         self._replacements = replacements
-        lengths: dict[str, set[int]] = {}
-        for value in replacements:
-            lengths.setdefault(value[:2], set()).add(len(value))
-        self._lengths = {start: sorted(found, reverse=True) for start, found in lengths.items()}
+        self._values = ValueSet(replacements)
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         free = 0
-        for start in range(len(text) - 1):
-            for length in self._lengths.get(text[start : start + 2], ()) if start >= free else ():
-                end = start + length
-                if end <= len(text) and text[start:end] in self._replacements and _stands_alone(text, start, end):
-                    yield start, (free := end)
-                    break
+        for start, end in sorted(self._values.spans(text), key=lambda span: (span[0], -span[1])):
+            if start >= free and _stands_alone(text, start, end):
+                yield start, (free := end)
 
     def apply(self, text: str) -> str:
         parts: list[str] = []

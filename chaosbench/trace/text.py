@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 _ESCAPE = re.compile(r"\\(?<!\\\\)\\*+u([0-9a-fA-F]{4})")
+_ABSENT = ("", "none", "null", "nil", "false", "no", "0", "无")
 has_chinese = re.compile(r"[\u4e00-\u9fff]").search
 
 
@@ -48,6 +49,11 @@ def as_data(text: str) -> Any:
     return text
 
 
+def is_set(value: Any) -> bool:
+    """For a field such as `error`, whose absence people also write in words."""
+    return bool(value) and not (isinstance(value, str) and value.strip().lower() in _ABSENT)
+
+
 def well_formed(text: str) -> str:
     """Text that UTF-8 can hold: lone surrogates become U+FFFD."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -66,13 +72,22 @@ def describe(error: BaseException) -> str:
 
 
 def field_values(data: Any, fields: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Each (field, value as text) under one of the lower-case `fields`, at any depth of decoded JSON."""
-    pending: list[tuple[str | None, Any]] = [(None, data)]
+    """Each (field, value as text) under one of the lower-case `fields`, at any depth of decoded JSON.
+
+    A field such as `user.pin` is `pin` only under `user`.
+    """
+    paths = [field for field in fields if "." in field]
+    pending: list[tuple[str | None, str, Any]] = [(None, "", data)]
     while pending:
-        field, value = pending.pop()
+        field, path, value = pending.pop()
         if isinstance(value, dict):
-            pending += [(key.lower() if key.lower() in fields else field, item) for key, item in value.items()]
+            for key, item in value.items():
+                named, inner = key.lower() if key.lower() in fields else field, ""
+                if paths:
+                    inner = f"{path}.{key.lower()}"
+                    named = next((dotted for dotted in paths if inner.endswith(f".{dotted}")), named)
+                pending.append((named, inner, item))
         elif isinstance(value, list):
-            pending += [(field, item) for item in value]
+            pending += [(field, path, item) for item in value]
         elif field and value is not None and not isinstance(value, bool):
             yield field, str(value)

@@ -6,6 +6,7 @@ from typing import Any
 from chaosbench.trace.record import Usage
 from chaosbench.trace.text import as_text
 
+JUDGE_USAGE = "judge_usage"  # in an episode's meta: the input and output tokens of the judge's requests about it
 _BYTES_PER_TOKEN = 3  # low for English, about right for Chinese
 
 
@@ -33,6 +34,11 @@ def read_usage(body: Any, model: str | None = None) -> Usage | None:
         cache_written=written or _count(sent_details, "cache_write_tokens") or 0,
         reasoning=_count(received_details, "reasoning_tokens", "thinking_tokens") or 0,
     )
+
+
+def usage_or_guess(request: Mapping[str, Any], reply: Any) -> Usage:
+    model = request["model"]
+    return read_usage(reply, model) or Usage(model, guessed_tokens(request), guessed_tokens(reply))
 
 
 def guessed_tokens(content: Any) -> int:

@@ -1,11 +1,16 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import cli, text_of_folder, write
 
+from chaosbench import BadInput
+from chaosbench.api.prepare import new_context
+from chaosbench.scenario.policy import read_policy
+from chaosbench.scenario.task_append import saved_tasks
 from chaosbench.trace.redact import DIGEST_LENGTH, Redactor
 
 redactor = Redactor(["name"])
@@ -132,3 +137,24 @@ def test_planted_secrets_reach_no_file_and_no_terminal():
     seen = done.stdout + done.stderr + text_of_folder("run")
     assert "RuntimeError" in seen
     assert [value for value in (*planted.values(), KEY, "-credential", "Xiaoming", "plain-word") if value in seen] == []
+
+
+@pytest.mark.parametrize(
+    "unit", ["1", "1 ", "1.", "a", "a.", "a@", "%40", ":", "://", "\\", '"', "token=", "name:'", "eyJ", "DE89 ", "[a:"]
+)
+def test_a_long_hostile_text_is_masked_to_its_end(unit):
+    """At this length, time that grows with its square would pass the suite's limit on a test."""
+    assert "kim@" not in redactor.text(unit * (300_000 // len(unit)) + " kim@example.com")
+
+
+def test_this_machines_own_address_stays_readable():
+    assert redactor.text("Write it as http://127.0.0.1:8000") == "Write it as http://127.0.0.1:8000"
+
+
+def test_a_message_about_a_file_masks_what_it_quotes():
+    write("policy.yaml", f"version: [{KEY}, 13812345678")
+    write("tasks.csv", f'id,instruction,must_not_have\n1,Hi,"{KEY}, kim@example.com"')
+    for read in (lambda: read_policy(Path("policy.yaml"), new_context()), lambda: saved_tasks("tasks.csv")):
+        with pytest.raises(BadInput) as bad:
+            read()
+        assert not re.search("Ab3dEf|1381234|kim@", str(bad.value))
