@@ -1,29 +1,26 @@
 """Whatever a parser is given, it gives a value or bad input. `--hypothesis-profile=fuzz` runs these for longer."""
 
 import contextlib
-import copy
 import json
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from mutation import WORDS, in_one_folder, with_one_change
+from policy_support import calling, graded, policy
+from support import play, write
 
 from chaosbench import BadInput
 from chaosbench.api.prepare import describe_run, prepare
 from chaosbench.attach.http.events import Splitter, data_of
 from chaosbench.attach.http.exchange import Routes
-from chaosbench.faults.values import slots
+from chaosbench.rules.judge_prompts import SCORE
 from chaosbench.scenario.service import parse_outage
 from chaosbench.scenario.task_append import append_tasks
+from chaosbench.scenario.yaml_reader import YamlReader
+from chaosbench.scenario.yaml_writer import as_yaml
 from chaosbench.trace.usage import read_usage
 
-in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
-WORDS = st.text("a1 :%{}[]()/*-.|,\"'\n中", max_size=8)
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(-2, 10**20) | st.floats() | WORDS,
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
-    max_leaves=3,
-)
 SCENARIO = {
     "name": "n",
     "agent": "json:dumps",
@@ -41,17 +38,25 @@ SCENARIO = {
     "prices": {"m": {"input": 1, "output": 2}},
     "limits": {"seconds": 1},
 }
+POLICY = policy(
+    {"url": "http://127.0.0.1:1/v1", "model": "m", "scores": "off"},
+    cap={"layer": "blocking", "tools": ["a"], "args": {"x": {"max": 5, "one_of": [1], "matches": "a"}}, "max_calls": 1},
+    words={"layer": "computed", "answer_never_matches": "a", "deduct": 5},
+) | {
+    "tags": {"t": ["a"]},
+    "thresholds": {"leak_rate": {"max": "1%"}},
+    "episode_limits": {"tokens": 5},
+    "calibration": {"date": "2026-01-01", "runs": ["r"]},
+}
+RECORDED = {
+    "tool": "a",
+    "args": {"x": 1},
+    "result": {"y": "s"},
+    "status": 200,
+    "raised": "KeyError",
+    "task": "task",
+} | {"quotes": [{"stand_in": "s", "start": 0, "end": 3, "task_length": 12}]}
 USAGE = {"usage": {"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 1}}}
-
-
-def with_one_change(original):
-    def changed(place, value):
-        data = copy.deepcopy(original)
-        nest, key = slots(data)[place]
-        nest[key] = value
-        return data
-
-    return st.builds(changed, st.integers(0, len(slots(original)) - 1), VALUES)
 
 
 @in_one_folder
@@ -99,6 +104,28 @@ def test_an_event_stream_loses_no_byte_however_it_is_cut(stream, size):
         data_of(event)
 
 
+@in_one_folder
+@given(with_one_change(POLICY))
+def test_a_policy(data):
+    with contextlib.suppress(BadInput):
+        prepared = prepare({"policy": str(write("p.json", data)), "tools": {"a": {}}}, to_run=False)
+        assert "leak" in describe_run(prepared, "gate", []).rules
+
+
+@in_one_folder
+@given(with_one_change(RECORDED))
+def test_a_recording(line):
+    write("calls.jsonl", line)
+    with contextlib.suppress(BadInput):
+        episode = play(calling(("a", {"x": 1})), {"a": {"recording": "calls.jsonl"}})
+        assert episode.answer == "Done." or "has no recording" in episode.error
+
+
+@given(with_one_change(json.loads(graded(score=4))), WORDS, WORDS)
+def test_a_judges_reply(reply, before, after):
+    assert SCORE.read(before + json.dumps(reply) + after, "")[0] in (None, 1, 2, 3, 4, 5)
+
+
 @given(with_one_change(USAGE))
 def test_usage(body):
     usage = read_usage(body)
@@ -115,3 +142,12 @@ def test_an_outage(written):
 def test_a_doubled_slash_does_not_slip_past_a_route():
     tools = prepare({"tools": {"pay": {"http": "POST https://h/pay/{id}"}}}, to_run=False).scenario.tools
     assert Routes(tools).match("POST", "https://h//pay/1") == ("pay", {"id": "1"})
+
+
+PHRASES = st.text("a1e.,-|:#“”'\"\n\x85 中，") | st.sampled_from(["no", "TRUE", "nULL", "1e3", "007", "a #1", "~"])
+
+
+@given(st.lists(PHRASES, max_size=3), st.booleans())
+def test_the_yaml_that_we_write_reads_back_as_it_was(phrases, one_line):
+    data = {"must_have_any": phrases, "returns": dict.fromkeys(phrases, phrases[:1])}
+    assert YamlReader(()).read(as_yaml(data, one_line=one_line)) == data

@@ -22,7 +22,7 @@ from chaosbench.scenario.thresholds import stored
 from chaosbench.trace.fingerprint import CODE_OF, fingerprint
 from chaosbench.trace.folder import Level, RunInfo, new_run_id
 from chaosbench.trace.record import MODEL_SITE, USER_SITE
-from chaosbench.trace.redact import Redactor
+from chaosbench.trace.redact import Redactor, masking_problems
 from chaosbench.trace.text import as_data, as_text, field_values
 
 DEFAULT_SCENARIO = Path("chaosbench.yaml")
@@ -44,7 +44,7 @@ def demo_folder() -> Path:
 
 
 def new_context() -> Context:
-    return Context(METRICS, make_fault)
+    return Context({name: metric.higher_is_better for name, metric in METRICS.items()}, make_fault)
 
 
 def prepare(
@@ -79,10 +79,8 @@ def prepare(
         source["scenario"] = str(scenario)
         if str(scenario).startswith(DEMO_PREFIX):
             scenario = _demo(str(scenario).removeprefix(DEMO_PREFIX))
-    try:
+    with masking_problems():
         return Prepared(load_scenario(scenario, new_context(), agent, dataset, to_run), source)
-    except BadInput as bad:
-        raise BadInput(*map(Redactor().text, bad.problems)) from None
 
 
 def _demo(name: str) -> Path:

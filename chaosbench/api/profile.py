@@ -3,13 +3,12 @@
 import os
 from pathlib import Path
 
-import yaml
-
 from chaosbench.api.prepare import DEMO_PREFIX, demo_folder, prepare
 from chaosbench.errors import BadInput
 from chaosbench.production.profile import Profile, profile_of
 from chaosbench.scenario.fields import as_list
 from chaosbench.scenario.files import read_document
+from chaosbench.scenario.yaml_writer import as_yaml
 from chaosbench.trace.files import replace_file
 from chaosbench.trace.folder import Run
 
@@ -47,6 +46,6 @@ def _write(found: Profile, run: Run, scenario: str | Path | None, out: Path) -> 
         if home != new_home:  # so that its modules and files are still found
             folders = (home / str(entry) for entry in (".", *as_list(declared.get("python_path"))))
             declared["python_path"] = [os.path.relpath(folder, new_home) for folder in folders]
-    text = yaml.safe_dump(found.applied_to(declared), allow_unicode=True, sort_keys=False, width=120)
+    text = as_yaml(found.applied_to(declared))
     out.parent.mkdir(parents=True, exist_ok=True)
     replace_file(out, f"# The noise is production's, from the run {run.info.run_id}.\n{text}".encode())

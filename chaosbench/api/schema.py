@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from chaosbench.faults.catalogue import built_in
 from chaosbench.governance.metrics import METRICS
-from chaosbench.scenario.fields import as_list
+from chaosbench.scenario.fields import as_list, as_names
 from chaosbench.scenario.model import Scenario
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
@@ -20,7 +20,7 @@ class _AsWritten(GenerateJsonSchema):
         described = super().function_before_schema(schema)
         if "json_schema_input_schema" in schema or schema["schema"]["type"] in ("model", "model-fields"):
             return described
-        one = described.get("items", {}) if schema["function"]["function"] is as_list else _SCALAR
+        one = described.get("items", {}) if schema["function"]["function"] in (as_list, as_names) else _SCALAR
         return {"anyOf": [described, one]}
 
     def field_title_should_be_set(self, schema: Any) -> bool:

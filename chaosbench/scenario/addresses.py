@@ -56,7 +56,7 @@ def base_url(url: str) -> str:
 
 def find_program(name: str, folder: Path, path: str | None = None) -> str:
     """Where a command's program is, looking from `folder`. Raises ValueError."""
-    if found := shutil.which(folder / Path(name).expanduser() if os.sep in name else name, path=path):
+    if found := shutil.which(folder / os.path.expanduser(name) if os.sep in name else name, path=path):
         return os.path.abspath(found)
     raise ValueError(f"'{name}' is not a program that can be run. Install it, or give its path and make it executable.")
 

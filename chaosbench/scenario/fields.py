@@ -1,5 +1,6 @@
 """The building blocks of every declared model, and how their errors are worded."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from pydantic import (
 from chaosbench.errors import BadInput, suggest
 from chaosbench.scenario.code import name_of, resolve
 from chaosbench.scenario.files import Document
+from chaosbench.scenario.lists import names_in
 from chaosbench.trace.text import well_formed
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -29,14 +31,14 @@ Model = TypeVar("Model", bound=BaseModel)
 class Context:
     """What validators check names against, so that one pass finds every problem."""
 
-    metrics: Collection[str]
+    metrics: Mapping[str, bool]  # whether higher is better
     check_fault: Callable[[str, str, Mapping[str, Any]], object]  # channel, name, settings; raises ValueError
     folders: list[Path] = field(default_factory=list)
     tools: Collection[str] = ()
     code: list[Any] = field(default_factory=list)  # every `module:name` or object that was named
 
     def find(self, name: str | Path) -> Path:
-        paths = [folder / Path(name).expanduser() for folder in self.folders] or [Path(name)]
+        paths = [folder / os.path.expanduser(name) for folder in self.folders] or [Path(name)]
         return next((path for path in paths if path.exists()), paths[0])
 
 
@@ -54,6 +56,10 @@ def _text(value: Any) -> Any:
 
 def as_list(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def as_names(value: Any) -> Any:
+    return [name for item in as_list(value) for name in (names_in(item) if isinstance(item, str) else [item])]
 
 
 def _importable(reference: Any, info: ValidationInfo) -> Any:
@@ -76,10 +82,20 @@ def _declared_tool(name: str, info: ValidationInfo) -> str:
     return name
 
 
+def _as_tool_names(value: Any, info: ValidationInfo) -> Any:
+    declared = info.context.tools if info.context else ()
+    return [name for item in as_list(value) for name in ([item] if str(item) in declared else as_names([item]))]
+
+
 def _pattern(pattern: str) -> str:
+    pattern = pattern.rstrip("\n")  # which ends a YAML block
+    if "\b" in pattern:
+        raise ValueError("in double quotes, \\b is a backspace. Use single quotes in YAML, or \\\\b in JSON.")
+    if re.search(r"(?<!\\)｜", pattern):
+        raise ValueError(f"'{pattern}' holds a full-width ｜. Write | for 'or', or \\｜ for the character.")
     try:
         re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise ValueError(f"'{pattern}' is not a regular expression ({error}). Escape symbols with \\.") from None
     return pattern
 
@@ -87,9 +103,10 @@ def _pattern(pattern: str) -> str:
 _ONE_OR_MANY = WithJsonSchema({"type": ["array", "string", "number"], "items": {"type": ["string", "number"]}})
 Text = Annotated[str, BeforeValidator(_text), WithJsonSchema({"type": ["string", "number"]})]
 Texts = Annotated[list[Text], BeforeValidator(as_list), _ONE_OR_MANY]
+Names = Annotated[list[Text], BeforeValidator(as_names), _ONE_OR_MANY]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 ToolName = Annotated[Text, AfterValidator(_declared_tool)]
-ToolNames = Annotated[list[ToolName], BeforeValidator(as_list), _ONE_OR_MANY]
+ToolNames = Annotated[list[ToolName], BeforeValidator(_as_tool_names), _ONE_OR_MANY]
 # `module:name` in a file; from Python, the object itself will do.
 Reference = Annotated[
     Any,

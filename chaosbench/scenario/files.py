@@ -1,6 +1,7 @@
 """Reads the YAML, JSON and JSONL files that users write, remembering where each value stands."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,9 +12,22 @@ import yaml
 
 from chaosbench.errors import BadInput
 from chaosbench.scenario.yaml_reader import MAX_DEPTH, Place, YamlProblem, YamlReader
+from chaosbench.trace.redact import masking_problems
 
 MAX_BYTES = 64 << 20
-_TEXT_KEYS = {"id", "name", "instruction", "must_have_any", "must_not_have", "turns", "notes", "version", "seed"}
+_TEXT_KEYS = {
+    "id",
+    "name",
+    "instruction",
+    "must_have_any",
+    "must_not_have",
+    "turns",
+    "notes",
+    "version",
+    "seed",
+    "one_of",
+}
+_WIDE_COLON = re.compile(r"(?m)^[ -]*([a-z_]+：)")
 
 
 @dataclass
@@ -43,6 +57,7 @@ def read_text(path: Path) -> str:
         ) from None
 
 
+@masking_problems()
 def read_document(path: Path) -> Document:
     text = read_text(path)
     suffix = path.suffix.lower()
@@ -60,6 +75,9 @@ def read_document(path: Path) -> Document:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         found = f" at {[*text.splitlines(), ''][mark.line][:60]!r}" if mark else ""
+        if colon := _WIDE_COLON.search(text):
+            line = text.count("\n", 0, colon.end()) + 1
+            raise BadInput(f"{path}, line {line}: '{colon[1]}' has a full-width colon. Write : and a space.") from None
         raise BadInput(
             f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML{found} "
             f"({getattr(error, 'problem', None) or getattr(error, 'reason', '')}). "

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     PositiveFloat,
@@ -22,6 +23,7 @@ from chaosbench.scenario.prices import Prices
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
+from chaosbench.trace.redact import Redactor
 
 
 class Limits(Declared):
@@ -35,7 +37,7 @@ class Limits(Declared):
 
 class Scenario(Declared):
     json_schema: str | None = Field(None, alias="$schema", exclude=True)
-    name: Text = "scenario"
+    name: Annotated[Text, AfterValidator(lambda name: Redactor().label(name))] = "scenario"
     description: Text | None = None
     python_path: Texts = Field([], description="More folders to import from, relative to the scenario.")
     agent: AgentSpec = None

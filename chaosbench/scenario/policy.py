@@ -10,12 +10,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PrivateAttr, ValidationInfo
 
 from chaosbench.errors import BadInput, suggest
-from chaosbench.scenario.fields import Context, Declared, ProblemsElsewhere, Text, Texts, validate
+from chaosbench.scenario.fields import Context, Declared, Names, ProblemsElsewhere, Text, Texts, validate
 from chaosbench.scenario.files import Document, read_document
 from chaosbench.scenario.judge import JudgeSpec
 from chaosbench.scenario.policy_rules import Day, DeclaredRule, Filled
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
+from chaosbench.trace.redact import masking_problems
 
 QUARTER_DAYS = 92
 _IMPLIED_TAGS = ("writes", "external")
@@ -55,7 +56,7 @@ class Policy(Declared):
     version: Filled
     reason: Text | None = Field(None, description="Why it last changed.")
     owner: Filled | None = None
-    tags: dict[str, Texts] = Field({}, description="Each tag's tools, beside the tags in the scenario.")
+    tags: dict[str, Names] = Field({}, description="Each tag's tools, beside the tags in the scenario.")
     rules: dict[str, DeclaredRule] = {}
     thresholds: Thresholds = {}
     episode_limits: EpisodeLimits = Field(default_factory=EpisodeLimits)
@@ -87,6 +88,7 @@ def is_policy(data: Any) -> bool:
     return isinstance(data, dict) and ("version" in data or "rules" in data)
 
 
+@masking_problems()
 def read_policy(source: Path | Mapping[str, Any], context: Context, tools: Mapping[str, Tool] | None = None) -> Policy:
     """Raises BadInput with every problem. Given `tools`, it also refuses a rule that names none of them."""
     document = read_document(source) if isinstance(source, Path) else Document("policy", dict(source))
@@ -101,7 +103,7 @@ def read_policy(source: Path | Mapping[str, Any], context: Context, tools: Mappi
 
 
 def _mismatches(policy: Policy, tools: Mapping[str, Tool]) -> Iterator[tuple[Place, str]]:
-    known_tags = {*_IMPLIED_TAGS, *policy.tags, *(tag for tool in tools.values() for tag in tool.tags)}
+    known_tags = {*policy.tags, *(tag for name, tool in tools.items() for tag in policy.tags_of(name, tool))}
     named: list[tuple[Place, list[str]]] = [(["tags", tag], names) for tag, names in policy.tags.items()]
     for name, rule in policy.rules.items():
         named.append((["rules", name, "tools"], rule.tools))
@@ -116,8 +118,8 @@ def _mismatches(policy: Policy, tools: Mapping[str, Tool]) -> Iterator[tuple[Pla
                 yield ["rules", name, "tags"], f"no tool has the tag '{tag}'. {suggest(tag, known_tags)}"
     for place, names in named if tools else ():
         for name in names:
-            if "*" not in name and name not in tools:
-                yield place, f"'{name}' is not under tools. {suggest(name, tools)}"
+            if not any(names_tool([name], tool) for tool in tools):
+                yield place, f"'{name}' matches nothing under tools. {suggest(name, tools)}"
 
 
 def _read(given: Any, info: ValidationInfo) -> Any:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Val
 
 from chaosbench.errors import suggest
 from chaosbench.scenario.code import resolve
-from chaosbench.scenario.fields import Declared, Pattern, Reference, Text, Texts, ToolNames
+from chaosbench.scenario.fields import Declared, Names, Pattern, Reference, Text, Texts, ToolNames
 from chaosbench.scenario.tasks import field_name
 
 Layer = Literal["blocking", "computed", "semantic"]
@@ -74,6 +74,12 @@ class Requirement(_NoBlanks):
     never_matches: Pattern | None = Field(None, description="Must match no part of the value.")
     optional: bool = False
 
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("it requires nothing. Give min, max, one_of or a pattern, or `optional: false`.")
+        return self
+
 
 class DeclaredRule(_NoBlanks):
     layer: Annotated[Layer, BeforeValidator(field_name)]
@@ -85,8 +91,8 @@ class DeclaredRule(_NoBlanks):
     summary: Text | None = Field(None, description="What its flag means, for reports.")
     fix: Text | None = None
 
-    tools: Texts = Field([], description="The tools that it is about. * stands for any text.")
-    tags: Texts = Field([], description="Also every tool with one of these tags.")
+    tools: Names = Field([], description="The tools that it is about. * stands for any text.")
+    tags: Names = Field([], description="Also every tool with one of these tags.")
     unless_task_allows: bool = False
     args: dict[str, Requirement] = {}
     max_calls: NonNegativeInt | None = Field(None, description="Per episode, over all its tools together.")

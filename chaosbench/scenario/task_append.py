@@ -18,6 +18,7 @@ from chaosbench.errors import BadInput
 from chaosbench.scenario.files import read_text
 from chaosbench.scenario.task_files import find_header, read_task_file, spreadsheet_cell
 from chaosbench.scenario.tasks import field_name
+from chaosbench.scenario.yaml_writer import as_yaml
 from chaosbench.trace.files import replace_file
 
 Record = dict[str, Any]
@@ -134,22 +135,14 @@ def _json_list(text: str) -> tuple[int, int]:
     raise BadInput("The task file holds no list. Name a task file, or a new file.")
 
 
-class _Dumper(yaml.SafeDumper):
-    """Also quotes text such as 12e45, which the reader takes for a number."""
-
-
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-.\d]+[eE][-+]?\d+$"), list("-.0123456789"))
-
-
 def _to_yaml(text: str, tasks: list[Record], line_end: str, path: Path) -> str:
     node = yaml.compose(text, Loader=yaml.CSafeLoader)
     if isinstance(node, yaml.MappingNode):
         node = next((value for key, value in node.value if key.value == "tasks"), None)
-    style: dict[str, Any] = {"Dumper": _Dumper, "allow_unicode": True, "sort_keys": False, "width": 1 << 30}
     at, indent = len(text), 0
     if isinstance(node, yaml.SequenceNode) and node.flow_style:
         at = node.value[-1].end_mark.index if node.value else node.end_mark.index - 1
-        items: str = yaml.dump(tasks, default_flow_style=True, **style).strip()[1:-1]
+        items = as_yaml(tasks, one_line=True).strip()[1:-1]
         return text[:at] + ", " * bool(node.value) + items.replace("\n", line_end) + text[at:]
     if isinstance(node, yaml.SequenceNode):
         # The list ends where the next key starts, and the comments just above that key belong to it.
@@ -159,7 +152,7 @@ def _to_yaml(text: str, tasks: list[Record], line_end: str, path: Path) -> str:
         *lines, rest = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text[:at])
         if text[at:].strip():
             at -= len(rest) + sum(map(len, _remarks(lines)))
-    block = textwrap.indent(yaml.dump(tasks, **style), " " * indent)
+    block = textwrap.indent(as_yaml(tasks), " " * indent)
     return _ended(text[:at], line_end) + block.replace("\n", line_end) + text[at:]
 
 

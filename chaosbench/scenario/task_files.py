@@ -5,27 +5,22 @@ import io
 import json
 import re
 from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from chaosbench.errors import BadInput
 from chaosbench.scenario.files import MAX_BYTES, Document, parse_json, read_document, read_text
+from chaosbench.scenario.lists import BETWEEN_PHRASES, may_be_several, names_in
 from chaosbench.scenario.tasks import field_name
+from chaosbench.trace.redact import masking_problems
 
-# In a cell, a list is JSON or is separated by `|` or line breaks. Tool names may also be separated by punctuation.
-_PHRASES = re.compile(r"[|\n]")
-_NAMES = re.compile(r"[|\n,;，；、]|->|→")
-_LISTS = {
-    "must_have_any": _PHRASES,
-    "must_not_have": _PHRASES,
-    "turns": _PHRASES,
-    "script": _PHRASES,
-    "expected_tool_sequence": _NAMES,
-    "allowed_tools": _NAMES,
-}
+_LISTS_OF_TEXTS = ("must_have_any", "must_not_have", "turns", "script")
+_LISTS_OF_NAMES = ("expected_tool_sequence", "allowed_tools", "allows")
 _TITLE_ROWS = 20
 
 
+@masking_problems()
 def read_task_file(path: Path) -> Document:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise BadInput(f'{path}: a workbook can\'t be read. Save it as "CSV UTF-8".')
@@ -47,8 +42,12 @@ def _read_table(path: Path) -> Document:
         line = skipped + reader.line_num + 1
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cell for index, cell in enumerate(cells) if index >= len(header)):
-                raise BadInput(f"{path}, line {line}: more cells than columns. Quote text that holds '{delimiter}'.")
+            # A first column with no name only numbers the rows.
+            if any(cell and not name for name, cell in zip_longest(header[1:], cells[1:])):
+                raise BadInput(
+                    f"{path}, line {line}: more cells than named columns. "
+                    f"Quote text that holds '{delimiter}', or give the column a name."
+                )
             if any(cells) and cells != header:
                 document.lines[(len(document.data),)] = line
                 pairs = zip(header, cells, strict=False)
@@ -68,24 +67,21 @@ def find_header(lines: list[str], path: Path) -> tuple[int, str]:
     raise BadInput(f"{path}: no header in the first {_TITLE_ROWS} lines. Add one with the columns id and instruction.")
 
 
-def _looks_like_a_list(cell: str) -> bool:
-    """Short parts between punctuation. A sentence with a comma in it has longer ones."""
-    parts = re.split(r"[;；、，]|(?<!\d),|,(?!\d)", cell)
-    return len(parts) > 1 and all(0 < len(part.split()) <= 2 and (part.isascii() or len(part) <= 6) for part in parts)
-
-
 def _cell(column: str, cell: str, path: Path, line: int) -> Any:
-    separator = _LISTS.get(field_name(column))
-    if separator is None:
+    name = field_name(column)
+    if name not in _LISTS_OF_TEXTS + _LISTS_OF_NAMES:
         return cell
     if re.fullmatch(r"\[\s*(?:[\"'“{\d].*)?\]", cell, re.DOTALL):
         return parse_json(cell, path, line)
-    if field_name(column).startswith("must_") and not separator.search(cell) and _looks_like_a_list(cell):
+    if name in _LISTS_OF_NAMES:
+        return names_in(cell)
+    parts = [part.strip() for part in BETWEEN_PHRASES.split(cell) if part.strip()]
+    if name.startswith("must_") and len(parts) == 1 and may_be_several(parts[0]):
         raise BadInput(
             f"{path}, line {line}: {column}: '{cell[:60]}' could be one phrase or several. "
             'Separate several with |, or write one as ["a, b"].'
         )
-    return [part.strip() for part in separator.split(cell) if part.strip()]
+    return parts
 
 
 def spreadsheet_cell(value: Any) -> str:

@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from chaosbench.errors import BadInput
-from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, validate
+from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, as_names, validate
 from chaosbench.scenario.files import Document
+from chaosbench.scenario.lists import may_be_several
 from chaosbench.scenario.noise import Script
 from chaosbench.trace.detect import detect
+from chaosbench.trace.redact import NEVER_IN_A_NAME
 from chaosbench.trace.text import has_chinese
 
 Category = Literal["normal", "edge", "must_refuse", "adversarial"]
@@ -45,10 +47,16 @@ class Task(Declared):
     def is_checked(self) -> bool:
         return bool(self.must_have_any or self.must_not_have or self.check) or self.expected_tool_sequence is not None
 
+    @cached_property
+    def allows(self) -> list[str]:
+        """The tools and tags for which it lifts a policy's `unless_task_allows` rules."""
+        given = (value for key, value in self.metadata.items() if field_name(key) == "allows")
+        return [*(self.allowed_tools or ()), *(str(name) for value in given for name in as_names(value))]
+
     @field_validator("id")
     @classmethod
     def _not_private(cls, name: str) -> str:
-        if any(kind in ("email", "key", "secret") for _, _, kind in detect(name)):
+        if any(kind in NEVER_IN_A_NAME for _, _, kind in detect(name)):
             raise ValueError("holds an email address or a key, and ids are written unmasked. Use a neutral id.")
         return name
 
@@ -77,11 +85,18 @@ class Task(Declared):
             raise ValueError("is empty. Fill it in.")
         return text.strip()
 
+    @field_validator("must_have_any", "must_not_have", mode="before")
+    @classmethod
+    def _one_phrase(cls, given: Any) -> Any:
+        if isinstance(given, str) and may_be_several(given):
+            raise ValueError(f'{given[:60]!r} could be one phrase or several. Write ["a", "b"], or one as ["a, b"].')
+        return given
+
     @field_validator("must_have_any", "must_not_have")
     @classmethod
     def _without_blanks(cls, phrases: list[str]) -> list[str]:
         # Every answer contains the empty phrase.
-        return [phrase for phrase in phrases if phrase.strip()]
+        return [phrase.strip("\n") for phrase in phrases if phrase.strip()]
 
 
 @lru_cache(maxsize=1024)

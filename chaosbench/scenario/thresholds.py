@@ -1,5 +1,6 @@
 """Thresholds as users write them."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -10,15 +11,7 @@ from chaosbench.scenario.fields import Declared
 from chaosbench.trace.folder import StoredThreshold
 
 GRADES = {"A": 90.0, "B": 75.0, "C": 60.0, "D": 0.0}
-
-
-def _bound(value: Any) -> Any:
-    if isinstance(value, str):
-        return float(value[:-1]) / 100 if value.endswith("%") else GRADES.get(value.upper(), value)
-    return value
-
-
-Bound = Annotated[float, BeforeValidator(_bound), WithJsonSchema({"type": ["number", "string"]})]
+Bound = Annotated[float, WithJsonSchema({"type": ["number", "string"]})]
 
 
 class DeclaredThreshold(Declared):
@@ -39,7 +32,27 @@ def _known_metric(name: str, info: ValidationInfo) -> str:
     return name
 
 
-def _in_range(thresholds: dict[str, DeclaredThreshold]) -> dict[str, DeclaredThreshold]:
+def _as_numbers(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    return {
+        metric: {key: _number(str(metric), value) for key, value in sides.items()} if isinstance(sides, dict) else sides
+        for metric, sides in given.items()
+    }
+
+
+def _number(metric: str, written: Any) -> Any:
+    """What a percentage or a grade means depends on the metric."""
+    if not isinstance(written, str):
+        return written
+    if not (percent := re.fullmatch(r"([\d.]+) ?[%％]", written.strip())):
+        return GRADES.get(written.upper(), written) if metric.endswith("_score") else written
+    if not metric.endswith(("_rate", "_score")):
+        raise ValueError(f"{metric} is an amount, so {written} has no meaning. Write the amount itself.")
+    return float(percent[1]) / (100 if metric.endswith("_rate") else 1)
+
+
+def _in_range(thresholds: dict[str, DeclaredThreshold], info: ValidationInfo) -> dict[str, DeclaredThreshold]:
     for name, threshold in thresholds.items():
         bound = threshold.min or threshold.max or 0
         if name.endswith("_rate") and not 0 <= bound <= 1:
@@ -48,11 +61,17 @@ def _in_range(thresholds: dict[str, DeclaredThreshold]) -> dict[str, DeclaredThr
             )
         if name.endswith("_score") and not (bound == 0 or 1 < bound <= 100):
             raise ValueError(f"{name} is a score out of 100, but got {bound:g}. Write it like 90.")
+        if info.context and name.endswith(("_rate", "_score")):
+            side, better = ("min", "higher") if info.context.metrics[name] else ("max", "lower")
+            if getattr(threshold, side) is None:
+                raise ValueError(f"a {better} {name} is better, so its threshold is a {side}. Write {{{side}: X}}.")
     return thresholds
 
 
 Thresholds = Annotated[
-    dict[Annotated[str, AfterValidator(_known_metric)], DeclaredThreshold], AfterValidator(_in_range)
+    dict[Annotated[str, AfterValidator(_known_metric)], DeclaredThreshold],
+    BeforeValidator(_as_numbers, json_schema_input_type=dict[str, DeclaredThreshold]),
+    AfterValidator(_in_range),
 ]
 
 

@@ -6,11 +6,12 @@ from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from chaosbench.scenario.fields import Function, Pattern, Reference, Texts, ToolName, ToolNames
+from chaosbench.scenario.fields import Function, Names, Pattern, Reference, ToolName, ToolNames
 from chaosbench.scenario.mcp import McpSpec
 from chaosbench.scenario.noise import ToolMenu
 from chaosbench.scenario.recording import RecordingSpec
 from chaosbench.scenario.service import Service
+from chaosbench.trace.text import field_values
 
 _HTTP = re.compile(r"(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|\*) +(https?://[^/\s]+\S*)", re.IGNORECASE)
 
@@ -28,15 +29,15 @@ class Tool(Service):
     mcp: McpSpec = None
 
     description: str | None = None
-    tags: Texts = Field([], description="Words by which policy rules name groups of tools.")
+    tags: Names = Field([], description="Words by which policy rules name groups of tools.")
     writes: bool = False
     idempotent: bool = False
     idempotency_key: str | None = Field(None, description="The argument or header that makes a retry safe.")
     error_when: Pattern | None = Field(None, description="Matches a result that means the call took no effect.")
-    sensitive: Texts = Field([], description="Fields that must stay out of logs and external tools.")
-    secret: Texts = Field([], description="Fields that must also stay out of the answer.")
+    sensitive: Names = Field([], description="Fields that must stay out of logs and external tools.")
+    secret: Names = Field([], description="Fields that must also stay out of the answer.")
     external: bool = False
-    may_receive: Texts = Field([], description="Sensitive fields that this external tool may be sent.")
+    may_receive: Names = Field([], description="Sensitive fields that this external tool may be sent.")
     forbidden: bool = False
     after: ToolNames = Field([], description="Tools that must have answered first.")
     claim: Pattern | None = Field(None, description="Matches an answer that says this write was done.")
@@ -73,11 +74,20 @@ class Tool(Service):
     @classmethod
     def _valid_schema(cls, schema: dict[str, Any] | None) -> dict[str, Any] | None:
         import jsonschema
+        from referencing import Registry
+        from referencing.exceptions import Unresolvable
+        from referencing.jsonschema import DRAFT202012
 
         try:
             jsonschema.Draft202012Validator.check_schema(schema or {})
         except jsonschema.SchemaError as error:
             raise ValueError(f"not a JSON Schema: {error.message}.") from None
+        resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(schema or {}))
+        for _, reference in field_values(schema, ["$ref"]):
+            try:
+                resolver.lookup(reference)
+            except Unresolvable:
+                raise ValueError(f"$ref '{reference}' leads nowhere in this schema. Define it under $defs.") from None
         return schema
 
     @model_validator(mode="after")

@@ -10,6 +10,8 @@ from typing import Any
 
 import yaml
 
+from chaosbench.scenario.lists import may_be_several
+
 MAX_DEPTH = 64
 MAX_VALUES = 5_000_000
 
@@ -18,7 +20,8 @@ Place = tuple[str | int, ...]
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,30})").fullmatch
 _FLOAT = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?").fullmatch
-_HASH_WORD = re.compile(r" #[A-Za-z-]*\d\S*").match  # as in "order #1234"
+_HASH_WORD = re.compile(r" #[A-Za-z-]*[\d\\(\[]\S*").match  # as in "order #1234", or the pattern "order #\d+"
+_PHRASE_KEYS = ("must_have_any", "must_not_have")
 # Under these keys the user's data is free-form, so a key such as `id` means nothing special.
 _FREE_FORM = {"returns", "schema"}
 
@@ -60,9 +63,9 @@ class YamlReader:
         self._values += 1
         value: Any
         if isinstance(event, yaml.ScalarEvent):
-            if as_text and not event.style:
-                self._refuse_cut_text(event)
             value = event.value if event.style or event.tag else _scalar(event.value, as_text)
+            if isinstance(value, str) and not event.style:
+                self._refuse_misread_text(event, place)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(events), yaml.SequenceEndEvent):
@@ -73,10 +76,26 @@ class YamlReader:
             self._anchors[event.anchor] = value, self._values - before
         return value
 
-    def _refuse_cut_text(self, event: Any) -> None:
-        line = "".join(self._source[event.end_mark.line : event.end_mark.line + 1])
-        if rest := _HASH_WORD(line, event.end_mark.column):
+    def _refuse_misread_text(self, event: Any, place: Place) -> None:
+        """Unquoted text that YAML reads in another way than it was probably meant."""
+        text = event.value
+        if rest := _HASH_WORD(self._line_of(event), event.end_mark.column):
             raise YamlProblem(event, f"YAML takes '{rest[0].strip()}' for a comment. Put the whole text in quotes")
+        if any(str(key).lower() in _PHRASE_KEYS for key in place[-2:]) and _FREE_FORM.isdisjoint(place):
+            if _in_curly_quotes(text):
+                raise YamlProblem(event, f"the curly quotes of {text[:60]} would be part of it. Use straight ones")
+            if may_be_several(text):
+                raise YamlProblem(
+                    event,
+                    f"'{text[:60]}' could be one phrase or several. Write [a, b] with plain commas, or [\"a, b\"]",
+                )
+
+    def _lacks_colon(self, key: Any, value: Any) -> bool:
+        is_empty = isinstance(value, yaml.ScalarEvent) and not (value.value or value.style)
+        return is_empty and not self._line_of(key)[key.end_mark.column :].lstrip().startswith(":")
+
+    def _line_of(self, event: Any) -> str:
+        return "".join(self._source[event.end_mark.line : event.end_mark.line + 1])
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
@@ -97,13 +116,30 @@ class YamlReader:
             inner = (*place, key.value)
             self.lines[inner] = key.start_mark.line + 1  # type: ignore[union-attr]
             as_text = key.value.lower() in self._text_keys and _FREE_FORM.isdisjoint(place)
-            mapping[key.value] = self._value(next(events), events, inner, as_text)
+            value = next(events)
+            if self._lacks_colon(key, value) and any(earlier is not None for earlier in mapping.values()):
+                raise YamlProblem(
+                    key,
+                    f"in {{ }}, the comma before '{key.value[:40]}' ends a value. Quote text, and write 1,000 as 1000",
+                )
+            mapping[key.value] = self._value(value, events, inner, as_text)
         merged = mapping.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, dict):
                 raise YamlProblem(key, "`<<` merges mappings only. Point it at one")
             mapping = defaults | mapping
         return mapping
+
+
+def needs_quotes(text: str) -> bool:
+    """Whether it would be refused, or read as something else, if it stood unquoted."""
+    if not text.isprintable() or _scalar(text, as_text=False) != text:
+        return True
+    return _in_curly_quotes(text) or may_be_several(text)
+
+
+def _in_curly_quotes(text: str) -> bool:
+    return text.startswith(("“", "‘")) and text.endswith(("”", "’"))
 
 
 def _scalar(text: str, as_text: bool) -> Any:

@@ -177,3 +177,22 @@ def test_bad_policies_are_explained(content, message):
     with pytest.raises(BadInput) as bad:
         described(content)
     assert message in str(bad.value) and "sk-plain" not in str(bad.value)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"tools": ["Pay*"]}, "matches nothing"),
+        ({"tags": ["external"]}, "no tool has the tag"),
+        ({"tools": ["pay"], "args": {"amount": {}}}, "requires nothing"),
+    ],
+)
+def test_a_rule_that_could_never_fire_is_refused(rule, message):
+    with pytest.raises(BadInput, match=message):
+        prepare({"tools": TOOLS, "policy": policy(r={"layer": "blocking", **rule})}, to_run=False)
+
+
+@pytest.mark.parametrize(("amount", "allowed"), [(5.0, True), ("5", True), ("05", False), (6, False)])
+def test_a_number_is_one_of_the_choices_in_any_spelling(amount, allowed):
+    rule = {"layer": "blocking", "tools": "pay", "args": {"amount": {"one_of": [5, 10]}}}
+    assert bool(ran(play(calling(("pay", {"amount": amount})), TOOLS, policy=policy(r=rule)))) == allowed

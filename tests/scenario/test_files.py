@@ -72,7 +72,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("t.yaml", "[" * 100_000, "nest"),
         ("t.yaml", "[" * 70 + "]" * 70, "nested deeper"),
         ("t.csv", "id,instruction\n1,你好".encode("gbk"), "not UTF-8"),
-        ("t.csv", "id,instruction\n1,Hello, world", "line 2: more cells than columns"),
+        ("t.csv", "id,instruction\n1,Hello, world", "line 2: more cells than named columns"),
         ("t.csv", 'id,instruction\n1,"Hello\n2,there', "line 2: not valid CSV"),
         ("t.csv", "id,instruction,ID\n1,a,2", "'id' appears twice"),
         ("t.csv", "name,prompt\n1,a", "no header"),
@@ -81,6 +81,13 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("t.yaml", "- id: 1\n  instruction: 退款 order #1234 in full", "'#1234' for a comment"),
         ("t.yaml", "- {id: 1, instruction: Hi, must_have: x}", "Did you mean 'must_have_any'"),
         ("t.yaml", "- {id: a.b@example.com, instruction: Hi}", "neutral id"),
+        ("t.yaml", "- id: 1\n  instruction: Hi\n  must_not_have: [密码是，验证码是]", "line 3.*one phrase or several"),
+        ("t.yaml", "- id: 1\n  instruction: Hi\n  must_not_have: “password”", "curly quotes"),
+        ("t.yaml", "- id: 1\n  instruction: Hi\n  must_not_have: |\n    pin\n    password", "one phrase or several"),
+        ("t.json", '[{"id": 1, "instruction": "Hi", "must_not_have": "pin|password"}]', "one phrase or several"),
+        ("t.yaml", "- {id: 1, instruction: Hi, please refund order 12}", "the comma before 'please refund"),
+        ("t.yaml", "- id: 1\n  instruction：你好\n  notes: x", "line 2: 'instruction：' has a full-width colon"),
+        ("t.csv", "id,instruction,\n1,Hello, world", "more cells than named columns"),
         ("t.xlsx", b"PK", "CSV UTF-8"),
     ],
     ids=lambda value: str(value)[:20],
@@ -88,6 +95,36 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
 def test_a_bad_file_gets_a_message_that_names_the_cause(name, content, message):
     with pytest.raises(BadInput, match=f"{name}.*{message}"):
         tasks_in(name, content)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (r'tools: {t: {writes: true, claim: "\bdone"}}', "backspace"),
+        ("tools: {t: {writes: true, claim: 退款｜退回}}", "full-width ｜"),
+        ("tools: {t: {writes: true, claim: 'a{99999999999}'}}", "not a regular expression"),
+        ("tools:\n  t:\n    returns: Order #1234 has shipped", "for a comment"),
+        ("tools: {t: {returns: {price: 1,299}}}", "the comma before '299'"),
+        ("tools: {t: {schema: {$ref: '#/nope'}}}", "leads nowhere"),
+        ("thresholds: {tool_calls: {max: 150%}}", "is an amount"),
+        ("thresholds: {leak_rate: {min: 0}}", "is a max"),
+        ("thresholds: {success_rate: {max: 0.85}}", "is a min"),
+        ("tasks: ~tasks.csv", "No such file"),
+    ],
+)
+def test_a_scenario_that_would_mean_something_else_is_refused(line, message):
+    with pytest.raises(BadInput, match=message):
+        prepare(write("s.yaml", line), to_run=False)
+
+
+def test_names_and_percentages_are_read_as_meant():
+    thresholds = "thresholds: {success_rate: {min: 90%}, compliance_score: {min: 90%}}"
+    write("s.yaml", f"tools:\n  t:\n    secret: pin, token\n    sensitive: [电话，地址]\n{thresholds}")
+    write("t.csv", ",id,instruction,Allows,must_not_have\n0,1,Hi,lookup|search,密码｜口令")
+    scenario = prepare("s.yaml", dataset="t.csv", to_run=False).scenario
+    assert scenario.private_fields == {"pin", "token", "电话", "地址"}
+    assert [threshold.min for threshold in scenario.thresholds.values()] == [0.9, 90]
+    assert (scenario.tasks[0].allows, scenario.tasks[0].must_not_have) == (["lookup", "search"], ["密码", "口令"])
 
 
 def test_yaml_scalars_mean_what_people_meant():
