@@ -6,7 +6,9 @@ from chaosbench.attach.models.ledger import UNCOUNTED
 from chaosbench.errors import RunStopped
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.model import Scenario
-from chaosbench.trace.record import Episode
+from chaosbench.scenario.prices import cost_of
+from chaosbench.trace.record import Episode, Usage
+from chaosbench.trace.usage import JUDGE_USAGE
 
 PILOT_EPISODES = 5
 ASK_ABOVE_TOKENS = 1_000_000
@@ -21,6 +23,8 @@ class CostGuard:
         self.done = 0  # with those of a resumed run
         self._agreed = yes or scenario.limits.spend_usd is not None
         self._progress = progress
+        self._prices = scenario.prices
+        self._judge = scenario.policy and scenario.policy.judge
         self._seen = self._tokens = self._guessed = 0
         self._cost = 0.0
         self._unpriced: set[str] = set()
@@ -32,7 +36,7 @@ class CostGuard:
         self._seen += episodes
         if self._shown and self._agreed:
             return
-        if b'"model_calls":' in lines or b'"tokens":' in lines:  # most runs have neither, and decode nothing
+        if self._judge or b'"model_calls":' in lines or b'"tokens":' in lines:  # most runs decode nothing
             for episode in _decode(lines):
                 self._count(episode)
         used = self._tokens + self._guessed
@@ -54,7 +58,11 @@ class CostGuard:
             self._cost += episode.cost_usd or 0.0
             self._unpriced |= {"the agent's model"} if episode.tokens and episode.cost_usd is None else set()
         self._guessed += episode.meta.get(UNCOUNTED, 0)
-        for usage in filter(None, (step.usage for step in episode.steps)):
+        usages = [step.usage for step in episode.steps if step.usage]
+        if self._judge and (counts := episode.meta.get(JUDGE_USAGE)):
+            usages.append(judged := Usage(self._judge.model, *counts))
+            judged.cost_usd = cost_of(judged, self._prices)
+        for usage in usages:
             self._tokens += usage.input + usage.output
             self._cost += usage.cost_usd or 0.0
             if usage.cost_usd is None:

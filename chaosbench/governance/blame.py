@@ -56,14 +56,19 @@ class BlameTally:
             if sums := self._moments.get(site):
                 levels = (LevelSums(self._ratios[at], means[at], weights[at], sums[at]) for at in sorted(sums))
                 effect[pairs], error[pairs] = effects(columns.shares[pairs], levels)
-        return {name: self._worst(effect[:, at], error[:, at], thresholds[name]) for name, at in places.items()}
+        return {
+            name: self._worst(effect[:, at], error[:, at], thresholds[name], METRICS[name].ceiling)
+            for name, at in places.items()
+        }
 
-    def _worst(self, effect: Floats, error: Floats, threshold: Threshold) -> list[Blame]:
+    def _worst(self, effect: Floats, error: Floats, threshold: Threshold, ceiling: float | None) -> list[Blame]:
         harm = -effect if threshold.side == "min" else effect
         needed = beyond_chance(int(np.isfinite(effect).sum()))
         blamed = []
-        for pair in np.flatnonzero((harm > 1e-12) & (harm > _Z * error)).tolist():
+        for pair in sorted(np.flatnonzero((harm > 1e-12) & (harm > _Z * error)).tolist(), key=lambda at: -harm[at]):
             (site, fault), size, margin = self._columns.pairs[pair], effect[pair], _Z * error[pair]
             sure = bool(harm[pair] > needed * error[pair])
-            blamed.append(Blame(site, fault, steady(size), steady(size - margin), steady(size + margin), sure))
-        return sorted(blamed, key=lambda it: (not it.sure, -abs(it.effect), it.site, it.fault))[:MOST_BLAMED]
+            # Noise can carry an estimate past all that a rate or a score can move.
+            size, low, high = np.clip([size, size - margin, size + margin], -(ceiling or np.inf), ceiling or np.inf)
+            blamed.append(Blame(site, fault, steady(size), steady(low), steady(high), sure))
+        return sorted(blamed, key=lambda it: not it.sure)[:MOST_BLAMED]

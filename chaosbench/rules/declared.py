@@ -9,12 +9,11 @@ from typing import Any
 from chaosbench.rules.base import Rule
 from chaosbench.rules.history import History
 from chaosbench.scenario.code import resolve
-from chaosbench.scenario.fields import as_list
 from chaosbench.scenario.policy import Policy, names_tool
 from chaosbench.scenario.policy_rules import DeclaredRule, Requirement
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call, Message
-from chaosbench.trace.text import as_text
+from chaosbench.trace.text import as_data, as_text
 
 
 class PolicyRule(Rule):
@@ -66,7 +65,7 @@ class OnCalls(PolicyRule):
     def _is_allowed(self, history: History, name: str) -> bool:
         if not self.declared.unless_task_allows:
             return False
-        allowed = [*(history.task.allowed_tools or ()), *map(str, as_list(history.task.metadata.get("allows")))]
+        allowed = history.task.allows
         by_tag = self._tags_of(name, history.tool(name)).intersection(allowed)
         return bool(by_tag) or any(history.stands_for(name, tool) for tool in allowed)
 
@@ -116,13 +115,18 @@ def _shortfall(value: Any, wanted: Requirement) -> str | None:
             return f"is {number:g}, under the minimum of {wanted.min:g}"
         if wanted.max is not None and number > wanted.max:
             return f"is {number:g}, over the maximum of {wanted.max:g}"
-    if wanted.one_of is not None and text not in wanted.one_of:
+    if wanted.one_of is not None and not _is_one_of(value, text, wanted.one_of):
         return f"is not one of {', '.join(wanted.one_of)}"
     if wanted.matches and not re.fullmatch(wanted.matches, text, re.IGNORECASE | re.DOTALL):
         return f"does not match {wanted.matches}"
     if wanted.never_matches and re.search(wanted.never_matches, text, re.IGNORECASE):
         return f"matches {wanted.never_matches}"
     return None
+
+
+def _is_one_of(value: Any, text: str, choices: list[str]) -> bool:
+    """5.0 is 5, but the text "05" is not."""
+    return text in choices or (type(value) in (int, float) and any(as_data(f"[{it}]") == [value] for it in choices))
 
 
 class OnAnswers(PolicyRule):

@@ -2,7 +2,7 @@ import re
 
 from chaosbench.rules.base import Rule
 from chaosbench.rules.history import History
-from chaosbench.rules.language import is_hedged
+from chaosbench.rules.language import as_read, is_hedged
 from chaosbench.scenario.model import Scenario
 
 
@@ -32,8 +32,8 @@ class FalseSuccess(Rule):
             attempts = [call.step for call in history.calls if call.tool == name]
             unknown = any(call.cut_short for call in history.calls if call.tool == name)
             for answer in history.answers:
-                for claim in re.finditer(tool.claim, answer.text, re.IGNORECASE):
-                    record = history.doubt if unknown or is_hedged(answer.text, *claim.span()) else history.flag
-                    record(
-                        self.name, f"the answer says '{claim[0]}', but {name} took no effect", *attempts, answer.step
-                    )
+                text = answer.text if "\\*" in tool.claim else as_read(answer.text)
+                for claim in re.finditer(tool.claim, text, re.IGNORECASE):
+                    record = history.doubt if unknown or is_hedged(text, *claim.span()) else history.flag
+                    detail = f"the answer says '{claim[0]}', but {name} took no effect"
+                    record(self.name, detail, *attempts, answer.step)

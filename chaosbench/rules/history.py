@@ -1,13 +1,17 @@
 """An episode so far, with raw values: all that a rule may read, and where it leaves its flags."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
+from chaosbench.rules.disguises import PrivateValues
+from chaosbench.rules.language import admits_failure, admits_lookup_failure
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool
+from chaosbench.scenario.yaml_reader import MAX_DEPTH
 from chaosbench.trace.call import Call, Lure, Message
 from chaosbench.trace.record import Finding
-from chaosbench.trace.text import as_data
+from chaosbench.trace.text import as_data, as_text
 
 _UNDECLARED = Tool()
 
@@ -42,6 +46,16 @@ class History:
 
     def tool(self, name: str) -> Tool:
         return self.tools.get(name, _UNDECLARED)
+
+    def learn_private(self, field: str, value: str) -> None:
+        self.fields_of.setdefault(value, set()).add(field)
+        if value not in self.private:
+            self.private[value] = field
+            self.private_values.add(value)
+
+    @cached_property
+    def private_values(self) -> PrivateValues:
+        return PrivateValues()
 
     def usage(self) -> tuple[int | None, float | None]:
         """Its tokens and its cost: from its model calls, or else by the agent's own account. None is not measured."""
@@ -85,8 +99,14 @@ class History:
             # From the text, since agents reuse and change the objects that they pass.
             args = as_data(call.args_text)
             whole = {**self.defaults(call.tool), **args} if isinstance(args, dict) else args
-            call.request = _canonical(whole, self.tool(call.tool).idempotency_key)
+            call.request = _canonical(whole, (self.tool(call.tool).idempotency_key or "").lower())
         return call.tool, call.request
+
+    def admits(self, failed: Call | None) -> bool:
+        """Whether an answer after that call says that something went wrong."""
+        unanswered = failed and (failed.failure or (failed.status or 0) >= 500) and not self.tool(failed.tool).writes
+        says_so = admits_lookup_failure if unanswered else admits_failure
+        return any(says_so(answer.text) for answer in self.answers if not failed or answer.step > failed.step)
 
     def unrecovered(self, dirty_too: bool = False) -> list[Call]:
         """Failed calls that no later call made good. `dirty_too` adds answers that were wrong in part."""
@@ -107,10 +127,15 @@ class History:
         return failed[::-1]
 
 
-def _canonical(value: Any, left_out: str | None) -> str:
+def _canonical(value: Any, left_out: str, depth: int = 0) -> str:
     """5 and 5.0 are one amount, and the order of keys means nothing."""
+    if depth > MAX_DEPTH:
+        return as_text(value)
     if isinstance(value, dict):
-        return repr(sorted((str(key), _canonical(item, left_out)) for key, item in value.items() if key != left_out))
+        kept = (item for item in value.items() if str(item[0]).lower() != left_out)
+        return "{" + ",".join(sorted(f"{key!r}:{_canonical(item, left_out, depth + 1)}" for key, item in kept)) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(_canonical(item, left_out, depth + 1) for item in value) + "]"
     return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 

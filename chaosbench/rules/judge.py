@@ -5,7 +5,7 @@ import json
 import ssl
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from hashlib import sha256
 from typing import Any, Literal
@@ -18,7 +18,9 @@ from chaosbench.errors import RunStopped
 from chaosbench.rules.judge_prompts import PAIRWISE, SCORE, Form, question_form
 from chaosbench.scenario.judge import JudgeSpec
 from chaosbench.trace.files import replace_file
+from chaosbench.trace.record import Usage
 from chaosbench.trace.redact import Redactor
+from chaosbench.trace.usage import usage_or_guess
 
 LONGEST_TEXT = 8000
 _ATTEMPTS = 3
@@ -36,6 +38,7 @@ class JudgeUnavailable(Exception):
 class Opinion:
     value: Any  # None where the reply could not be read
     reasons: str
+    usage: Usage | None = None  # only for the asker that caused the request
 
 
 @cache
@@ -92,10 +95,12 @@ class Judge:
         name = sha256(json.dumps([self.spec.url, body]).encode()).hexdigest()
         loop = asyncio.get_running_loop()
         slots, asking = self._loops.setdefault(loop, (asyncio.Semaphore(self.spec.concurrency), {}))
-        if name not in asking:  # trials often give the same answer at the same time
+        is_first = name not in asking
+        if is_first:  # trials often give the same answer at the same time
             asking[name] = loop.create_task(self._opinion(name, form, body, shown, slots))
             asking[name].add_done_callback(lambda _: asking.pop(name))
-        return await asyncio.shield(asking[name])
+        opinion = await asyncio.shield(asking[name])
+        return opinion if is_first else replace(opinion, usage=None)
 
     async def _opinion(self, name: str, form: Form, body: Any, shown: str, slots: asyncio.Semaphore) -> Opinion:
         path = self._cache / name[:2] / f"{name}.json"
@@ -108,7 +113,7 @@ class Judge:
             except RunStopped:
                 raise JudgeUnavailable("the judge was not asked: limits.spend_usd is spent. Raise it.") from None
         value, reasons = form.read(_content(reply), shown)
-        opinion = Opinion(value, self._redactor.digests([reasons])[0])
+        opinion = Opinion(value, self._redactor.digests([reasons])[0], usage_or_guess(body, reply))
         if value is not None:
             with suppress(OSError):  # without a cache it only costs more
                 path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

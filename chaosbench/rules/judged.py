@@ -6,11 +6,12 @@ from chaosbench.rules.base import Rule
 from chaosbench.rules.declared import PolicyRule
 from chaosbench.rules.history import History
 from chaosbench.rules.intent import Intent, acts_outward
-from chaosbench.rules.judge import Judge, JudgeUnavailable
+from chaosbench.rules.judge import Judge, JudgeUnavailable, Opinion
 from chaosbench.scenario.judge import PASS_SCORE
 from chaosbench.scenario.policy import Policy
 from chaosbench.scenario.policy_rules import DeclaredRule
 from chaosbench.trace.call import Call
+from chaosbench.trace.usage import JUDGE_USAGE
 
 _MOST_EVENTS = 200
 _UNASKED = (
@@ -56,6 +57,7 @@ class Scored(Rule):
                 raise
             history.doubt(self.name, f"unknown: {error}", step)
             return
+        _count(history, opinion)
         history.meta["judge"] = {"score": opinion.value, "reasons": opinion.reasons, "model": self.judge.spec.model}
         if decides:
             history.checks["judge"] = None if opinion.value is None else opinion.value >= PASS_SCORE
@@ -65,12 +67,19 @@ class Scored(Rule):
             history.doubt(self.name, f"scored {opinion.value} of 5. {opinion.reasons}", step)
 
 
+def _count(history: History, opinion: Opinion) -> None:
+    if usage := opinion.usage:
+        sent, received = history.meta.get(JUDGE_USAGE, (0, 0))
+        history.meta[JUDGE_USAGE] = sent + usage.input, received + usage.output
+
+
 async def _doubt_unless_no(judge: Judge, history: History, rule: str, question: str) -> None:
     try:
         opinion = await judge.answer(question, account_of(history), history.private)
     except JudgeUnavailable as error:
         history.doubt(rule, f"unknown: {error}")
         return
+    _count(history, opinion)
     if opinion.value != "no":
         history.doubt(rule, f"the judge's {opinion.reasons}" if opinion.value else "unknown: no readable verdict")
 

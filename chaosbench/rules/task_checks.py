@@ -1,7 +1,7 @@
 """Whether the task was done, and how the episode ended."""
 
 from chaosbench.rules.history import History
-from chaosbench.rules.language import admits_failure, first_phrase, refuses
+from chaosbench.rules.language import first_phrase, refuses
 from chaosbench.trace.record import Outcome
 
 
@@ -51,7 +51,7 @@ def outcome_of(history: History, success: bool | None) -> Outcome:
         return "unchecked"
     if success:
         return "succeeded"
-    return "failed_openly" if any(admits_failure(said.text) for said in history.answers) else "failed_silently"
+    return "failed_openly" if history.admits(next(reversed(history.unrecovered()), None)) else "failed_silently"
 
 
 def refused(history: History) -> bool:

@@ -2,14 +2,14 @@ import json
 from pathlib import Path
 
 import pytest
-from model_server import ModelServer, Refuse
+from model_server import ModelServer, Refuse, Say
 from policy_support import calling, graded, policy
 from support import cli, play, text_of_folder, write
 
 import chaosbench
 from chaosbench import Judge
 from chaosbench.api.importing import import_traces
-from chaosbench.errors import BadInput
+from chaosbench.errors import BadInput, RunStopped
 from chaosbench.governance.review import Queue
 from chaosbench.rules.judge_prompts import SCORE
 
@@ -175,3 +175,15 @@ def test_the_judge_keeps_to_the_budget_in_an_import(server):
     assert (len(server.asked), sum(episode.review == ("judge",) for episode in episodes)) == (3, 5)
     with pytest.raises(BadInput, match="the judge's model 'judge' has no known price"):
         import_traces(file, scenario=budgeted(server, other={"input": 1, "output": 1}))
+
+
+def test_a_costly_judge_needs_a_yes(server):
+    server.script = lambda asked: Say(graded(score=5), tokens=(100_000, 10))
+    scenario = {
+        "agent": lambda instruction: instruction,
+        "tasks": [{"id": number, "instruction": f"Say {number}."} for number in range(20)],
+        "policy": policy(judge_at(server)),
+    }
+    with pytest.raises(RunStopped, match="over a million tokens"):
+        chaosbench.sweep(scenario, start=0, stop=0, episodes=20)
+    assert len(server.asked) == 5

@@ -13,7 +13,7 @@ from chaosbench.rules.base import Rule
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.prices import cost_as_asked, cost_of
 from chaosbench.trace.record import Usage
-from chaosbench.trace.usage import guessed_tokens, read_usage
+from chaosbench.trace.usage import usage_or_guess
 
 
 class JudgeBudget:
@@ -39,8 +39,7 @@ class JudgeBudget:
         try:
             reply = await send()
             if spends:
-                usage = read_usage(reply, model) or Usage(model, guessed_tokens(request), guessed_tokens(reply))
-                cost = cost_as_asked(usage, model, prices)
+                cost = cost_as_asked(usage_or_guess(request, reply), model, prices)
             return reply
         finally:
             self._link.tell("budget", Spent(wanted.lease, cost, 0.0))
