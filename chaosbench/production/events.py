@@ -1,15 +1,16 @@
 """The event: the recorder's line, and the form into which every imported trace is translated."""
 
-from contextlib import suppress
+import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
-from chaosbench.scenario.tasks import Category
+from chaosbench.scenario.tasks import Category, field_name
 from chaosbench.trace.record import Finding, Outcome
-from chaosbench.trace.text import as_text
+from chaosbench.trace.text import as_text, is_set
 
 Feedback = Literal["positive", "negative"]
 Kind = Literal[
@@ -20,6 +21,8 @@ Kind = Literal[
 
 class Unreadable(ValueError):
     """One record that can't be imported. The message says why, and how to fix it."""
+
+    session_id: str | None = None  # where that much of it can be made out
 
 
 class Judged(Struct, omit_defaults=True):
@@ -99,6 +102,7 @@ _FEEDBACK = _aliases(
 )
 _TEXTS = ("session_id", "conversation_id", "version", "task_id", "call_id", "name", "model", "text", "error")
 _FAILED = ("error", "errored", "fail", "failed", "failure", "timeout", "timed_out", "exception", "失败", "超时", "错误")
+_STATUS_CODE = re.compile(r"\s*(?:HTTP )?(\d{1,3})\b").match
 _ENVELOPES = ("data", "payload")
 
 
@@ -107,23 +111,25 @@ def read_event(record: dict[str, Any]) -> Event:
     for envelope in _ENVELOPES:
         if isinstance(record.get(envelope), dict):
             record = record[envelope] | record
+    if not record.keys() <= _FIELDS.keys():
+        record = {_snake_case(key): value for key, value in record.items()} | record
     fields = {_FIELDS[key]: value for key, value in record.items() if key in _FIELDS and value is not None}
     fields.update((key, record[key]) for key in ("event", "name", "input", "output") if record.get(key) is not None)
     if "event" not in fields:
         raise Unreadable('it has a session_id but no event. Add one, such as "event": "tool_start"')
     written = str(fields["event"]).lower().removeprefix("on_")
-    is_whole = written == "tool_call" and ("output" in fields or fields.get("error"))  # logged once, afterwards
+    is_whole = written == "tool_call" and ("output" in fields or is_set(fields.get("error")))  # logged once, afterwards
     fields["event"] = kind = "tool_end" if is_whole else _KINDS.get(written, "state")
     if written not in _KINDS:
         fields.setdefault("name", written)
     status = fields.pop("status", None)
-    with suppress(msgspec.ValidationError):  # else it is a word, such as "failed"
-        fields["status"] = msgspec.convert(status, int, strict=False)
-    if not fields.get("error"):
+    if code := _STATUS_CODE(str(status)):  # else it is a word, such as "failed"
+        fields["status"] = int(code[1])
+    if not is_set(fields.get("error")):
         fields.pop("error", None)
         failed = kind.endswith("_end") and str(status).strip().lower() in _FAILED
         if kind in ("tool_end", "llm_end"):
-            marked = record.get("is_error", record.get("isError"))
+            marked = record.get("is_error")
             failed |= str(fields.get("success")).lower() in ("false", "0") or str(marked).lower() in ("true", "1")
         if failed or written.endswith("_error") or written == "crash":
             fields["error"] = fields.get("output") or fields.get("text") or status or "error"
@@ -145,6 +151,11 @@ def read_event(record: dict[str, Any]) -> Event:
         return msgspec.convert(fields, Event, strict=False)
     except msgspec.ValidationError as error:
         raise Unreadable(f"{error}. Correct that field") from None
+
+
+@lru_cache(maxsize=1024)
+def _snake_case(key: str) -> str:
+    return field_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key))
 
 
 def read_feedback(given: Any) -> Feedback:

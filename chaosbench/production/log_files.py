@@ -3,8 +3,11 @@
 import codecs
 import gzip
 import json
+import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -13,9 +16,11 @@ import msgspec
 
 from chaosbench.errors import BadInput
 from chaosbench.production.events import Unreadable
+from chaosbench.trace.text import as_text
 
 LONGEST_RECORD = 256 << 20
-_decode = msgspec.json.Decoder().decode
+_decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
+_SESSION_ID = re.compile(rb'"session_id": ?"?([^",}]*)').search
 
 
 def read_records(path: Path) -> Iterator[tuple[str, Any]]:
@@ -78,12 +83,19 @@ def _placed(place: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _parse(content: bytes) -> Any:
-    try:
-        return _decode(content)
-    except (ValueError, RecursionError, msgspec.DecodeError):
-        pass
+    record = _decoded(content)
+    if isinstance(record, Unreadable) and (named := _SESSION_ID(content)):
+        record.session_id = named[1].decode(errors="replace")
+    return record
+
+
+def _decoded(content: bytes) -> Any:
+    with suppress(ValueError, RecursionError, msgspec.DecodeError):
+        record = _decode(content)
+        if _encode(record).count(b'"') >= content.count(b'"'):  # else a repeated key was lost
+            return record
     try:  # slower, but it takes the NaN and the lone surrogates that Python writes, and says where JSON breaks
-        return json.loads(content.decode())
+        record = json.loads(content.decode(), object_pairs_hook=_noting_repeats)
     except json.JSONDecodeError as error:
         at = f"line {error.lineno}, column {error.colno}" if content.count(b"\n") > 1 else f"character {error.pos + 1}"
         return Unreadable(f"not valid JSON at {at} ({error.msg}). Mend it or remove it")
@@ -91,3 +103,25 @@ def _parse(content: bytes) -> Any:
         return Unreadable("not UTF-8. Save the file as UTF-8")
     except (ValueError, RecursionError):
         return Unreadable("nested too deeply, or with a number too long to read. Mend it or remove it")
+    return [_unless_repeating(item) for item in record] if isinstance(record, list) else _unless_repeating(record)
+
+
+class _Repeating(dict[str, Any]):
+    key: str
+
+
+def _noting_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) == len(pairs):
+        return fields
+    repeating = _Repeating(fields)
+    [(repeating.key, _)] = Counter(key for key, _ in pairs).most_common(1)
+    return repeating
+
+
+def _unless_repeating(record: Any) -> Any:
+    """Only a record's own keys count. Those inside it are what some tool wrote."""
+    if not isinstance(record, _Repeating):
+        return record
+    problem = Unreadable(f"the key '{record.key[:40]}' appears twice. Remove one")
+    problem.session_id = as_text(record.get("session_id", ""))
+    return problem

@@ -82,7 +82,7 @@ class Span(Struct, rename="camel"):
 
     @property
     def error(self) -> str | None:
-        if self.status.code not in (2, "STATUS_CODE_ERROR"):
+        if self.status.code not in (2, "2", "STATUS_CODE_ERROR"):
             return None
         return self.status.message or str(self.values.get("error.type", "error"))
 

@@ -29,6 +29,7 @@ _UNKNOWN = (
 class Session(NamedTuple):
     events: list[Event]
     sees_calls: bool  # its source shows tool calls, so with none here it made none
+    is_whole: bool = True  # no record of it was unreadable
 
 
 class Sessions:
@@ -40,6 +41,7 @@ class Sessions:
         self._lengths: dict[Path, int] = {}  # a log may grow between the two readings
         self._awaited: Counter[tuple[str, str]] = Counter()
         self._feedback: dict[str, Event] = {}  # kept apart, since it can come days after its session
+        self._damaged: set[str | None] = set()
         self._heard: set[str] = set()
         self._shows_calls: set[str] = set()
         self._transcripts = 0
@@ -66,6 +68,7 @@ class Sessions:
                     parts = _parts(record)
                 except Unreadable as problem:
                     self._report(path, place, problem)
+                    self._damaged.add(_key(record)[1] if _kind(record) == "event" else None)
                     parts = [(_key(record), None)] if _kind(record) == "event" and not _is_feedback(record) else []
                 for key, part in parts:
                     gathering.setdefault(key, []).extend([] if part is None else [part])
@@ -79,6 +82,8 @@ class Sessions:
 
     def _count(self, record: Any) -> int:
         kind = _kind(record)
+        if isinstance(record, Unreadable):
+            self._damaged.add(record.session_id)
         with suppress(Unreadable):  # reported on the second reading
             if kind == "transcript":
                 self._transcripts += 1
@@ -99,7 +104,10 @@ class Sessions:
         runs = [trace_events(parts)] if kind == "spans" else _in_order(parts)
         self.other_traces += kind == "spans" and not runs[0]
         for events in filter(None, runs):
-            yield Session(self._with_feedback(events) if events is runs[-1] else events, kind in self._shows_calls)
+            is_whole = events[0].session_id not in self._damaged
+            yield Session(
+                self._with_feedback(events) if events is runs[-1] else events, kind in self._shows_calls, is_whole
+            )
 
     def _with_feedback(self, events: list[Event]) -> list[Event]:
         if self._feedback and (name := safe_id(events[0].session_id, self._redactor)) in self._feedback:
