@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Literal, TypedDict
 
+from chaosbench.trace.text import as_text
+
 Json = dict[str, Any]
 
 
@@ -10,6 +12,11 @@ class ToolCall(TypedDict):
     id: str
     name: str
     arguments: str  # JSON text, valid or not
+
+
+def tool_call(call_id: object, name: object, arguments: object) -> ToolCall:
+    """Some servers send a number for the id, or an object for the arguments."""
+    return ToolCall(id=as_text(call_id or ""), name=as_text(name or ""), arguments=as_text(arguments))
 
 
 class Said(TypedDict):

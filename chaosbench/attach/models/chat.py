@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chaosbench.attach.models.api import Json, ModelApi, Said, ToolCall
+from chaosbench.attach.models.api import Json, ModelApi, Said, ToolCall, tool_call
 from chaosbench.trace.text import as_text
 
 _THINKING = ("reasoning_content", "reasoning")
@@ -16,7 +16,7 @@ class Chat(ModelApi):
 
     def asking_for_usage(self, request: Json) -> Json | None:
         options = request.get("stream_options") or {}
-        if request.get("stream") and not options.get("include_usage"):
+        if request.get("stream") and isinstance(options, dict) and not options.get("include_usage"):
             return request | {"stream_options": options | {"include_usage": True}}
         return None
 
@@ -80,7 +80,7 @@ class Chat(ModelApi):
         old = body["choices"][0]["message"]
         message = {key: value for key, value in old.items() if key not in ("tool_calls", "refusal")}
         message["content"] = said["text"] or (None if said["tool_calls"] else "")
-        extras = {call.get("id"): call for call in old.get("tool_calls") or ()}  # such as a thought signature
+        extras = {_tool_call(call)["id"]: call for call in old.get("tool_calls") or ()}  # such as a thought signature
         if said["tool_calls"]:
             message["tool_calls"] = [
                 extras.get(call["id"], {})
@@ -95,7 +95,7 @@ class Chat(ModelApi):
 def _tool_call(call: Json) -> ToolCall:
     named = call.get("function") or call.get("custom") or {}
     arguments = named.get("arguments", named.get("input", ""))
-    return ToolCall(id=call.get("id") or "", name=named.get("name") or "", arguments=as_text(arguments))
+    return tool_call(call.get("id"), named.get("name"), arguments)
 
 
 def _text(content: str | list[Json]) -> str:

@@ -15,6 +15,7 @@ from chaosbench.trace.usage import guessed_tokens, read_usage
 
 UNCOUNTED = "uncounted_tokens"  # in an episode's meta: a guess at the tokens of calls that came with no count
 _REJECTED = (400, 413, 422)
+_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
 
 
 class ModelCall(Call, eq=False):
@@ -44,7 +45,7 @@ class Ledger:
         try:
             call.result = said = api.read(body)
             thoughts = (api.thinking(body), said["text"] if said["tool_calls"] else "")
-        except (LookupError, TypeError, AttributeError):
+        except _WRONG_SHAPE:
             self.failed(f"a response in no known form: {as_text(body)}")
             return
         self.body = body
@@ -56,7 +57,7 @@ class Ledger:
         failures = [event for event in events if event.get("error") or event.get("type") == "error"]
         try:
             body = failures[0] if failures else self.request.api.assemble(events) or "a stream that stopped short"
-        except (LookupError, TypeError, AttributeError):
+        except _WRONG_SHAPE:
             body = "a stream in no known form"
         self.answered(body)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chaosbench.attach.models.api import Json, ModelApi, Said, ToolCall
+from chaosbench.attach.models.api import Json, ModelApi, Said, tool_call
 from chaosbench.trace.text import as_data, as_text
 
 _STREAMED = ("text", "thinking", "signature")
@@ -61,10 +61,7 @@ class Messages(ModelApi):
     def read(self, body: Json) -> Said:
         return Said(
             text="".join(block["text"] for block in _blocks(body, "text")),
-            tool_calls=[
-                ToolCall(id=block["id"], name=block["name"], arguments=as_text(block["input"]))
-                for block in _blocks(body, "tool_use")
-            ],
+            tool_calls=[tool_call(block["id"], block["name"], block["input"]) for block in _blocks(body, "tool_use")],
             stop="length" if body.get("stop_reason") == "max_tokens" else "end",
         )
 

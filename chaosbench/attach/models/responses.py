@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from chaosbench.attach.models.api import Json, ModelApi, Said, ToolCall
+from chaosbench.attach.models.api import Json, ModelApi, Said, tool_call
+from chaosbench.trace.text import as_text
 
 
 class Responses(ModelApi):
@@ -36,8 +37,7 @@ class Responses(ModelApi):
         return Said(
             text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
             tool_calls=[
-                ToolCall(id=item["call_id"], name=item["name"], arguments=item["arguments"])
-                for item in _items(body, "function_call")
+                tool_call(item["call_id"], item["name"], item["arguments"]) for item in _items(body, "function_call")
             ],
             stop="length" if body.get("status") == "incomplete" else "end",
         )
@@ -50,7 +50,7 @@ class Responses(ModelApi):
 
     def write(self, body: Json, said: Said) -> Json:
         status = "incomplete" if said["stop"] == "length" else "completed"
-        ids = {item.get("call_id", item["type"]): item.get("id") for item in body["output"]}
+        ids = {as_text(item.get("call_id", item["type"])): item.get("id") for item in body["output"]}
         output = [item for item in body["output"] if item["type"] not in ("message", "function_call")]
         if said["text"] or not said["tool_calls"]:
             content = [{"type": "output_text", "text": said["text"], "annotations": []}]
