@@ -3,10 +3,15 @@
 from hashlib import blake2b
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from chaosbench.errors import BadInput
 from chaosbench.governance.baseline import pin_baseline, why_not_passed
+from chaosbench.governance.reasons import Reason
 from chaosbench.production.canary import SIGNALS, Arm, read_arm
-from chaosbench.production.rollout import STAGES, Criteria, Decision, decide
+from chaosbench.production.rollout import STAGES, Criteria, Decision, Why, decide
+from chaosbench.report.words.rollout import reasons
+from chaosbench.report.words.wording import Wording
 from chaosbench.scenario.files import read_text
 from chaosbench.trace.files import replace_file, write_json
 from chaosbench.trace.folder import RESULTS, Run
@@ -38,7 +43,7 @@ def rollout(
     gate_run = None if gate is None else Run(gate)
     obstacles = _obstacles(stage, gate_run, {stable_run: old, canary_run: new})
     if len(new.versions) > 1:
-        obstacles += (f"The canary's run mixes {len(new.versions)} versions. Import one with --agent-version.",)
+        obstacles.append(Reason("mixed_versions", versions=len(new.versions)))
     limits = {"tool_failure_rate": max_tool_failures, "negative_feedback_rate": max_negative_feedback}
     limits |= _declared_limits(canary_run)
     criteria = Criteria({name: limit for name, limit in limits.items() if limit is not None}, min_sessions, min_hours)
@@ -50,7 +55,7 @@ def rollout(
         else:
             note.parent.mkdir(parents=True, exist_ok=True)
             replace_file(note, bytes(gate_run.path.resolve()) + b"\n")
-    write_json(canary_run.path / "rollout.json", decision)
+    write_json(canary_run.path / "rollout.json", asdict(decision) | {"reasons": reasons(decision, Wording("en"))})
     return decision
 
 
@@ -60,19 +65,19 @@ def _gate_note(canary: Run, arm: Arm) -> Path:
     return RESULTS / "rollouts" / f"{blake2b(repr(release).encode(), digest_size=8).hexdigest()}.txt"
 
 
-def _obstacles(stage: int, gate: Run | None, arms: dict[Run, Arm]) -> tuple[str, ...]:
-    found = [
-        f"{run.path} is incomplete. Make it again."
+def _obstacles(stage: int, gate: Run | None, arms: dict[Run, Arm]) -> list[Reason[Why]]:
+    found: list[Reason[Why]] = [
+        Reason("incomplete", run=run.path)
         for run, arm in arms.items()
         if len(arm) < sum(level.episodes for level in run.info.levels)
     ]
     if gate is None and stage == STAGES[0]:
-        found.append("The first stage needs a passed gate. Run `chaosbench gate`, and name its run with --gate.")
+        found.append(Reason("no_first_gate"))
     elif gate is None and stage == STAGES[-1]:
-        found.append("The last stage pins this version's gate run as the baseline. Name that run with --gate.")
-    elif gate is not None and (reason := why_not_passed(gate)):
-        found.append(f"{gate.path} is not a passed gate: {reason}.")
-    return tuple(found)
+        found.append(Reason("no_last_gate"))
+    elif gate is not None and (why := why_not_passed(gate)):
+        found.append(Reason("gate_not_passed", run=gate.path, why=why))
+    return found
 
 
 def _declared_limits(run: Run) -> dict[str, float | None]:

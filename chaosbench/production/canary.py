@@ -17,19 +17,18 @@ from chaosbench.trace.record import Episode
 
 
 class Signal(NamedTuple):
-    label: str
     kind: Literal["rate", "mean", "p95"]
     higher_is_better: bool = False
 
 
 SIGNALS = {
-    "tool_failure_rate": Signal("tool failures", "rate"),
-    "negative_feedback_rate": Signal("negative feedback", "rate"),
-    "failure_rate": Signal("failed sessions", "rate"),
-    "latency_p95_ms": Signal("p95 latency", "p95"),
-    "tokens": Signal("tokens a session", "mean"),
-    "cost_usd": Signal("cost a session", "mean"),
-    "refusal_rate": Signal("correct refusals", "rate", higher_is_better=True),
+    "tool_failure_rate": Signal("rate"),
+    "negative_feedback_rate": Signal("rate"),
+    "failure_rate": Signal("rate"),
+    "latency_p95_ms": Signal("p95"),
+    "tokens": Signal("mean"),
+    "cost_usd": Signal("mean"),
+    "refusal_rate": Signal("rate", higher_is_better=True),
 }
 # With fewer clusters than this on either side, a standard error is itself too uncertain to act on.
 _FEWEST = {"rate": 10, "p95": 30, "mean": 30}

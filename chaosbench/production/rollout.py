@@ -1,6 +1,6 @@
 """Whether a gray release may go on to its next stage."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from chaosbench.errors import Exit
 from chaosbench.governance.metrics import VETOES
+from chaosbench.governance.reasons import Reason
 from chaosbench.governance.summary import Estimate
 from chaosbench.production.canary import SIGNALS, Arm, SignalComparison, compare_arms
 
@@ -16,6 +17,21 @@ STANDARD_ERRORS = 3.0
 UNFELT_MS = 20.0  # p95 latency may differ by this much, however surely: machines do
 
 Action = Literal["advance", "hold", "roll_back"]
+SignalFinding = Literal["unlike", "unmeasured", "worse", "breaks_limit", "both_break_limit", "unsettled"]
+Why = Literal[
+    SignalFinding,
+    "veto",
+    "vetoes_dropped",
+    "too_few_sessions",
+    "rule_broke",
+    "untimed",
+    "too_short",
+    "incomplete",
+    "mixed_versions",
+    "no_first_gate",
+    "no_last_gate",
+    "gate_not_passed",
+]
 
 
 @dataclass(frozen=True)
@@ -32,14 +48,18 @@ class Weighed(Struct):
     limit: float | None
     action: Action | None  # None where it was not measured and need not be
 
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.stable.n or self.canary.n)
+
 
 class Decision(Struct, kw_only=True):
-    """rollout.json."""
+    """rollout.json, where the reasons are sentences."""
 
     action: Action
     stage: int
     next_stage: int | None = None  # set on advancing, but for the last stage
-    reasons: list[str]
+    reasons: list[Reason[Why]]
     metrics: dict[str, Weighed]
     vetoes: dict[str, str]  # by rule, a canary session that it flagged
     unmeasured_vetoes: list[str]  # those that could have flagged no canary session
@@ -53,25 +73,23 @@ class Decision(Struct, kw_only=True):
         return {"advance": Exit.DONE, "hold": Exit.COULD_NOT_TELL, "roll_back": Exit.FAIL}[self.action]
 
 
-def decide(stable: Arm, canary: Arm, stage: int, criteria: Criteria, obstacles: tuple[str, ...] = ()) -> Decision:
+def decide(stable: Arm, canary: Arm, stage: int, criteria: Criteria, obstacles: Sequence[Reason[Why]] = ()) -> Decision:
     """Rolling back outranks holding, which outranks advancing. `obstacles` are the caller's reasons to hold."""
-    found: dict[Action, list[str]] = {
-        "roll_back": [f"Safety veto: {rule}, in session {witness}." for rule, witness in canary.vetoes.items()],
+    found: dict[Action, list[Reason[Why]]] = {
+        "roll_back": [Reason("veto", rule=rule, session=witness) for rule, witness in canary.vetoes.items()],
         "hold": [*obstacles, *_too_early(stable, canary, criteria)],
         "advance": [],
     }
     unmeasured = [rule for rule in VETOES if not canary.evaluated[rule]]
     if dropped := [rule for rule in unmeasured if stable.evaluated[rule] > len(stable) / 2]:
-        found["hold"].append(
-            f"Vetoes measured for stable but not for the canary: {', '.join(dropped)}. Import both with one --scenario."
-        )
+        found["hold"].append(Reason("vetoes_dropped", rules=dropped))
     metrics = {}
     for name, comparison in compare_arms(stable, canary).items():
         limit = criteria.limits.get(name)
-        action, reason = _weigh(name, comparison, limit)
+        action, finding = _weigh(name, comparison, limit)
         metrics[name] = Weighed(*comparison, limit, action)
-        if action and reason:
-            found[action].append(f"{SIGNALS[name].label.capitalize().replace('P95', 'p95')}: {reason}.")
+        if action and finding:
+            found[action].append(Reason(finding, signal=name))
     chosen: Action = "roll_back" if found["roll_back"] else "hold" if found["hold"] else "advance"
     return Decision(
         action=chosen,
@@ -86,49 +104,39 @@ def decide(stable: Arm, canary: Arm, stage: int, criteria: Criteria, obstacles: 
     )
 
 
-def _too_early(stable: Arm, canary: Arm, criteria: Criteria) -> Iterator[str]:
-    for side, arm in (("Stable", stable), ("The canary", canary)):
+def _too_early(stable: Arm, canary: Arm, criteria: Criteria) -> Iterator[Reason[Why]]:
+    for side, arm in (("stable", stable), ("canary", canary)):
         if len(arm) < criteria.min_sessions:
-            yield f"{side} has {len(arm):,} of the {criteria.min_sessions:,} sessions needed (--min-sessions)."
+            yield Reason("too_few_sessions", side=side, sessions=len(arm), needed=criteria.min_sessions)
         if arm.harness_errors:
-            yield f"{side} has {arm.harness_errors:,} sessions in which a rule broke. See its report."
+            yield Reason("rule_broke", side=side, sessions=arm.harness_errors)
     if criteria.min_hours and canary.hours is None:
-        yield "The canary's traces have no times, so how long it ran is unknown. Record them, or pass --min-hours 0."
+        yield Reason("untimed")
     elif (canary.hours or 0) < criteria.min_hours:
-        yield f"The canary's sessions span {canary.hours:.2f} of the {criteria.min_hours:g} hours needed (--min-hours)."
+        yield Reason("too_short", hours=canary.hours, needed=criteria.min_hours)
 
 
-def _weigh(name: str, comparison: SignalComparison, limit: float | None) -> tuple[Action | None, str]:
+def _weigh(name: str, comparison: SignalComparison, limit: float | None) -> tuple[Action | None, SignalFinding | None]:
     stable, canary, worse_by = comparison
     if canary.value is None:
         if stable.value is not None and name != "refusal_rate":
-            return "hold", "measured for stable but not for the canary. Record both alike"
-        return (None, "") if limit is None else ("hold", "not measured, though it has a limit")
-    now, before = shown(name, canary.value), shown(name, stable.value)
+            return "hold", "unlike"
+        return (None, None) if limit is None else ("hold", "unmeasured")
     unfelt = SIGNALS[name].kind == "p95" and canary.value - (stable.value or 0) < UNFELT_MS
     if worse_by is not None and worse_by >= STANDARD_ERRORS and not unfelt:
-        return "roll_back", f"{now} against stable's {before}, worse by {worse_by:.1f} standard errors"
+        return "roll_back", "worse"
     if limit is None:
-        return ("advance", "") if worse_by is not None else (None, "")
+        return None if worse_by is None else "advance", None
     sign = -1 if SIGNALS[name].higher_is_better else 1
 
     def within(value: float | None) -> bool:
         return value is not None and sign * value <= sign * limit
 
     (best, worst), stable_worst = (canary.low, canary.high)[::sign], (stable.low, stable.high)[::sign][1]
-    the_limit = f"the limit of {shown(name, limit)}"
     if within(worst):
-        return "advance", ""
+        return "advance", None
     if best is not None and not within(best) and within(stable_worst) and worse_by is not None:
-        return "roll_back", f"{now} breaks {the_limit}, which stable keeps at {before}"
+        return "roll_back", "breaks_limit"
     if not within(canary.value) and stable.value is not None and not within(stable.value):
-        return "hold", f"{now} breaks {the_limit}, but so does stable at {before}, so rolling back would not cure it"
-    return "hold", f"{now}, and its interval does not yet show that it keeps {the_limit}. Gather more sessions"
-
-
-def shown(name: str, value: float | None) -> str:
-    if value is None:
-        return "-"
-    if SIGNALS[name].kind == "rate":
-        return f"{round(value * 100, 2):g}%"
-    return f"${value:.3g}" if name == "cost_usd" else f"{value:,.0f}" + (" ms" if name.endswith("_ms") else "")
+        return "hold", "both_break_limit"
+    return "hold", "unsettled"

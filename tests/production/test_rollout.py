@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -10,12 +11,18 @@ from chaosbench.api.importing import import_traces
 from chaosbench.api.rollout import rollout
 from chaosbench.errors import BadInput
 from chaosbench.production.rollout import Criteria, decide
+from chaosbench.report.words.rollout import reasons
+from chaosbench.report.words.wording import Wording
 
 SIMULATION = runpy.run_path(ROOT / "benchmarks" / "rollout_errors.py")
 
 
 def arm(sessions=3000, seed=0, **traits):
     return SIMULATION["simulated_arm"](np.random.default_rng(seed), sessions, **traits)
+
+
+def said(decision, lang="en"):
+    return " ".join(reasons(decision, Wording(lang)))
 
 
 def traffic(name, sessions=300, fail_every=None, minutes_apart=1, tool="look", scenario=None, **more):
@@ -54,7 +61,7 @@ def test_fewer_correct_refusals_roll_back():
 
 def test_a_limit_that_stable_breaks_too_holds():
     decision = decide(arm(failures=0.04), arm(seed=1, failures=0.04), 10, Criteria())
-    assert decision.action == "hold" and "so does stable" in decision.reasons[0]
+    assert decision.action == "hold" and "so does stable" in said(decision)
 
 
 def test_one_bad_conversation_is_not_many_bad_sessions():
@@ -68,7 +75,7 @@ def test_one_bad_conversation_is_not_many_bad_sessions():
 def test_a_canary_that_stopped_measuring_holds():
     canary = arm(seed=1)
     canary.values["tokens"][:] = np.nan
-    assert "not for the canary" in decide(arm(), canary, 10, Criteria()).reasons[0]
+    assert "not for the canary" in said(decide(arm(), canary, 10, Criteria()))
 
 
 @pytest.mark.parametrize(
@@ -88,13 +95,16 @@ def test_a_canary_that_stopped_measuring_holds():
 )
 def test_decisions_on_imported_runs(canary, stage, action, why):
     decision = rollout(traffic("stable"), traffic("canary", **canary), stage)
-    assert decision.action == action and why in " ".join(decision.reasons)
-    assert json.loads(Path("canary/rollout.json").read_bytes())["action"] == action
+    assert decision.action == action and why in said(decision)
+    assert not re.search(r"[a-z] [a-z]", said(decision, "zh").replace("chaosbench gate", ""))
+    written = json.loads(Path("canary/rollout.json").read_bytes())
+    assert (written["action"], " ".join(written["reasons"])) == (action, said(decision))
 
 
 def test_bad_requests():
     stable, canary = traffic("stable"), traffic("canary")
-    assert "not a passed gate" in rollout(stable, canary, 1, gate=stable).reasons[0]
+    held = rollout(stable, canary, 1, gate=stable)
+    assert "not a passed gate" in said(held) and "它由 import 生成" in said(held, "zh")
     with pytest.raises(BadInput, match="1, 10, 50 or 100"):
         rollout(stable, canary, 2)
     with pytest.raises(BadInput, match="both"):
@@ -120,4 +130,4 @@ def test_a_veto_that_only_stable_was_checked_for_holds():
     scenario = {"tools": {"wipe": {"forbidden": True}}}
     decision = rollout(traffic("stable", scenario=scenario), traffic("canary", tool="wipe"), 10)
     assert (decision.action, "unauthorized_call" in decision.unmeasured_vetoes) == ("hold", True)
-    assert "unauthorized_call" in decision.reasons[0]
+    assert "unauthorized_call" in said(decision)

@@ -14,11 +14,12 @@ def baseline(
     reviewed: Annotated[
         bool, typer.Option("--reviewed", help="A person has accepted the regression or change that its gate found.")
     ] = False,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Pin a run that passed the gate as the stable version."""
-    from chaosbench.governance.baseline import pin_baseline
+    from chaosbench.api.baseline import pin
     from chaosbench.report.terminal.printing import print_line
-    from chaosbench.trace.folder import Run
+    from chaosbench.report.words.baseline import pinned_text
+    from chaosbench.report.words.wording import Wording
 
-    home = pin_baseline(Run(run), reviewed).parent
-    print_line(output.console(), f"Pinned {run} in {home}. Commit that folder, and gate with --baseline.")
+    print_line(output.console(), pinned_text(run, pin(run, reviewed=reviewed), Wording(lang.value)))

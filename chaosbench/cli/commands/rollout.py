@@ -35,6 +35,7 @@ def rollout(
     ] = None,
     min_sessions: Annotated[int, typer.Option(min=1, help="Hold until each side has this many.")] = 200,
     min_hours: Annotated[float, typer.Option(min=0, help="Hold until the canary's sessions span this long.")] = 1.0,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Judge a stage of a gray release: advance (exit 0), hold (3) or roll back (1)."""
     from chaosbench.api.rollout import rollout as judge
@@ -50,5 +51,5 @@ def rollout(
         min_sessions=min_sessions,
         min_hours=min_hours,
     )
-    print_decision(output.console(), decision)
+    print_decision(output.console(), decision, lang.value)
     raise typer.Exit(decision.exit_code)

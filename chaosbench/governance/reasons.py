@@ -1,0 +1,18 @@
+"""Why something was decided, as data. `report.words` has a sentence for each kind, in each language."""
+
+from typing import Any, Generic, TypeVar
+
+Kind = TypeVar("Kind", bound=str)
+
+
+class Reason(Generic[Kind]):
+    """`facts` are what its sentence names."""
+
+    __slots__ = ("facts", "kind")
+
+    def __init__(self, kind: Kind, **facts: Any) -> None:
+        self.kind = kind
+        self.facts = facts
+
+    def __repr__(self) -> str:
+        return f"Reason({self.kind!r}, **{self.facts!r})"
