@@ -34,6 +34,7 @@ def rollout(
     if not min_hours >= 0:
         raise BadInput(f"--min-hours {min_hours}: use a number from 0 up.")
     stable_run, canary_run = Run(stable), Run(canary)
+    _check_imported({"--stable": stable_run, "--canary": canary_run})
     if stable_run.path.samefile(canary_run.path):
         raise BadInput(f"--stable and --canary are both {canary}. Import each version with --agent-version.")
     old, new = read_arm(stable_run), read_arm(canary_run)
@@ -57,6 +58,19 @@ def rollout(
             replace_file(note, bytes(gate_run.path.resolve()) + b"\n")
     write_json(canary_run.path / "rollout.json", asdict(decision) | {"reasons": reasons(decision, Wording("en"))})
     return decision
+
+
+def _check_imported(runs: dict[str, Run]) -> None:
+    """Test traffic says nothing of how users fare, so it must not move a release."""
+    problems = [
+        f"{option} {run.path}: a {run.info.kind} run holds test traffic. "
+        "Name a run of production's sessions, made by `chaosbench import`."
+        + (" A passed gate goes in --gate." if run.info.kind == "gate" else "")
+        for option, run in runs.items()
+        if run.info.kind != "import"
+    ]
+    if problems:
+        raise BadInput(*problems)
 
 
 def _gate_note(canary: Run, arm: Arm) -> Path:

@@ -111,6 +111,16 @@ def test_bad_requests():
         rollout(stable, stable, 10)
 
 
+@pytest.mark.parametrize("kind", ["sweep", "gate", "load", "proxy"])
+def test_test_traffic_moves_no_release(kind):
+    real, made = traffic("real", sessions=1), traffic("made", sessions=1)
+    write(made / "run.json", json.loads((made / "run.json").read_bytes()) | {"kind": kind})
+    for option, runs in {"--stable": (made, real), "--canary": (real, made)}.items():
+        with pytest.raises(BadInput, match=f"{option} made: a {kind} run .* `chaosbench import`"):
+            rollout(*runs, 10)
+    assert not list(Path().glob("*/rollout.json"))
+
+
 def test_the_command_exits_with_the_decision():
     done = cli("rollout", "--stable", traffic("stable"), "--canary", traffic("canary", fail_every=10), "--stage", "10%")
     assert (done.returncode, done.stdout.splitlines()[0]) == (1, "ROLL BACK from 10%")
