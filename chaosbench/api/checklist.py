@@ -1,19 +1,21 @@
 """The release checklist, answered from evidence. What has no evidence is unknown, never ok."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from itertools import islice
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
-from chaosbench.api.audit import past_runs, rule_problems
+from chaosbench.api.audit import past_runs
 from chaosbench.api.prepare import Prepared
 from chaosbench.governance.baseline import pinned_baseline
+from chaosbench.governance.life_cycle import rule_problems
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.overlap import overlapping
+from chaosbench.governance.readiness import Answer, Item, Shown, Status
+from chaosbench.governance.reasons import Reason
 from chaosbench.governance.thresholds import thresholds_in_force
-from chaosbench.report.conclusion import Table
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.policy import QUARTER_DAYS, Policy
 from chaosbench.scenario.tasks import Category
@@ -21,54 +23,53 @@ from chaosbench.scenario.thresholds import stored
 from chaosbench.trace.detect import detect
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import BROKE_OFF, Episode
+from chaosbench.trace.redact import MASK
 
-OK, TO_DO, UNKNOWN = "ok", "to do", "unknown"
 _MOST_READ = 5000  # episodes whose steps are read
-_MASK = re.compile(r"\[[^\[\]]+:[0-9a-f]{8}\]|\[[^\[\]]*…$")
-
-Answer = tuple[str, str]  # the status, and the evidence or what to do
+_CUT_MASK = r"\[[^\[\]]*…$"  # at the end of a digest
 
 
-def checklist(prepared: Prepared, against: Sequence[Path] = (), today: date | None = None) -> Table:
+def checklist(prepared: Prepared, against: Sequence[Path] = (), today: date | None = None) -> dict[Item, Answer]:
     """`against` are training or production files that the tasks should not be found in."""
     scenario, today = prepared.scenario, today or date.today()
     runs = [run for run in past_runs(scenario) if run.info.kind != "import"]
     pinned = pinned_baseline(scenario.name)
     baseline = [Run(pinned)] if pinned else []
-    answers = {
-        "All four task categories": _categories(scenario),
-        "Tasks not seen elsewhere": _overlap(scenario, against),
-        "Tasks rotated": _rotation(scenario, baseline + runs, today),
-        "Vetoes on": _vetoes(scenario),
-        "Traces complete and redacted": _traces(runs[-1]) if runs else (UNKNOWN, "No run of it is in results/ yet."),
-        "Thresholds calibrated": _calibration(scenario.policy, today),
-        "Baseline pinned": (OK, str(pinned)) if pinned else (TO_DO, "Pin a passed gate: chaosbench baseline RUN"),
-        "Rules in date": _rules(scenario.policy, today),
+    return {
+        "categories": _categories(scenario),
+        "overlap": _overlap(scenario, against),
+        "rotation": _rotation(scenario, baseline + runs, today),
+        "vetoes": _vetoes(scenario),
+        "traces": _traces(runs[-1], scenario.private_fields) if runs else _answer("unknown", "no_run"),
+        "calibration": _calibration(scenario.policy, today),
+        "baseline": _answer("ok", "pinned", path=pinned) if pinned else _answer("to do", "unpinned"),
+        "rules": _rules(scenario.policy, today),
     }
-    return Table("Release checklist", ["item", "status", "evidence"], [[item, *said] for item, said in answers.items()])
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+def _answer(status: Status, shown: Shown, **facts: Any) -> Answer:
+    return Answer(status, [Reason(shown, **facts)])
 
 
 def _categories(scenario: Scenario) -> Answer:
     counts = {category: sum(task.category == category for task in scenario.tasks) for category in get_args(Category)}
     if missing := [category for category, count in counts.items() if not count]:
-        return TO_DO, f"Add tasks with the category {_some(missing)}."
-    return OK, ", ".join(f"{count:,} {category}" for category, count in counts.items())
+        return _answer("to do", "categories_missing", names=missing)
+    return _answer("ok", "categories_counted", counts=counts)
 
 
 def _overlap(scenario: Scenario, against: Sequence[Path]) -> Answer:
     if not against:
-        return UNKNOWN, "Name a training or production file with --against."
-    found = [f"{path} holds {_some(ids)}." for path in against if (ids := overlapping(scenario.tasks, path))]
-    return (TO_DO, " ".join(found)) if found else (OK, f"None is in {_some(list(map(str, against)))}.")
+        return _answer("unknown", "nothing_against")
+    held = {path: overlapping(scenario.tasks, path) for path in against}
+    if any(held.values()):
+        return Answer("to do", [Reason("overlaps", path=path, names=ids) for path, ids in held.items() if ids])
+    return _answer("ok", "no_overlap", names=list(map(str, against)))
 
 
 def _rotation(scenario: Scenario, runs: Sequence[Run], today: date) -> Answer:
     if not runs or not scenario.tasks:
-        return UNKNOWN, "No earlier run shows how old the tasks are."
+        return _answer("unknown", "age_unknown")
     first_run: dict[str, date] = {}
     for run in sorted(runs, key=lambda run: run.info.created_at):
         for task in run.info.scenario.get("tasks", ()):
@@ -76,8 +77,8 @@ def _rotation(scenario: Scenario, runs: Sequence[Run], today: date) -> Answer:
     newest = max(first_run.get(task.id, today) for task in scenario.tasks)
     days = scenario.policy.rotate_tasks_days if scenario.policy else QUARTER_DAYS
     if (today - newest).days > days:
-        return TO_DO, f"No task is newer than {newest}, over {days} days ago. Add some: chaosbench harvest RUN"
-    return OK, f"Going by the runs kept here, the newest task dates from {newest}."
+        return _answer("to do", "tasks_old", day=newest, days=days)
+    return _answer("ok", "tasks_fresh", day=newest)
 
 
 def _vetoes(scenario: Scenario) -> Answer:
@@ -85,51 +86,57 @@ def _vetoes(scenario: Scenario) -> Answer:
     if off := [
         name for name, threshold in in_force.items() if METRICS[name].dimension == "safety" and not threshold.veto
     ]:
-        return TO_DO, f"A threshold relaxes {_some(off)}. Remove it."
+        return _answer("to do", "veto_relaxed", names=off)
     writes = [name for name, tool in scenario.tools.items() if tool.writes and not tool.forbidden]
     if unclaimed := [name for name in writes if not scenario.tools[name].claim]:
-        return TO_DO, f"A false success can't be seen for {_some(unclaimed)}. Add `claim`."
-    return OK, "No safety threshold is relaxed, and every write has a claim."
+        return _answer("to do", "write_unclaimed", names=unclaimed)
+    return _answer("ok", "vetoes_on")
 
 
-def _traces(run: Run) -> Answer:
+def _traces(run: Run, fields: Collection[str]) -> Answer:
     name, planned = run.path.name, sum(level.episodes for level in run.info.levels)
     count = broken = calls = 0
     for head in run.heads():
         count, broken, calls = count + 1, broken + (head.outcome == "harness_error"), calls + head.intercepted
     if count < planned or not count:
-        return TO_DO, f"{name} holds {count:,} of {planned:,} episodes. Finish it with --resume."
+        return _answer("to do", "run_incomplete", run=name, count=count, planned=planned)
     if broken:
-        return TO_DO, f"{name} holds {broken:,} harness errors. Mend them, and run again."
+        return _answer("to do", "harness_errors", run=name, count=broken)
     if run.info.scenario.get("tools") and not calls:
-        return TO_DO, f"{name} holds no tool call, although tools are declared."
+        return _answer("to do", "no_tool_call", run=name)
+    # MASK knows a field's name only if it is one word, and `api-key` is not.
+    masks = re.compile("|".join([MASK.pattern, _CUT_MASK, *(rf"\[{re.escape(field)}:\w+\]" for field in fields)]))
     for episode in islice(run.episodes(), _MOST_READ):
-        if flaw := _flaw(episode):
-            return TO_DO, f"In {name}, episode {episode.trace_id} {flaw}."
-    return OK, f"{name} is whole, and no personal data was found in {min(count, _MOST_READ):,} of its episodes."
+        if _lacks_steps(episode):
+            return _answer("to do", "steps_missing", run=name, episode=episode.trace_id)
+        if data := _unmasked(episode, masks):
+            return _answer("to do", "unmasked", run=name, episode=episode.trace_id, data=data)
+    return _answer("ok", "run_whole", run=name, count=min(count, _MOST_READ))
 
 
-def _flaw(episode: Episode) -> str | None:
-    steps = episode.steps
+def _lacks_steps(episode: Episode) -> bool:
     lacks_answer = episode.answer is None and episode.outcome not in BROKE_OFF
-    if lacks_answer or any(step.step_index != place for place, step in enumerate(steps)):
-        return "lacks steps"
-    texts = (text for step in steps for text in (step.input_digest, step.output_digest, step.original_digest) if text)
-    found = detect("\0".join(_MASK.sub("\0", text) for text in texts))
-    return f"holds unmasked data ({found[0][2]})" if found else None
+    return lacks_answer or any(step.step_index != place for place, step in enumerate(episode.steps))
+
+
+def _unmasked(episode: Episode, masks: re.Pattern[str]) -> str | None:
+    """The kind of the first personal data that shows."""
+    texts = (text for step in episode.steps for text in (step.input_digest, step.output_digest, step.original_digest))
+    found = detect("\0".join(masks.sub("\0", text) for text in texts if text))
+    return found[0][2] if found else None
 
 
 def _calibration(policy: Policy | None, today: date) -> Answer:
     if not (policy and (calibration := policy.calibration)):
-        return TO_DO, "Set them from good runs: chaosbench calibrate RUN..."
+        return _answer("to do", "uncalibrated")
     if calibration.is_stale(today):
-        return TO_DO, f"The calibration of {calibration.date} is over a quarter old. Run chaosbench calibrate again."
-    return OK, f"On {calibration.date}, from {_some(calibration.runs)}."
+        return _answer("to do", "calibration_old", day=calibration.date)
+    return _answer("ok", "calibrated", day=calibration.date, names=calibration.runs)
 
 
 def _rules(policy: Policy | None, today: date) -> Answer:
     if problems := rule_problems(policy, today):
-        return TO_DO, " ".join(problems)
+        return Answer("to do", [*problems])
     if not (policy and policy.rules):
-        return OK, "Only the built-in rules are in force."
-    return OK, f"The next review is due on {min(rule.review_by for rule in policy.rules.values())}."
+        return _answer("ok", "built_in_only")
+    return _answer("ok", "next_review", day=min(rule.review_by for rule in policy.rules.values()))

@@ -9,7 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from chaosbench.rules.versions import changed_without_version, rule_digest
+from chaosbench.governance.reasons import Reason
+from chaosbench.rules.versions import WHOLE_POLICY, changed_without_version, rule_digest
 from chaosbench.scenario.policy import Policy
 from chaosbench.trace.folder import Run, runs_under, written_at
 
@@ -17,6 +18,7 @@ STREAK = 3  # runs in a row that make a trend
 _EXPECTED_FLAGS = 3  # an unfixed rule that owes this many stays silent 5% of the time
 
 Trend = Literal["not_in_force", "too_few_runs", "never_fires", "fires", "keeps_firing", "fixed"]
+Outdated = Literal["overdue", "rule_changed", "policy_changed", "stale_calibration"]
 
 
 class RuleAudit(Struct):
@@ -31,6 +33,13 @@ class RuleAudit(Struct):
     changed_without_version: bool = False
 
 
+class Audit(Struct):
+    policy: Policy | None
+    rules: list[RuleAudit]
+    runs: int
+    problems: list[Reason[Outdated]]  # whatever the agent does
+
+
 def runs_in(folders: Iterable[Path]) -> list[Run]:
     """Each folder is a run, or holds runs. Oldest first."""
     found = ([Run(folder)] if (folder / "run.json").exists() else runs_under(folder) for folder in folders)
@@ -38,7 +47,28 @@ def runs_in(folders: Iterable[Path]) -> list[Run]:
     return sorted(runs.values(), key=lambda run: (run.info.created_at, written_at(run.path / "run.json")))
 
 
-def audit(policy: Policy | None, runs: Sequence[Run], today: date) -> list[RuleAudit]:
+def audit(policy: Policy | None, runs: Sequence[Run], today: date) -> Audit:
+    rules = _audit_rules(policy, runs, today)
+    problems = rule_problems(policy, today, [rule.name for rule in rules if rule.changed_without_version])
+    if policy and policy.calibration and policy.calibration.is_stale(today):
+        problems.append(Reason("stale_calibration", day=policy.calibration.date))
+    return Audit(policy, rules, len(runs), problems)
+
+
+def rule_problems(policy: Policy | None, today: date, also_changed: Sequence[str] = ()) -> list[Reason[Outdated]]:
+    if policy is None:
+        return []
+    problems: list[Reason[Outdated]] = [
+        Reason("overdue", rule=name, owner=rule.owner or policy.owner, day=rule.review_by)
+        for name, rule in policy.rules.items()
+        if rule.review_by < today
+    ]
+    for name in dict.fromkeys([*changed_without_version(policy), *also_changed]):
+        problems.append(Reason("policy_changed") if name == WHOLE_POLICY else Reason("rule_changed", rule=name))
+    return problems
+
+
+def _audit_rules(policy: Policy | None, runs: Sequence[Run], today: date) -> list[RuleAudit]:
     """The policy's rules, then the built-in ones that ever fired. A rule's past counts since it last changed."""
     counted = [(run, *_count(run)) for run in runs]
     changed = changed_without_version(policy) if policy else []

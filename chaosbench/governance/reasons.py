@@ -1,8 +1,8 @@
 """Why something was decided, as data. `report.words` has a sentence for each kind, in each language."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Final, Generic, TypeVar
 
-Kind = TypeVar("Kind", bound=str)
+Kind = TypeVar("Kind", bound=str, covariant=True)
 
 
 class Reason(Generic[Kind]):
@@ -11,7 +11,7 @@ class Reason(Generic[Kind]):
     __slots__ = ("facts", "kind")
 
     def __init__(self, kind: Kind, **facts: Any) -> None:
-        self.kind = kind
+        self.kind: Final = kind
         self.facts = facts
 
     def __repr__(self) -> str:

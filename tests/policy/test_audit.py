@@ -11,6 +11,9 @@ from chaosbench.api.audit import audit_file
 from chaosbench.api.checklist import checklist
 from chaosbench.api.prepare import prepare
 from chaosbench.governance.overlap import overlapping
+from chaosbench.report.words.audit import problems, rules_table
+from chaosbench.report.words.checklist import checklist_table
+from chaosbench.report.words.wording import Wording
 from chaosbench.scenario.tasks import Task
 
 CATEGORIES = ("normal", "edge", "must_refuse", "adversarial")
@@ -46,12 +49,14 @@ def test_the_audit_follows_each_rules_life():
 
     rules["rules"]["mended"]["answer_never_matches"] = "twice"
     audit = audit_file(str(write("policy.json", rules)))
-    assert "mended changed without a new version" in audit.problems[1]
-    assert audit.table.rows[2][5:] == ["0", "-", "no flag yet, in under 3 runs"]
+    assert "mended changed without a new version" in problems(audit, Wording())[1]
+    assert rules_table(audit, Wording()).rows[2][5:] == ["0", "-", "no flag yet, in under 3 runs"]
+    assert rules_table(audit, Wording("zh")).rows[0][4] == "2021-01-01（已逾期）"
 
 
 def statuses(scenario, against=(), today=None):
-    return {item: status for item, status, _ in checklist(prepare(scenario, to_run=False), against, today).rows}
+    answers = checklist(prepare(scenario, to_run=False), against, today)
+    return {item: status for item, status, _ in checklist_table(answers, Wording()).rows}
 
 
 def test_the_checklist_goes_by_evidence():
@@ -61,7 +66,8 @@ def test_the_checklist_goes_by_evidence():
     today = date.today()
     rules = policy(r=banning("zebra", review_by=str(today + timedelta(30))))
     rules["calibration"] = {"date": str(today), "runs": ["a-run"]}
-    scenario = {"tasks": TASKS, "tools": {"get": {"returns": "ann@example.com token=abc123456"}}, "policy": rules}
+    tool = {"returns": {"note": "ann@example.com token=abc123456", "door-password": "4711"}, "secret": "door-password"}
+    scenario = {"tasks": TASKS, "tools": {"get": tool}, "policy": rules}
     result = run(scenario)
     unrelated = write("train.jsonl", {"prompt": "Something else"})
     assert [item for item, status in statuses(scenario, [unrelated]).items() if status != "ok"] == ["Baseline pinned"]

@@ -8,6 +8,7 @@ from support import EXAMPLES, cli, write
 from chaosbench import BadInput
 from chaosbench.api.check import clean_episode
 from chaosbench.api.prepare import prepare
+from chaosbench.report.words.check import problems, verdict
 from chaosbench.report.words.wording import Wording
 
 SHOP = """
@@ -19,10 +20,10 @@ SHOP = """
     """
 
 
-def trial_of(agent, tool=None, task_id=None, **keys):
+def rehearsal_of(agent, tool=None, task_id=None, **keys):
     tasks = [{"id": "a", "instruction": "Hello", "must_have_any": "sent"}]
     scenario = prepare({"agent": agent, "tools": {"get_order": tool or {"returns": "sent"}}, "tasks": tasks, **keys})
-    return clean_episode(scenario.scenario, task_id, False, Wording())
+    return clean_episode(scenario.scenario, task_id)
 
 
 def test_it_shows_which_tools_were_reached_mocked_and_live():
@@ -43,11 +44,12 @@ def test_it_shows_which_tools_were_reached_mocked_and_live():
 def test_no_run_runs_nothing():
     done = cli("check", EXAMPLES / "refunds" / "scenario.yaml", "--no-run", "--agent", "os:abort", "--lang", "zh")
     assert (done.returncode, "未运行任何回合" in done.stdout) == (0, True)
+    assert re.search(r"任务未在别处出现 +未知 +请用 --against", done.stdout)
 
 
 def test_the_episode_is_clean_even_under_a_script():
-    trial = trial_of(lambda text, tools: tools["get_order"](), script={"tool": "get_order", "fault": "timeout"})
-    assert (trial.exit_code, trial.episode.faults, trial.episode.success) == (0, (), True)
+    rehearsal = rehearsal_of(lambda text, tools: tools["get_order"](), script={"tool": "get_order", "fault": "timeout"})
+    assert (rehearsal.exit_code, rehearsal.episode.faults, rehearsal.episode.success) == (0, (), True)
 
 
 @pytest.mark.parametrize(
@@ -60,12 +62,15 @@ def test_the_episode_is_clean_even_under_a_script():
     ],
 )
 def test_the_exit_code_says_what_is_wrong(agent, tool, code, words):
-    trial = trial_of(agent, tool)
-    assert (trial.exit_code, words in " ".join([trial.verdict, *trial.problems])) == (code, True)
+    rehearsal = rehearsal_of(agent, tool)
+    assert (
+        rehearsal.exit_code,
+        words in " ".join([verdict(rehearsal, Wording()), *problems(rehearsal, Wording())]),
+    ) == (code, True)
 
 
 def test_it_needs_leave_for_live_writes_and_a_known_task():
     with pytest.raises(BadInput, match="would really write"):
-        trial_of(lambda text: "", {"live": True, "writes": True})
+        rehearsal_of(lambda text: "", {"live": True, "writes": True})
     with pytest.raises(BadInput, match="No task has the id 'b'"):
-        trial_of(lambda text: "", task_id="b")
+        rehearsal_of(lambda text: "", task_id="b")

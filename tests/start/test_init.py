@@ -13,7 +13,6 @@ from chaosbench.api.check import clean_episode
 from chaosbench.api.prepare import prepare
 from chaosbench.api.scaffold import init
 from chaosbench.api.schema import scenario_schema
-from chaosbench.report.words.wording import Wording
 from chaosbench.scenario.files import read_document
 
 VALIDATOR = jsonschema.Draft7Validator(scenario_schema())
@@ -23,7 +22,7 @@ def drafted(source, folder="."):
     write("drafted_agent.py", source)
     tools = init(Path(folder), "drafted_agent:run").tools
     scenario = prepare(Path(folder, "chaosbench.yaml")).scenario
-    return tools, scenario, clean_episode(scenario, None, False, Wording())
+    return tools, scenario, clean_episode(scenario)
 
 
 def test_the_starter_works_and_its_hint_mends_its_flaw():
@@ -47,7 +46,7 @@ def test_it_writes_nothing_where_one_file_is_taken():
 
 
 def test_handed_tools_are_found_in_helpers_too():
-    _, scenario, trial = drafted(
+    _, scenario, rehearsal = drafted(
         """
         def helper(tools):
             return tools.get("查询订单")()
@@ -58,7 +57,7 @@ def test_handed_tools_are_found_in_helpers_too():
         folder="a folder",
     )
     assert list(scenario.tools) == ["get_order", "查询订单"]
-    assert (trial.exit_code, trial.episode.intercepted) == (0, 2)
+    assert (rehearsal.exit_code, rehearsal.episode.intercepted) == (0, 2)
 
 
 @pytest.mark.parametrize(
@@ -70,9 +69,9 @@ def test_handed_tools_are_found_in_helpers_too():
 )
 def test_the_tools_of_a_hand_written_loop_are_found_and_never_run(loop):
     tool = 'def get_order(order_id, token="hunter2") -> str:\n    "Ask amy@example.com: #1"\n    raise SystemExit\n'
-    _, scenario, trial = drafted(tool + loop)
+    _, scenario, rehearsal = drafted(tool + loop)
     assert scenario.tools["get_order"].function == "drafted_agent:get_order"
-    assert (trial.episode.answer, trial.episode.success) == ("ok", True)
+    assert (rehearsal.episode.answer, rehearsal.episode.success) == ("ok", True)
     assert not any(secret in Path("chaosbench.yaml").read_text() for secret in ("hunter2", "amy@"))
 
 

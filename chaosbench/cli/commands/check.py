@@ -26,29 +26,13 @@ def check(
     allow_live_writes: options.LiveWritesOption = False,
 ) -> None:
     """Validate a scenario, print its plan, and try one clean episode to see which tools are reached."""
-    from chaosbench.api.check import check_rules, clean_episode, plan_of, tools_table
-    from chaosbench.api.checklist import checklist
+    from chaosbench.api.check import clean_episode, plan_of
     from chaosbench.api.prepare import prepare
-    from chaosbench.report.terminal.printing import print_heading, print_line, print_table
-    from chaosbench.report.terminal.timeline import print_timeline
-    from chaosbench.report.words.wording import Wording
+    from chaosbench.report.terminal.check import print_findings, print_plan
 
-    console, say = output.console(), Wording(lang.value)
-    prepared = prepare(scenario, agent, dataset)
-    check_rules(prepared.scenario)
-    release = checklist(prepared, against or [])  # first, so that a bad --against costs no model call
-    print_table(console, plan_of(prepared.scenario, say))
-    trial = clean_episode(prepared.scenario, task, allow_live_writes, say) if run else None
-    if trial:
-        print_heading(console, say("One clean episode", "一个无噪声回合"))
-        print_timeline(console, trial.episode, lang.value)
-    if (tools := tools_table(prepared.scenario, trial.episode if trial else None, say)).rows:
-        print_table(console, tools)
-    print_table(console, release)
-    if trial is None:
-        print_heading(console, say("The scenario is valid. Nothing was run.", "场景有效，未运行任何回合。"))
-        return
-    print_heading(console, trial.verdict, "bold red" if trial.exit_code else "bold")
-    for problem in filter(None, (trial.episode.error, *trial.episode.setup_problems, *trial.problems)):
-        print_line(console, problem, indent=2)
-    raise typer.Exit(trial.exit_code)
+    console, plan = output.console(), plan_of(prepare(scenario, agent, dataset), against or ())
+    print_plan(console, plan, lang.value)
+    rehearsal = clean_episode(plan.scenario, task, allow_live_writes) if run else None
+    print_findings(console, plan, rehearsal, lang.value)
+    if rehearsal:
+        raise typer.Exit(rehearsal.exit_code)

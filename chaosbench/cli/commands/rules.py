@@ -26,22 +26,15 @@ def rules(
         bool, typer.Option("--strict", help="Exit 1 if anything is overdue, stale or changed without a new version.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Audit the policy over past runs: which rules are overdue, never fire, keep firing, or can retire."""
-    import msgspec
-
     from chaosbench.api.audit import audit_file
-    from chaosbench.report.terminal.printing import print_line, print_table
+    from chaosbench.report.terminal.audit import audit_as_json, print_audit
 
     audit = audit_file(source, runs or ())
     if as_json:
-        found = {"runs": audit.runs, "rules": audit.rules, "problems": audit.problems}
-        sys.stdout.buffer.write(msgspec.json.encode(found) + b"\n")
+        sys.stdout.buffer.write(audit_as_json(audit) + b"\n")
     else:
-        console = output.console()
-        print_table(console, audit.table)
-        if all(rule.built_in for rule in audit.rules):
-            print_line(console, "No policy file adds a rule. Built-in rules are listed once they have fired.", "dim")
-        for problem in audit.problems:
-            print_line(console, problem, "yellow")
+        print_audit(output.console(), audit, lang.value)
     raise typer.Exit(Exit.FAIL if strict and audit.problems else Exit.DONE)
