@@ -64,6 +64,8 @@ def _overlap(scenario: Scenario, against: Sequence[Path]) -> Answer:
     held = {path: overlapping(scenario.tasks, path) for path in against}
     if any(held.values()):
         return Answer("to do", [Reason("overlaps", path=path, names=ids) for path, ids in held.items() if ids])
+    if empty := [path for path, ids in held.items() if ids is None]:
+        return Answer("unknown", [Reason("no_text", path=path) for path in empty])
     return _answer("ok", "no_overlap", names=list(map(str, against)))
 
 

@@ -94,3 +94,21 @@ def test_overlap_survives_respelling_and_spares_near_misses(name):
     spell = {"jsonl": lambda text: json.dumps({"messages": [{"content": text}]}), "csv": '7,"{}"'.format, "txt": str}
     Path(name).write_text("\ufeff" + "\r\n".join(map(spell[name.partition(".")[2]], texts)), encoding="utf-8")
     assert overlapping([Task(id=id, instruction=text) for id, text in instructions.items()], Path(name)) == ["en", "zh"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "status"),
+    [
+        ("a.csv", "n;prompt\n1;退款\n", "to do"),
+        ("a.csv", "n;prompt\n1;退款政策是什么\n", "ok"),
+        ("a.jsonl", "{'prompt': '退款'}\n", "to do"),
+        ("a.jsonl", """{'a': "it's", 'b': '退款', 'c': "that's"}\n""", "to do"),
+        ("a.jsonl", "{'prompt': '退款政策是什么'}\n", "ok"),
+        ("a.jsonl", "退款\n", "to do"),
+        ("a.jsonl", "", "unknown"),
+        ("a.json", "[]\n", "unknown"),
+    ],
+)
+def test_overlap_is_ok_only_on_evidence(name, text, status):
+    against = [write("other.txt", "Something else"), write(name, text)]
+    assert statuses({"tasks": [{"id": "a", "instruction": "退款"}]}, against)["Tasks not seen elsewhere"] == status
