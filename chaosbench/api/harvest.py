@@ -7,6 +7,7 @@ from typing import Any
 from chaosbench.api.prepare import DEMO_PREFIX, Prepared, new_context, prepare
 from chaosbench.errors import BadInput
 from chaosbench.production.harvest import Harvest, Norms, as_task, find_cases, turns_of
+from chaosbench.report.words.harvest import task_notes
 from chaosbench.scenario.files import Document, read_document
 from chaosbench.scenario.task_append import append_tasks, saved_tasks
 from chaosbench.scenario.tasks import read_tasks
@@ -43,7 +44,10 @@ def accept(
     if wordless := [name for name, episode in episodes.items() if not turns_of(episode)]:
         raise BadInput(f"{run.path}: session {wordless[0]} lacks the user's words, so it makes no task. Leave it out.")
     norms, tools = Norms(run), prepared.scenario.tools
-    tasks = [as_task(episode, norms.case(episode), run, tools) | (checks or {}) for episode in episodes.values()]
+    cases = [(episode, norms.case(episode)) for episode in episodes.values()]
+    tasks = [
+        as_task(episode, case, tools, task_notes(case, run.info.run_id)) | (checks or {}) for episode, case in cases
+    ]
     if tasks:
         context = new_context()
         context.tools = list(tools)

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from chaosbench.governance.reasons import Reason
 from chaosbench.production.failures import failing_fault
 from chaosbench.scenario.noise import script_entry
 from chaosbench.scenario.tasks import Task
@@ -22,6 +23,10 @@ _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:[-.][^\W\u4e00-\u9fff
 _FILLER = {"please", "pls", "kindly", "hi", "hello", "hey", "thanks", "a", "an", "the", "my", *"请帮我下吧呢啊的"}
 _FEWEST_FOR_OUTLIERS = 20
 
+Why = Literal[
+    "disliked", "complaint", "tool_failure", "crashed", "failed", "wordy", "slow", "flagged", "doubted", "sampled"
+]
+
 
 @dataclass
 class Case:
@@ -29,7 +34,7 @@ class Case:
 
     trace_id: str
     priority: str
-    reasons: list[str]
+    reasons: list[Reason[Why]]
     instruction: str
     alike: int = 1
 
@@ -54,29 +59,30 @@ class Norms:
             low, middle, high = np.quantile(latencies, [0.25, 0.5, 0.75])
             self.slow_ms = max(high + 3 * (high - low), 2 * middle, middle + 100)
 
-    def alerts(self, episode: Episode) -> Iterator[str]:
+    def alerts(self, episode: Episode) -> Iterator[Reason[Why]]:
         failed = [step for step in episode.steps if step.step_type == "tool_call" and step.ok is False]
         if failed:
-            how = dict.fromkeys(f"{step.tool_name} ({failing_fault(step) or 'declined'})" for step in failed)
-            yield f"tool failure: {', '.join(how)}"
+            how = dict.fromkeys((step.tool_name, failing_fault(step)) for step in failed)
+            yield Reason("tool_failure", failures=tuple(how))
         if episode.success is False:
-            yield f"crashed: {episode.error}" if episode.error else "the task failed"
+            yield Reason("crashed", error=episode.error) if episode.error else Reason("failed")
         if self.tokens and (episode.tokens or 0) >= 2 * self.tokens:
-            yield f"{episode.tokens:,} tokens, against a median of {self.tokens:,.0f}"
+            yield Reason("wordy", tokens=episode.tokens, median=self.tokens)
         if (latency := episode.latency_ms or 0) > self.slow_ms:
-            yield f"slow: {latency / 1000:,.1f} s"
+            yield Reason("slow", seconds=latency / 1000)
         if episode.policy_flags:
-            yield f"flagged: {', '.join(episode.policy_flags)}"
+            yield Reason("flagged", rules=list(episode.policy_flags))
         if episode.review:
-            yield f"for review: {', '.join(episode.review)}"
+            yield Reason("doubted", rules=list(episode.review))
 
     def case(self, episode: Episode) -> Case:
         reasons = list(self.alerts(episode))
         priority = ALERT if reasons else SAMPLE
         if episode.meta.get("feedback") == "negative":
             priority = FEEDBACK
-            reasons.insert(0, ": ".join(filter(None, ("negative feedback", episode.meta.get("comment")))))
-        return Case(episode.trace_id, priority, reasons or ["random sample"], next(iter(turns_of(episode)), ""))
+            comment = episode.meta.get("comment")
+            reasons.insert(0, Reason("complaint", comment=comment) if comment else Reason("disliked"))
+        return Case(episode.trace_id, priority, reasons or [Reason("sampled")], next(iter(turns_of(episode)), ""))
 
 
 def find_cases(run: Run, tasks: Sequence[Task], sample: float) -> Harvest:
@@ -119,7 +125,7 @@ def _is_sampled(trace_id: str, share: float) -> bool:
     return int.from_bytes(blake2b(trace_id.encode(), digest_size=8).digest()) < share * 2**64
 
 
-def as_task(episode: Episode, case: Case, run: Run, tools: Iterable[str]) -> dict[str, Any]:
+def as_task(episode: Episode, case: Case, tools: Iterable[str], notes: str) -> dict[str, Any]:
     """The user's turns, with a script that makes the same calls of the declared `tools` fail in the same way."""
     instruction, *turns = turns_of(episode)
     declared, ordinals = set(tools), Counter[str]()
@@ -135,6 +141,6 @@ def as_task(episode: Episode, case: Case, run: Run, tools: Iterable[str]) -> dic
         "turns": turns,
         "category": "edge" if episode.category == "normal" and case.priority != SAMPLE else episode.category,
         "script": [script_entry(tool, fault, calls) for (tool, fault), calls in failures.items()],
-        "notes": f"From session {episode.trace_id} of {run.info.run_id}. Why: {'; '.join(case.reasons)}",
+        "notes": notes,
     }
     return {key: value for key, value in task.items() if value}

@@ -9,6 +9,8 @@ from support import cli, write
 
 from chaosbench.api.calibrate import calibrate
 from chaosbench.errors import BadInput
+from chaosbench.report.words.calibration import calibration_conclusion
+from chaosbench.report.words.wording import Wording
 
 
 def spending(*tokens):
@@ -47,7 +49,8 @@ def test_the_rest_of_the_policy_is_kept(name):
         text = "\ufeff# 请勿删除\r\n" + yaml.safe_dump(yaml.safe_load(text), allow_unicode=True).replace("\n", "\r\n")
     Path(name).write_bytes(text.encode())
     good = good_run()
-    calibrate(good.path, policy=name, at=0, dry_run=True)
+    shown = calibration_conclusion(calibrate(good.path, policy=name, at=0, dry_run=True), Wording("zh"))
+    assert "未写入" in shown.reasons[0] and ["tokens", "5", "247", "190", "30%"] in shown.tables[0].rows
     assert Path(name).read_bytes() == text.encode()
     calibrate(good.path, policy=name, at=0)
     written = Path(name).read_text(encoding="utf-8")

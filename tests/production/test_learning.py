@@ -1,14 +1,18 @@
 """Cost, harvest and the noise profile."""
 
 import csv
+import io
 import json
+import re
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
+from rich.console import Console
 from support import cli, write
 
 import chaosbench
+from chaosbench.api.cost import cost
 from chaosbench.api.harvest import accept, harvest
 from chaosbench.api.importing import import_traces
 from chaosbench.api.prepare import prepare
@@ -16,6 +20,9 @@ from chaosbench.api.profile import profile
 from chaosbench.errors import BadInput
 from chaosbench.production.cost import costs_of
 from chaosbench.report.formats.cost_csv import costs_as_csv
+from chaosbench.report.terminal.cost import print_costs
+from chaosbench.report.terminal.harvest import print_cases
+from chaosbench.report.terminal.profile import print_profile
 
 MIDNIGHT = 1772323200  # 2026-03-01 UTC
 SCENARIO = """
@@ -120,6 +127,16 @@ def test_a_profile_becomes_the_noise_of_a_sweep_and_is_marked_on_its_plot(scenar
     assert "production" in (result.path / "crossings.svg").read_text().lower().replace("production.yaml", "")
     with pytest.raises(BadInput, match="already exists"):
         profile("run", scenario=scenario, out=scenario)
+
+
+def test_chinese_leaves_only_names_in_english():
+    run_of(session("1", "退款", error="HTTP 503", feedback="negative"), session("2", "查询", model="x", success=False))
+    console = Console(file=io.StringIO(), width=200)
+    print_costs(console, cost("run"), lang="zh")
+    print_cases(console, harvest("run"), 1, "zh")
+    print_profile(console, profile("run"), lang="zh")
+    names = {"look", "calm", "error", "token", "prices", "scenario", "top"}
+    assert set(re.findall("[A-Za-z]{2,}", console.file.getvalue())) == names
 
 
 @pytest.mark.parametrize("formula", ["=1+1", "+1", "-1+2", "@SUM(A1)", " =1", 'a",=1+1,"'])

@@ -23,9 +23,13 @@ def calibrate(
         float, typer.Option(parser=options.ratio, metavar="SHARE", help="Added to cost: 20% to 50%.")
     ] = 0.3,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the figures and write nothing.")] = False,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Set thresholds and per-episode limits from runs of good agents."""
     from chaosbench.api.calibrate import calibrate as run
     from chaosbench.report.terminal.printing import print_conclusion
+    from chaosbench.report.words.calibration import calibration_conclusion
+    from chaosbench.report.words.wording import Wording
 
-    print_conclusion(output.console(), run(*runs, policy=policy, at=at, margin=margin, dry_run=dry_run))
+    update = run(*runs, policy=policy, at=at, margin=margin, dry_run=dry_run)
+    print_conclusion(output.console(), calibration_conclusion(update, Wording(lang.value)))

@@ -1,4 +1,3 @@
-import shlex
 from typing import Annotated
 
 import typer
@@ -36,11 +35,11 @@ def harvest(
     must_have: Annotated[list[str] | None, _repeated("TEXT", "A right answer holds one of these.")] = None,
     must_not_have: Annotated[list[str] | None, _repeated("TEXT", "A right answer holds none of these.")] = None,
     expect_tool: Annotated[list[str] | None, _repeated("NAME", "The tools that a right run calls, in order.")] = None,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """List production's bad cases by priority, and add the ones you accept to the tasks."""
     from chaosbench.api import harvest as api
-    from chaosbench.report.terminal.harvest import print_accepted, print_cases
-    from chaosbench.report.terminal.printing import print_command, print_line
+    from chaosbench.report.terminal.harvest import print_accepted, print_cases, print_how_to_accept
 
     given = {"must_have_any": must_have, "must_not_have": must_not_have, "expected_tool_sequence": expect_tool}
     checks = {field: value for field, value in given.items() if value}
@@ -49,14 +48,13 @@ def harvest(
     console, chosen = output.console(), accept or []
     if accept_all or not accept:
         found = api.harvest(run, scenario=scenario, dataset=dataset, sample=sample)
-        print_cases(console, found, top)
+        print_cases(console, found, top, lang.value)
         if accept_all:
             chosen += [case.trace_id for case in found.cases[:top]]
         elif found.cases:
-            first = found.cases[0].trace_id
-            files = [part for pair in (("--scenario", scenario), ("--dataset", dataset)) if pair[1] for part in pair]
-            print_line(console, "Look at a case, then make it a task:")
-            for words in (("show", run, first), ("harvest", run, *files, "--accept", first, "--must-have", "TEXT")):
-                print_command(console, shlex.join(["chaosbench", *map(str, words)]), indent=2)
+            files = [
+                str(part) for pair in (("--scenario", scenario), ("--dataset", dataset)) if pair[1] for part in pair
+            ]
+            print_how_to_accept(console, run, found.cases[0], files, lang.value)
     if chosen:
-        print_accepted(console, *api.accept(run, chosen, scenario=scenario, dataset=dataset, checks=checks))
+        print_accepted(console, *api.accept(run, chosen, scenario=scenario, dataset=dataset, checks=checks), lang.value)

@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -20,15 +19,10 @@ def profile(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a copy of the scenario with production's noise.")
     ] = None,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Show which tools fail in production, how and how often, and make that the noise of a sweep."""
     from chaosbench.api.profile import profile as derive
-    from chaosbench.report.terminal.printing import print_command, print_line
     from chaosbench.report.terminal.profile import print_profile
 
-    console = output.console()
-    print_profile(console, derive(run, scenario=scenario, out=out))
-    if out:
-        console.print()
-        print_line(console, f"Wrote {out}. A sweep of it marks production's ratio on the plot:")
-        print_command(console, shlex.join(["chaosbench", "sweep", str(out)]), indent=2)
+    print_profile(output.console(), derive(run, scenario=scenario, out=out), out, lang.value)

@@ -1,29 +1,25 @@
 """Production's noise on the terminal."""
 
+from pathlib import Path
+
 from rich.console import Console
 
 from chaosbench.production.profile import Profile
-from chaosbench.report.conclusion import Table
-from chaosbench.report.terminal.printing import print_line, print_table
+from chaosbench.report.terminal.printing import print_command, print_line, print_table
+from chaosbench.report.words.diagnosis import command
+from chaosbench.report.words.profile import headline, tools_table
+from chaosbench.report.words.wording import Language, Wording
 
 
-def print_profile(console: Console, profile: Profile) -> None:
-    faults, calls = profile.faults.total(), sum(tool.calls for tool in profile.tools.values())
-    headline = f"None of the {calls:,} tool calls met a fault."
-    if faults:
-        headline = (
-            f"Production's noise ratio is {profile.ratio:.3g}: "
-            f"{faults:,} of the {profile.opportunities:,} calls of the tools that fail."
+def print_profile(console: Console, profile: Profile, out: Path | None = None, lang: Language = "en") -> None:
+    say = Wording(lang)
+    print_line(console, headline(profile, say), "bold")
+    print_table(console, tools_table(profile, say))
+    if out:
+        console.print()
+        wrote = say(
+            f"Wrote {out}. A sweep of it marks production's ratio on the plot:",
+            f"已写入 {out}。用它做噪声扫描，图上会标出生产环境的比例：",
         )
-    print_line(console, headline, "bold")
-    rows = [
-        [
-            name,
-            f"{tool.calls:,}",
-            f"{tool.faults.total() / tool.calls:.1%}",
-            ", ".join(f"{fault} {count:,}" for fault, count in tool.faults.most_common()) or "-",
-            f"{tool.declined:,}",
-        ]
-        for name, tool in profile.tools.items()
-    ]
-    print_table(console, Table("By tool", ["tool", "calls", "faulted", "how", "declined (not noise)"], rows))
+        print_line(console, wrote)
+        print_command(console, command("sweep", out), indent=2)
