@@ -3,35 +3,20 @@
 import asyncio
 import heapq
 from collections import Counter
-from dataclasses import dataclass
+from pathlib import Path
 
+from chaosbench.api.prepare import prepare
 from chaosbench.attach.models.judge_budget import meter_for
 from chaosbench.errors import BadInput, RunStopped
+from chaosbench.governance.preference import Preference
 from chaosbench.rules.judge import Judge, JudgeUnavailable
-from chaosbench.scenario.model import Scenario
-from chaosbench.stats.intervals import clopper_pearson
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode
 
 
-@dataclass(frozen=True)
-class Preference:
-    new: int
-    old: int
-    ties: int  # also where the answers are the same, or the verdict turned with the order
-    unknown: int
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        """Of the new run's share of the pairs that had a winner."""
-        if not self.new + self.old:
-            return None
-        low, high = clopper_pearson(self.new, self.new + self.old)
-        return float(low), float(high)
-
-
-def prefer(old: Run, new: Run, scenario: Scenario, pairs: int) -> Preference:
-    """Episodes pair by trace_id, which stands for the same task, trial, ratio and seed."""
+def prefer(old_run: str | Path, new_run: str | Path, source: str | Path | None, pairs: int) -> Preference:
+    """Episodes pair by trace_id, which stands for the same task, trial, ratio and seed. `source` names the judge."""
+    old, new, scenario = Run(old_run), Run(new_run), prepare(source, to_run=False).scenario
     if not (scenario.policy and scenario.policy.judge):
         raise BadInput("The scenario's policy has no judge. Add `judge: {url: ..., model: ...}` to it.")
     scenario.policy.judge.key()

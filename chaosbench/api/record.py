@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,10 @@ from chaosbench.engine.messages import Job
 from chaosbench.engine.recorded_tools import telling_args, words_of
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
+from chaosbench.governance.recorded import RecordResult
 from chaosbench.report.terminal.progress import Progress
+from chaosbench.report.words.record import not_recorded
+from chaosbench.report.words.wording import Language, Wording
 from chaosbench.scenario.files import MAX_BYTES
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.scenario.model import Scenario
@@ -27,14 +29,6 @@ from chaosbench.trace.files import replace_file
 from chaosbench.trace.record import EpisodeHead
 from chaosbench.trace.stand_ins import StandIns
 from chaosbench.trace.text import as_text
-
-
-@dataclass(frozen=True)
-class RecordResult:
-    calls: dict[str, int]  # by tool, with 0 for one that no task reached
-    files: list[Path]
-    stand_ins: int
-    problems: list[str]  # of the tasks that did not finish, whose earlier recordings are kept
 
 
 class _Collector(Resource):
@@ -57,6 +51,7 @@ def record(
     concurrency: int = 1,
     allow_live_writes: bool = False,
     yes: bool = False,
+    lang: Language = "en",
     progress: Progress | None = None,
 ) -> RecordResult:
     """Record every tool that has a `recording`. What is on file for other tools and tasks stays."""
@@ -70,7 +65,7 @@ def record(
     execution = Execution(
         concurrency=concurrency, allow_live_writes=allow_live_writes, options={RECORDING: list(recordings)}
     )
-    calls, problems = _run(live, execution, yes, progress or Progress(None))
+    calls, problems = _run(live, execution, yes, progress or Progress(None), Wording(lang))
     stand_ins = _anonymise(calls, declared, recordings)
     files = _write(calls, recordings)
     counts = Counter(call.tool for call in calls)
@@ -94,7 +89,9 @@ def _recordings(scenario: Scenario) -> dict[str, Recording]:
     return recordings
 
 
-def _run(live: Scenario, execution: Execution, yes: bool, progress: Progress) -> tuple[list[RecordedCall], list[str]]:
+def _run(
+    live: Scenario, execution: Execution, yes: bool, progress: Progress, say: Wording
+) -> tuple[list[RecordedCall], list[str]]:
     jobs = [Job(trace_id_of(0, 0.0, task.id, 0), index, 0, 0.0) for index, task in enumerate(live.tasks)]
     collector, guard = _Collector(), CostGuard(live, yes, progress)
     ended: dict[str, EpisodeHead] = {}
@@ -114,7 +111,7 @@ def _run(live: Scenario, execution: Execution, yes: bool, progress: Progress) ->
         except RunStopped as stop:  # what the real tools have answered so far is still worth keeping
             problems.append(str(stop))
     heads = [ended[job.trace_id] for job in jobs if job.trace_id in ended]
-    problems += [f"Task {head.task_id} was not recorded: {head.error}" for head in heads if head.error]
+    problems += [not_recorded(head, say) for head in heads if head.error]
     problems += [*dict.fromkeys(problem for head in heads for problem in head.setup_problems), *notes]
     return [call for head in heads if not head.error for call in collector.calls.get(head.trace_id, ())], problems
 

@@ -14,6 +14,7 @@ from chaosbench.attach.frameworks.discovery import adapter_for
 from chaosbench.attach.tool_search import FoundTool, find_tools
 from chaosbench.errors import BadInput
 from chaosbench.report.words.printable import one_line
+from chaosbench.report.words.scaffold import parameters_of
 from chaosbench.scenario.code import resolve
 from chaosbench.trace.files import replace_file
 from chaosbench.trace.redact import Redactor
@@ -102,11 +103,6 @@ def _declaration(tool: FoundTool) -> list[str]:
     if not _READS.match(tool.name):
         lines.append("  # writes: true # if it changes anything")
     return [f"  {'# ' * tool.is_guess}{line}" for line in lines]
-
-
-def parameters_of(tool: FoundTool) -> str:
-    """Names only: a default value may be a credential."""
-    return "" if tool.signature is None else f"({', '.join(tool.signature.parameters)})"
 
 
 def _sample(signature: inspect.Signature | None) -> Any:

@@ -24,6 +24,7 @@ LEAST_AGREEMENT = 0.8
 JUDGE = "judge"
 
 Choice = Literal["ok", "bad"]  # of what the agent did
+CHOICES: dict[str, Choice] = {"o": "ok", "ok": "ok", "b": "bad", "bad": "bad"}  # by how a person may type it
 
 
 class Item(Struct, omit_defaults=True):

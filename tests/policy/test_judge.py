@@ -1,9 +1,11 @@
+import io
 import json
 from pathlib import Path
 
 import pytest
 from model_server import ModelServer, Refuse, Say
 from policy_support import calling, graded, policy
+from rich.console import Console
 from support import cli, play, text_of_folder, write
 
 import chaosbench
@@ -11,6 +13,7 @@ from chaosbench import Judge
 from chaosbench.api.importing import import_traces
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.governance.review import Queue
+from chaosbench.report.terminal.review import print_standing, work_through
 from chaosbench.rules.judge_prompts import SCORE
 
 
@@ -133,6 +136,15 @@ def test_review_samples_a_fifth_and_warns_of_low_agreement(server):
     decided = cli("review", "run", "--json", *(f"--decide={item.trace_id[:10]}=ok" for item in (second, third, fourth)))
     found = json.loads(decided.stdout)
     assert found["agreement"] == {"agreed": 4, "decided": 4, "rate": 1} and first.id in found["decisions"]
+
+
+def test_a_review_in_chinese_takes_a_note_after_a_full_width_space(server, monkeypatch):
+    queue, console = Queue(judged_run(server, "run")), Console(file=io.StringIO())
+    monkeypatch.setattr("sys.stdin", io.StringIO("\nb\u3000答非所问\n"))
+    work_through(console, queue, lang="zh")
+    print_standing(console, queue, "zh")
+    assert [(made.decision, made.note) for made in queue.decisions.values()] == [("bad", "答非所问")]
+    assert "待复核 3 项" in console.file.getvalue() and "judge:" not in console.file.getvalue()
 
 
 def test_two_people_lose_none_of_each_others_decisions(server):

@@ -17,10 +17,13 @@ def export(
         Path | None, typer.Option(metavar="FILE", help="An OTLP JSON file. Default: spans.otlp.jsonl in the run.")
     ] = None,
     endpoint: Annotated[str | None, typer.Option(metavar="URL", help="Send to this OTLP/HTTP collector.")] = None,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Export any run as OpenTelemetry spans that follow the GenAI conventions."""
     from chaosbench.api.export import export_spans
     from chaosbench.report.terminal.printing import print_line
+    from chaosbench.report.words.export import exported_text
+    from chaosbench.report.words.wording import Wording
 
     count, where = export_spans(run, out=out, endpoint=endpoint)
-    print_line(output.console(), f"Exported {count:,} spans to {where}")
+    print_line(output.console(), exported_text(count, where, Wording(lang.value)))

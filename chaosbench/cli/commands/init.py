@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -17,22 +16,11 @@ def init(
         str | None, typer.Option(metavar="MODULE:NAME", help="Find this agent's tools, and draft its scenario.")
     ] = None,
     dataset: Annotated[Path | None, typer.Option(metavar="FILE", help="Your tasks, for the draft to use.")] = None,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Write a small working scenario, or a draft for your own agent. It never overwrites a file."""
     from chaosbench.api.scaffold import init as write
-    from chaosbench.api.scaffold import parameters_of
-    from chaosbench.report.terminal.printing import print_command, print_line
+    from chaosbench.report.terminal.scaffold import print_scaffold
 
-    console = output.console()
     written = write(folder, agent, dataset)
-    print_line(console, f"Wrote {', '.join(map(str, written.files))}.")
-    for tool in written.tools:
-        remark = ": its provider runs it, so decide on it in the file" * tool.is_hosted
-        remark += ": if this is a tool, uncomment it in the file" * tool.is_guess
-        print_line(console, f"found {tool.name}{parameters_of(tool)}{remark}", indent=2)
-    if agent and not written.tools:
-        print_line(console, "No tool was found. Declare each with `function`, `http` or `mcp`.")
-    print_line(console, "Fill in the tools' answers and the tasks, then:" if agent else "Next:")
-    scenario = "" if folder == Path() else f" {shlex.quote(str(written.files[0]))}"
-    print_command(console, f"chaosbench check{scenario}", indent=2)
-    print_command(console, f"chaosbench sweep{scenario} --from 0.1", indent=2)
+    print_scaffold(output.console(), written.files, written.tools, is_draft=agent is not None, lang=lang.value)

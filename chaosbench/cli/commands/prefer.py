@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
-from chaosbench.errors import Exit
 
 
 def register(app: typer.Typer) -> None:
@@ -18,21 +17,15 @@ def prefer(
         str | None, typer.Option(metavar="FILE", help="Whose policy names the judge. Default: chaosbench.yaml.")
     ] = None,
     pairs: Annotated[int, typer.Option(min=1, max=10_000, help="To judge. Each costs up to two requests.")] = 100,
+    lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Ask the judge which of two runs answers better, showing it each pair in both orders."""
     from chaosbench.api.preference import prefer as ask
-    from chaosbench.api.prepare import prepare
     from chaosbench.report.terminal.printing import print_line
-    from chaosbench.trace.folder import Run
+    from chaosbench.report.words.preference import preference_lines
+    from chaosbench.report.words.wording import Wording
 
-    found = ask(Run(old), Run(new), prepare(scenario, to_run=False).scenario, pairs)
-    console = output.console()
-    print_line(
-        console, f"New is better in {found.new}, old in {found.old}; {found.ties} ties, {found.unknown} unknown."
-    )
-    if found.interval:
-        low, high = found.interval
-        print_line(
-            console, f"Where one is better, it is the new one {low:.0%} to {high:.0%} of the time (95% interval)."
-        )
-    raise typer.Exit(Exit.COULD_NOT_TELL if found.unknown > found.new + found.old + found.ties else Exit.DONE)
+    found, console = ask(old, new, scenario, pairs), output.console()
+    for line in preference_lines(found, Wording(lang.value)):
+        print_line(console, line)
+    raise typer.Exit(found.exit_code)
