@@ -1,6 +1,7 @@
 """The export of a run as OpenTelemetry spans."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from chaosbench.trace.folder import Run
 from chaosbench.trace.redact import Redactor
 
 DEFAULT_NAME = "spans.otlp.jsonl"
+# Up to the last @, with or without a scheme: a mistyped URL hides its password from the usual redaction.
+_LOGIN = re.compile(r"\A((?:https?://)?)(.+)@", re.DOTALL)
 
 
 def export_spans(path: str | Path, *, out: str | Path | None = None, endpoint: str | None = None) -> tuple[int, str]:
@@ -45,8 +48,9 @@ def _send(batches: Iterator[list[Any]], endpoint: str) -> tuple[int, str]:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.trace.export import SpanExportResult
 
-    shown = Redactor().text(endpoint)
-    if not endpoint.startswith(("http://", "https://")):
+    redactor = Redactor()
+    shown = redactor.text(_LOGIN.sub(lambda login: f"{login[1]}{redactor.token('secret', login[2])}@", endpoint))
+    if not _is_url(endpoint):
         raise BadInput(f"--endpoint {shown}: not a URL. Write it as http://localhost:4318.")
     exporter = OTLPSpanExporter(endpoint if urlsplit(endpoint).path.strip("/") else endpoint.rstrip("/") + "/v1/traces")
     count = 0
@@ -60,3 +64,12 @@ def _send(batches: Iterator[list[Any]], endpoint: str) -> tuple[int, str]:
     finally:
         exporter.shutdown()  # type: ignore[no-untyped-call]
     return count, shown
+
+
+def _is_url(endpoint: str) -> bool:
+    """Checked here, because the exporter's own error would quote the password."""
+    try:
+        parts = urlsplit(endpoint)
+        return endpoint.startswith(("http://", "https://")) and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

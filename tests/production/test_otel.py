@@ -143,6 +143,15 @@ def test_a_collector_receives_the_spans():
     assert (path, count, len(request.resource_spans[0].scope_spans[0].spans)) == ("/v1/traces", 3, 3)
 
 
+@pytest.mark.parametrize(
+    "endpoint", ["u:hunter2@localhost", "ftp://u:a@hunter2@localhost", "http://u:hunter2/a@localhost"]
+)
+def test_a_mistyped_endpoint_keeps_its_password_to_itself(endpoint):
+    with pytest.raises(BadInput, match="@localhost: not a URL") as refused:
+        export_spans(untimed().path, endpoint=endpoint)
+    assert "hunter2" not in str(refused.value)
+
+
 def older_span(trace, number, **sides):
     values = {"gen_ai.request.model": "m", "llm.request.type": sides.pop("kind", "chat")}
     for side, messages in sides.items():
