@@ -11,6 +11,12 @@ settings.load_profile("seeded")
 os.environ["CHAOSBENCH_MASK_KEY"] = "tests"
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Tests spend half their time waiting on timeouts and outages."""
+    return min(2 * (os.cpu_count() or 1), 8)
+
+
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
