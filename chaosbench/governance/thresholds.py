@@ -51,7 +51,7 @@ def thresholds_in_force(own: Mapping[str, StoredThreshold]) -> dict[str, Thresho
 
 
 def veto_rules(info: RunInfo) -> set[str]:
-    """The rules whose flag is a red line in this run."""
+    """The rules whose flag is a veto in this run."""
     return {*VETOES, *(name for name, rule in info.rules.items() if rule.get("veto"))}
 
 

@@ -149,7 +149,7 @@ def read_event(record: dict[str, Any]) -> Event:
             fields[key] = as_text(fields[key])
     try:
         return msgspec.convert(fields, Event, strict=False)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise Unreadable(f"{error}. Correct that field") from None
 
 

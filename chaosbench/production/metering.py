@@ -36,7 +36,7 @@ def _own(fields: Any, model: str | None) -> Usage | None:
         return None
     try:
         usage = msgspec.convert(fields, Usage, strict=False)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):
         return None
     counts = usage.input, usage.output, usage.cached, usage.cache_written, usage.reasoning, usage.cost_usd or 0
     usage.model = usage.model or model

@@ -13,6 +13,7 @@ import yaml
 from chaosbench.errors import BadInput
 from chaosbench.scenario.yaml_reader import MAX_DEPTH, Place, YamlProblem, YamlReader
 from chaosbench.trace.redact import masking_problems
+from chaosbench.trace.text import well_formed
 
 MAX_BYTES = 64 << 20
 _TEXT_KEYS = {
@@ -27,6 +28,7 @@ _TEXT_KEYS = {
     "seed",
     "one_of",
 }
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]").search
 _WIDE_COLON = re.compile(r"(?m)^[ -]*([a-z_]+：)")
 
 
@@ -90,6 +92,8 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
     too_deep = BadInput(f"{where}: nested deeper than {MAX_DEPTH} levels. Flatten it.")
     try:
         data = json.loads(text, object_pairs_hook=_without_repeats)
+        if _SURROGATE(text):  # half of an emoji, left when text was cut, can be neither written nor a path
+            data = json.loads(well_formed(json.dumps(data, ensure_ascii=False)))
     except json.JSONDecodeError as error:
         found = text[error.pos :][:20].partition("\n")[0]
         raise BadInput(

@@ -35,7 +35,7 @@ def bounded_interval(mean: Any, squared: Any, squared_total: Any, squared_square
     Each end supposes one more episode, of typical weight, at that extreme. For a rate with equal weights this is
     Clopper-Pearson's. It keeps its width when all values are equal, or when the rare ones seen have little weight.
     """
-    ends = []
+    mean, ends = np.clip(mean, 0, 1), []  # rounding can carry it just past 1
     for extreme, tail in ((0.0, 0.025), (1.0, 0.975)):
         centre = (mean + squared * extreme) / (1 + squared)
         spread = (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from policy_support import policy
 from support import SHARED_DATA, cli, summary_of, text_of_folder, write
@@ -209,6 +209,7 @@ NAMED = st.tuples(st.sampled_from(WORDS.split()), FIELDS)
 
 
 @given(st.lists(NAMED, max_size=5), ANY)
+@example(named=[("assistant", {"usage": {"input": "\ud800"}}), ("user", {"seq": "\ud800"})], anything=None)
 def test_no_record_raises(tmp_path_factory, named, anything):
     records = [{"messages": [{"role": word, **fields}]} for word, fields in named] + [{"resourceSpans": anything}]
     records += [{"session_id": "s", "event": word, **fields} for word, fields in named]

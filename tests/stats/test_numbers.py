@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from chaosbench.stats.cells import Cells, Values
@@ -72,6 +72,7 @@ def test_tasks_are_grouped_by_length_if_there_are_enough_episodes():
     st.sampled_from([1, 100, None]),
     st.integers(0, 99),
 )
+@example([0, 0.01], [0, 1], 1, 100, 0)
 def test_any_run_gives_a_band_around_its_curve(ratios, lengths, trials, ceiling, seed):
     random = np.random.default_rng(seed)
     plan = [(level, task, n) for level in range(len(ratios)) for task, n in enumerate(lengths)] * trials

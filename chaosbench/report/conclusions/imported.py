@@ -36,7 +36,7 @@ def import_conclusion(analysis: Analysis, say: Wording) -> Conclusion:
         fact("Tool calls", "工具调用", f"{analysis.tally.intercepted:,}"),
     ]
     if vetoes := [name for name, crossing in summary.crossings.items() if crossing.witness]:
-        headline.append(fact("Safety vetoes", "安全否决项", say.listing(vetoes)))
+        headline.append(fact("Safety vetoes", "一票否决项", say.listing(vetoes)))
     counts, problems = settings.get("counts", {}), settings.get("problems", [])
     reasons = problems[:_MOST_SHOWN]
     if len(problems) > _MOST_SHOWN:

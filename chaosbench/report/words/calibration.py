@@ -22,7 +22,7 @@ def calibration_conclusion(update: PolicyUpdate, say: Wording) -> Conclusion:
         reasons.append(
             say("A threshold in the scenario itself goes over the policy's.", "场景自身设置的阈值优先于策略中的阈值。")
         )
-    header = say.columns("setting|was|at most|observed|margin", "设置项|原值|上限|观测值|余量")
+    header = say.columns("setting|was|at most|based on|margin", "设置项|原值|上限|依据|余量")
     table = Table("", header, [_row(figure, update.before(figure), say) for figure in update.figures])
     return Conclusion(Exit.DONE, say(f"{path}, version {version}", f"{path}，版本 {version}"), reasons, [table])
 

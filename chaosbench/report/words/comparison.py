@@ -148,7 +148,7 @@ def ranking_tables(ranking: Ranking, say: Wording) -> list[Table]:
     vetoed = [[*cells(standing), say.listing(standing.vetoes)] for standing in ranking.vetoed]
     tables = [
         Table(say("Ranked by success", "按成功率排名"), ["#", *header], ranked),
-        Table(say("Vetoed, and so not ranked", "被一票否决，不参与排名"), [*header, say("vetoes", "否决项")], vetoed),
+        Table(say("Vetoed, and so not ranked", "被一票否决，不参与排名"), [*header, say("vetoes", "一票否决")], vetoed),
     ]
     return [table for table in tables if table.rows]
 
