@@ -44,7 +44,8 @@ def load(
     running = RunOptions(**options, cluster=None, real_waits=True)
     running = replace(running, concurrency=max(_REHEARSAL_CONCURRENCY, running.workers or 0))
     levels = _plan(rates, concurrency, ratios, duration)
-    prepared = _with_outages(prepare(scenario, agent, dataset, demo="fallback", progress=running.progress), outages)
+    declared = prepare(scenario, agent, dataset, demo="fallback", progress=running.progress)
+    prepared = _with_outages(declared, outages)
     tools = prepared.scenario.tools
     settings = LoadSettings(
         duration=duration,
@@ -56,7 +57,9 @@ def load(
         raise BadInput(f"--duration {duration:g}: the outage of {', '.join(late)} would never begin. Run for longer.")
     if running.resume and running.allow_live_writes:
         raise BadInput("--resume would repeat the live writes of the level that was cut off. Start a new run.")
-    info = describe_run(prepared, "load", levels, seed, msgspec.to_builtins(settings))
+    info = describe_run(declared, "load", levels, seed, msgspec.to_builtins(settings))
+    if outages:  # they are an option, and no change to the scenario
+        info.fingerprint["--outage"] = " ".join(sorted(outages))
     info.fingerprint |= {"--rate, --concurrency or --ratio": str(levels), "--duration or --gate": f"{duration} {gate}"}
     with ActiveRun(prepared.scenario, info, running) as run:
         run_levels(run)

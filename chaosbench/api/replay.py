@@ -73,7 +73,7 @@ def replay(
             result = _reproduce(original, sought, rerun, symptoms, tries)
             if shrink and result.reproduced:
                 _shrink(result, rerun, symptoms, budget)
-            result.obstacle = result.obstacle or next(iter(bench.notes), None)
+            result.obstacle = result.obstacle or next(iter(bench.notes), None) or _missing_strain(result)
         result.changed = changes(recorded, prepared, agent is not None)
     if target and result.episode.outcome != "harness_error":
         result.saved = save_regression(target, task, result)
@@ -123,6 +123,14 @@ def _obstacle(original: Episode, episode: Episode) -> str | None:
     if original.success is False and episode.success is None:
         return "the task's checks gave no verdict"
     return None
+
+
+def _missing_strain(result: Replay) -> str | None:
+    """Or a failure that the load caused would look mended."""
+    if not (result.sought and result.original.strains):
+        return None
+    met = " and ".join(f"an {kind} of {tool}" for tool, kind in result.original.strains)
+    return f"it met {met}, which a replay does not repeat. Run `chaosbench load` again."
 
 
 def _shrink(

@@ -23,6 +23,7 @@ class _MockService(Gatekeeper):
 
     def outage(self, episode: LiveEpisode, call: Call) -> Failure | None:
         for outage, seconds in self._in_force(episode, call):
+            episode.meet_strain(call.tool, "outage")
             if (
                 outage.kind == "down"
                 or (outage.kind == "flapping" and (seconds - outage.start) % outage.period < outage.period / 2)

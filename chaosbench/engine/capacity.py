@@ -30,6 +30,10 @@ class Slots:
         self._now = 0.0
         self.refusal = Failure("overloaded", "over capacity", capacity.status, capacity.retry_after)
 
+    @property
+    def has_queue(self) -> bool:
+        return bool(self._starts)
+
     def book(self, arrives: float, takes: float) -> float | None:
         """When the call's work will end, or None if it is refused."""
         start = self._now = max(self._now, arrives)  # workers' calls come slightly out of order
@@ -55,4 +59,7 @@ class Capacities(Resource):
         level, tool, arrives, takes = payload
         slots = self._slots.get((level, tool)) or self._slots.setdefault((level, tool), Slots(self._declared[tool]))
         ends = slots.book(arrives, takes)
-        reply(Admission(failure=slots.refusal) if ends is None else Admission(takes=max(0.0, ends - time.time())))
+        if ends is None:
+            reply(Admission(failure=slots.refusal, overloaded=True))
+        else:
+            reply(Admission(takes=max(0.0, ends - time.time()), overloaded=slots.has_queue))

@@ -81,6 +81,8 @@ def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None
 
 def admit(episode: LiveEpisode, call: Call, admission: Admission) -> float:
     call.wait += admission.takes
+    if admission.overloaded:
+        episode.meet_strain(call.tool, "overload")
     if admission.failure:
         call.runs, call.failure = False, admission.failure
     episode.excused += admission.held

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Literal
 
 from chaosbench.engine.alerts import ALERTS
 from chaosbench.engine.harness import Harness
@@ -42,6 +42,7 @@ class LiveEpisode(History):
         self.ordinals: dict[str, int] = {}
         self.draws: dict[str, int] = {}
         self.faults: list[FaultMet] = []
+        self.strains: tuple[tuple[str, str], ...] = ()
         self.outages: dict[str, tuple[str, int]] = {}  # by site, the lasting fault and its last call
         self.setup_problems: list[str] = []
         self.abnormal_end: tuple[Outcome, str] | None = None
@@ -67,6 +68,10 @@ class LiveEpisode(History):
         if fault:
             self.faults.append(FaultMet(name, ordinal, fault, forced))
         return fault, forced
+
+    def meet_strain(self, tool: str, kind: Literal["outage", "overload"]) -> None:
+        if (tool, kind) not in self.strains:
+            self.strains += ((tool, kind),)
 
     def defaults(self, tool: str) -> Mapping[str, Any]:
         return self.harness.binding(tool).mock.defaults if self.tool(tool).mock else {}

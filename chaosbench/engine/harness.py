@@ -30,6 +30,7 @@ class Admission(NamedTuple):
     held: float = 0.0  # seconds to wait before running, on the harness's account: not the agent's time or latency
     takes: float = 0.0  # seconds until the answer comes
     failure: Failure | None = None
+    overloaded: bool = False  # it was refused, or waits in a queue
 
 
 class Gatekeeper:

@@ -38,6 +38,7 @@ def record_of(episode: LiveEpisode, evaluated: list[str]) -> Episode:
         failed_checks=() if success else tuple(name for name, held in episode.checks.items() if held is False),
         draws=episode.draws,
         faults=tuple(episode.faults),
+        strains=episode.strains,
         started_at=_ms(start),
         start_lag_ms=_ms(episode.started - start),
         latency_ms=_ms(seconds),

@@ -23,6 +23,7 @@ class _Group:
         self.without_faults = 0
         self.lowest_ratio = first.ratio
         self.example = first
+        self.imposed: Counter[tuple[str, str]] = Counter()  # by a script or the load, so that chance plays no part
         self.checks: Counter[tuple[str, ...]] = Counter()
         self.faults, self.struck = np.zeros((2, len(columns.pairs)))  # how many faults, and in how many episodes
         self.draws: dict[float, Floats] = {}  # by ratio and site
@@ -31,7 +32,10 @@ class _Group:
         sizes, ratios = [len(it.faults) for it in episodes], np.array([it.ratio for it in episodes])
         fewest = min(sizes)
         self.count += len(episodes)
-        self.without_faults += sizes.count(0)
+        self.without_faults += sum(not (it.faults or it.strains) for it in episodes)
+        for episode in episodes:
+            if met := {*episode.strains, *((it.site, it.fault) for it in episode.faults if it.forced)}:
+                self.imposed.update(met)
         self.lowest_ratio = min(self.lowest_ratio, float(ratios.min()))
         simplest = (episode for episode, size in zip(episodes, sizes, strict=True) if size == fewest)
         self.example = min(self.example, *simplest, key=lambda it: (len(it.faults), it.ratio, it.trace_id))
@@ -52,7 +56,9 @@ class _Group:
             surprise = 2 * (np.sqrt(self.faults) - np.sqrt(expected)) * np.sqrt(expected / variance)
         sure = np.flatnonzero((variance > 0) & (surprise > beyond_chance(int(np.count_nonzero(variance)))))
         ranked = sorted(sure.tolist(), key=lambda pair: -surprise[pair])
-        return [Trigger(*columns.pairs[pair], int(self.struck[pair])) for pair in ranked[:MOST_TRIGGERS]]
+        drawn = [Trigger(*columns.pairs[pair], int(self.struck[pair])) for pair in ranked]
+        imposed = [Trigger(*pair, count) for pair, count in sorted(self.imposed.items())]
+        return sorted(imposed + drawn[:MOST_TRIGGERS], key=lambda it: -it.episodes)[:MOST_TRIGGERS]
 
 
 class CauseTally:

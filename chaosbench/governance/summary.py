@@ -95,7 +95,7 @@ class Blame(Struct):
 
 
 class Trigger(Struct):
-    """A fault that a group of episodes met more often than chance allows."""
+    """A fault that a group of episodes met more often than chance allows, or that a script or the load imposed."""
 
     site: str
     fault: str
@@ -110,7 +110,7 @@ class Cause(Struct, kw_only=True):
     error: str | None  # for a crash, the exception's class; for a limit, its key
     checks: tuple[str, ...]  # for a failed task, the checks that most often failed together
     count: int
-    without_faults: int  # those that met no fault at all
+    without_faults: int  # those that met no fault, outage or overload at all
     lowest_ratio: float
     triggers: list[Trigger]
     example: str  # the trace_id of the one with the fewest faults

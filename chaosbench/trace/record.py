@@ -83,6 +83,7 @@ class EpisodeHead(Struct, omit_defaults=True, kw_only=True, gc=False):
     failed_checks: tuple[str, ...] = ()
     draws: dict[str, int] = {}  # opportunities by site
     faults: tuple[FaultMet, ...] = ()
+    strains: tuple[tuple[str, str], ...] = ()  # under load: a tool, and the "outage" or "overload" that it was in
     started_at: float = 0.0  # milliseconds since the epoch; under load, the planned start
     start_lag_ms: float = 0.0  # how late the generator started it
     latency_ms: float | None = None

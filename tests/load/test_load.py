@@ -92,6 +92,21 @@ def test_an_outage_hits_everyone_and_the_fallback_serves():
     assert all(Path("run", name).read_text(encoding="utf-8").startswith("<svg") for name in ("timeline.svg", "map.svg"))
 
 
+def test_a_failure_that_the_load_caused_says_so_and_does_not_replay_as_mended():
+    async def once(instruction, tools):
+        return await tools["search"]()
+
+    for service, outages, strain in (({}, ["search:0-1"], "outage"), ({"capacity": {"per_second": 1}}, [], "overload")):
+        declared = scenario(once, **service)
+        result = chaosbench.load(declared, rates=[40], duration=0.5, outages=outages)
+        [cause] = result.summary.causes
+        assert [(it.site, it.fault, it.episodes) for it in cause.triggers] == [("search", strain, cause.count)]
+        assert cause.without_faults == 0
+        again = chaosbench.replay(result.path, cause.example, scenario=declared)
+        assert (again.exit_code, again.changed) == (3, [])
+        assert f"an {strain} of search" in again.obstacle
+
+
 def test_a_generator_that_falls_behind_is_not_blamed_on_the_agent():
     async def blocking(instruction, tools):
         time.sleep(0.02)
