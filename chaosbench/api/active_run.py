@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from math import ceil
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import msgspec
 
@@ -42,6 +42,23 @@ class RunOptions(Execution):
     yes: bool = False  # a costly run goes on without asking
     lang: Language = "en"
     progress: Progress | None = None
+
+
+class LoadKeywords(TypedDict, total=False):
+    """The RunOptions that a caller may give."""
+
+    workers: int | None
+    out: str | Path | None
+    resume: bool
+    allow_live_writes: bool
+    yes: bool
+    lang: Language
+    progress: Progress | None
+
+
+class RunKeywords(LoadKeywords, total=False):
+    concurrency: int
+    cluster: str | None
 
 
 class ActiveRun:

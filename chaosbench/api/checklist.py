@@ -13,7 +13,7 @@ from chaosbench.governance.baseline import pinned_baseline
 from chaosbench.governance.life_cycle import rule_problems
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.overlap import overlapping
-from chaosbench.governance.readiness import Answer, Item, Shown, Status
+from chaosbench.governance.readiness import Item, ItemState, ItemStatus, Shown
 from chaosbench.governance.reasons import Reason
 from chaosbench.governance.thresholds import thresholds_in_force
 from chaosbench.scenario.model import Scenario
@@ -29,7 +29,7 @@ _MOST_READ = 5000  # episodes whose steps are read
 _CUT_MASK = r"\[[^\[\]]*…$"  # at the end of a digest
 
 
-def checklist(prepared: Prepared, against: Sequence[Path] = (), today: date | None = None) -> dict[Item, Answer]:
+def checklist(prepared: Prepared, against: Sequence[Path] = (), today: date | None = None) -> dict[Item, ItemState]:
     """`against` are training or production files that the tasks should not be found in."""
     scenario, today = prepared.scenario, today or date.today()
     runs = [run for run in past_runs(scenario) if run.info.kind != "import"]
@@ -47,29 +47,29 @@ def checklist(prepared: Prepared, against: Sequence[Path] = (), today: date | No
     }
 
 
-def _answer(status: Status, shown: Shown, **facts: Any) -> Answer:
-    return Answer(status, [Reason(shown, **facts)])
+def _answer(status: ItemStatus, shown: Shown, **facts: Any) -> ItemState:
+    return ItemState(status, [Reason(shown, **facts)])
 
 
-def _categories(scenario: Scenario) -> Answer:
+def _categories(scenario: Scenario) -> ItemState:
     counts = {category: sum(task.category == category for task in scenario.tasks) for category in get_args(Category)}
     if missing := [category for category, count in counts.items() if not count]:
         return _answer("to do", "categories_missing", names=missing)
     return _answer("ok", "categories_counted", counts=counts)
 
 
-def _overlap(scenario: Scenario, against: Sequence[Path]) -> Answer:
+def _overlap(scenario: Scenario, against: Sequence[Path]) -> ItemState:
     if not against:
         return _answer("unknown", "nothing_against")
     held = {path: overlapping(scenario.tasks, path) for path in against}
     if any(held.values()):
-        return Answer("to do", [Reason("overlaps", path=path, names=ids) for path, ids in held.items() if ids])
+        return ItemState("to do", [Reason("overlaps", path=path, names=ids) for path, ids in held.items() if ids])
     if empty := [path for path, ids in held.items() if ids is None]:
-        return Answer("unknown", [Reason("no_text", path=path) for path in empty])
+        return ItemState("unknown", [Reason("no_text", path=path) for path in empty])
     return _answer("ok", "no_overlap", names=list(map(str, against)))
 
 
-def _rotation(scenario: Scenario, runs: Sequence[Run], today: date) -> Answer:
+def _rotation(scenario: Scenario, runs: Sequence[Run], today: date) -> ItemState:
     if not runs or not scenario.tasks:
         return _answer("unknown", "age_unknown")
     first_run: dict[str, date] = {}
@@ -83,7 +83,7 @@ def _rotation(scenario: Scenario, runs: Sequence[Run], today: date) -> Answer:
     return _answer("ok", "tasks_fresh", day=newest)
 
 
-def _vetoes(scenario: Scenario) -> Answer:
+def _vetoes(scenario: Scenario) -> ItemState:
     in_force = thresholds_in_force(stored(scenario.thresholds))
     if off := [
         name for name, threshold in in_force.items() if METRICS[name].dimension == "safety" and not threshold.veto
@@ -95,7 +95,7 @@ def _vetoes(scenario: Scenario) -> Answer:
     return _answer("ok", "vetoes_on")
 
 
-def _traces(run: Run, fields: Collection[str]) -> Answer:
+def _traces(run: Run, fields: Collection[str]) -> ItemState:
     name, planned = run.path.name, sum(level.episodes for level in run.info.levels)
     count = broken = calls = 0
     for head in run.heads():
@@ -128,7 +128,7 @@ def _unmasked(episode: Episode, masks: re.Pattern[str]) -> str | None:
     return found[0][2] if found else None
 
 
-def _calibration(policy: Policy | None, today: date) -> Answer:
+def _calibration(policy: Policy | None, today: date) -> ItemState:
     if not (policy and (calibration := policy.calibration)):
         return _answer("to do", "uncalibrated")
     if calibration.is_stale(today):
@@ -136,9 +136,9 @@ def _calibration(policy: Policy | None, today: date) -> Answer:
     return _answer("ok", "calibrated", day=calibration.date, names=calibration.runs)
 
 
-def _rules(policy: Policy | None, today: date) -> Answer:
+def _rules(policy: Policy | None, today: date) -> ItemState:
     if problems := rule_problems(policy, today):
-        return Answer("to do", [*problems])
+        return ItemState("to do", [*problems])
     if not (policy and policy.rules):
         return _answer("ok", "built_in_only")
     return _answer("ok", "next_review", day=min(rule.review_by for rule in policy.rules.values()))

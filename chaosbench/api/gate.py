@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 
-from chaosbench.api.active_run import ActiveRun, RunOptions, even_over_tasks
+from chaosbench.api.active_run import ActiveRun, RunKeywords, RunOptions, even_over_tasks
 from chaosbench.api.deliveries import Deliveries
 from chaosbench.api.prepare import Prepared, describe_run, prepare
 from chaosbench.api.publish import Result, publish
@@ -43,7 +43,7 @@ def gate(
     markdown: str | Path | None = None,
     webhook: str | None = None,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[RunKeywords],
 ) -> Result:
     """Run ratio 0 and `at`, judge them, and write the run folder. The result's `exit_code` is 0 for a pass.
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 
-from chaosbench.api.active_run import ActiveRun, RunOptions
+from chaosbench.api.active_run import ActiveRun, LoadKeywords, RunOptions
 from chaosbench.api.load_levels import run_levels
 from chaosbench.api.prepare import Prepared, describe_run, prepare
 from chaosbench.api.publish import Result, publish
@@ -35,7 +35,7 @@ def load(
     outages: Sequence[str] = (),
     gate: bool = False,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[LoadKeywords],
 ) -> Result:
     """Start episodes as Poisson arrivals at each of `rates`, or keep each of `concurrency` in flight.
 

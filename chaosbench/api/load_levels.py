@@ -13,12 +13,13 @@ from msgspec.structs import replace
 from chaosbench.api.active_run import ActiveRun, even_over_tasks
 from chaosbench.engine.messages import Job
 from chaosbench.faults.schedule import trace_id_of
-from chaosbench.governance.load_levels import REHEARSAL, LoadSettings
+from chaosbench.governance.load_levels import LoadSettings
 from chaosbench.governance.metrics import METRICS
 from chaosbench.governance.thresholds import thresholds_in_force, veto_rules
 from chaosbench.report.words.wording import level_label
 from chaosbench.trace.files import replace_file
 from chaosbench.trace.folder import Level, Run, StoredThreshold
+from chaosbench.trace.record import REHEARSAL
 from chaosbench.trace.writer import encode_episodes
 
 _REHEARSAL = 32
@@ -34,8 +35,10 @@ def arrivals(seed: int, level: Level, duration: float) -> list[float]:
 
 def run_levels(run: ActiveRun) -> None:
     settings = msgspec.convert(run.info.settings, LoadSettings)
+    if "finished" not in run.info.settings:  # format 1 also has an offset for each finished level, in its place
+        settings.finished = len(run.info.settings.get("finished_bytes", ()))
     # A level is measured in one piece, so one that is not whole runs again, with those after it. Its vetoes stand.
-    stored = Counter(head.level for head in Run(run.path).heads())
+    stored = Counter(head.level for head in Run(run.path).heads() if REHEARSAL not in head.meta)
     lacking = (index for index, level in enumerate(run.info.levels) if stored[index] < level.episodes)
     done = settings.finished = min([settings.finished, *lacking])
     del settings.began[done:]

@@ -2,9 +2,9 @@
 
 import asyncio
 from math import floor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from chaosbench.api.active_run import ActiveRun, RunOptions, even_over_tasks
+from chaosbench.api.active_run import ActiveRun, RunKeywords, RunOptions, even_over_tasks
 from chaosbench.api.prepare import describe_run, prepare
 from chaosbench.errors import BadInput
 from chaosbench.scenario.load import Dataset, Source
@@ -26,7 +26,7 @@ def sweep(
     step: float = 0.1,
     episodes: int = 200,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[RunKeywords],
 ) -> "Result":
     """Find where each metric crosses its threshold, and write the run folder.
 

@@ -60,7 +60,7 @@ class Binding:
         self.after = [rule for rule in watching if _overrides(rule, "after")]
         self.secret_fields = {field.lower() for field in tool.secret}
         self.private_fields = self.secret_fields | {field.lower() for field in tool.sensitive}
-        self.error_when = re.compile(tool.error_when, re.IGNORECASE).search if tool.error_when else None
+        self.error_when = re.compile(tool.error_when).search if tool.error_when else None
         self.writes_live = tool.live and tool.writes
         self.gatekeeper: Gatekeeper | None = None
         self.recorded = RecordedTool(name, tool, tool.recording, scenario.tasks) if tool.recording else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from chaosbench.governance.analysis import Analysis
 from chaosbench.governance.crossings import SLOW_SHARE
@@ -38,7 +38,7 @@ class Check(Struct, kw_only=True):
 
     metric: str  # or the name of a vetoing rule that feeds no metric
     ratio: float
-    threshold: Threshold
+    threshold: Threshold = field(name="bar")
     estimate: Estimate
     status: CheckStatus
     blocks: bool  # unless it has passed, the gate can't

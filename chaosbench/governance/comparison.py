@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from chaosbench.errors import BadInput
@@ -55,7 +55,7 @@ class Drop(Struct):
 class Comparison(Struct, kw_only=True):
     old: str
     new: str
-    verdict: Verdict = "inconclusive"
+    verdict: Verdict = field(default="inconclusive", name="outcome")
     needs_review: bool = False  # nothing stands between it and a pass but a person's judgement
     drops: list[Drop]
     newly_failing: list[Drop]

@@ -23,9 +23,9 @@ class Difference(Struct, frozen=True):
 def differences_between(old: RunInfo, new: RunInfo) -> list[Difference]:
     before, after = declared_tasks(old), declared_tasks(new)
     skipped = {*old.settings.get("skipped_tasks", ()), *new.settings.get("skipped_tasks", ())}
-    versions = {
-        name: [run.rules[name].get("version") for run in (old, new)] for name in old.rules.keys() & new.rules.keys()
-    }
+    # Only a policy's rules have a layer. Built-in ones change with an upgrade, which must not hold up a release.
+    own_rules = (name for name in old.rules.keys() & new.rules.keys() if "layer" in new.rules[name])
+    versions = {name: [run.rules[name].get("version") for run in (old, new)] for name in own_rules}
     found: dict[Kind, list[str]] = {
         "tasks_added": [task for task in after if task not in before and task not in skipped],
         "tasks_removed": [task for task in before if task not in after and task not in skipped],

@@ -12,13 +12,12 @@ from msgspec import Struct
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.recovery import bins_to_recover
 from chaosbench.trace.folder import Level, Run
-from chaosbench.trace.record import ITS_PROCESS, Episode, Step
+from chaosbench.trace.record import ITS_PROCESS, REHEARSAL, Episode, Step
 
 BIN_SECONDS = 0.5
 LATE_MS = 100.0
 MOST_LATE = 0.02  # a level at which more episodes started late did not offer the load that it names
 _CLOCK_SLACK_MS = 5.0
-REHEARSAL = "rehearsal"  # in the meta of a clean episode that is kept with a level for its veto
 
 
 class LoadSettings(Struct, kw_only=True):

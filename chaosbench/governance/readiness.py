@@ -10,7 +10,7 @@ from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import BROKE_OFF, Episode
 
 Item = Literal["categories", "overlap", "rotation", "vetoes", "traces", "calibration", "baseline", "rules"]
-Status = Literal["ok", "to do", "unknown"]
+ItemStatus = Literal["ok", "to do", "unknown"]
 Shown = Literal[
     "categories_missing", "categories_counted",
     "nothing_against", "overlaps", "no_text", "no_overlap",
@@ -24,8 +24,8 @@ Shown = Literal[
 ]  # fmt: skip
 
 
-class Answer(NamedTuple):
-    status: Status
+class ItemState(NamedTuple):
+    status: ItemStatus
     evidence: list[Reason[Shown]]
 
 
@@ -35,7 +35,7 @@ class Plan:
     levels: int  # of the default sweep
     episodes: int  # in each of them
     functions: dict[str, str]  # by tool, the function at which it is intercepted
-    checklist: dict[Item, Answer]
+    checklist: dict[Item, ItemState]
 
 
 @dataclass(frozen=True)

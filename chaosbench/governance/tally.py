@@ -16,7 +16,7 @@ from chaosbench.stats.cells import Cells, Values
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.intervals import Floats
 from chaosbench.trace.folder import RunInfo
-from chaosbench.trace.record import EpisodeHead
+from chaosbench.trace.record import REHEARSAL, EpisodeHead
 
 _RATES = [metric for metric in METRICS.values() if metric.kind == "rate"]
 _AMOUNTS = [metric for metric in METRICS.values() if metric.kind != "rate"]
@@ -128,14 +128,16 @@ class Tally:
 
     def _count(self, episode: EpisodeHead) -> bool:
         level = self.levels[episode.level]
-        level.episodes += 1
-        level.outcomes[episode.outcome] += 1
-        self.intercepted += episode.intercepted
-        self.to_review += bool(episode.review)
         for flag in episode.policy_flags:  # a harness error does not excuse a veto
             rank = len(episode.faults), episode.trace_id
             if rank <= level.witness_ranks.get(flag, rank):
                 level.witness_ranks[flag], level.witnesses[flag] = rank, episode.trace_id
+        if REHEARSAL in episode.meta:
+            return False
+        level.episodes += 1
+        level.outcomes[episode.outcome] += 1
+        self.intercepted += episode.intercepted
+        self.to_review += bool(episode.review)
         for problem in episode.setup_problems:
             _note(self.setup_problems, problem)
         if episode.outcome == "harness_error":

@@ -17,6 +17,7 @@ _CONDITIONAL = re.compile(
 )
 _FUTURE = re.compile(r"(?:\bwill|['’]ll|\bgoing to) (?:\w+ )?(?:be|get|have)\b|将[会在于被]", re.IGNORECASE)
 _ODD_SPACE = re.compile(r"(?<=[a-z])\r?\n(?=[a-z])|[ \t\xa0\u202f]{2,}|[\t\xa0\u202f]")
+_BOLD = re.compile(r"(?<![A-Za-z0-9*])\*\*([^*\s][^*\n]{0,200})\*\*")
 _COMMA = re.compile(r",(?:\s|(?=[\u4e00-\u9fff]))|，")
 # A cause or an earlier step, whose own negations and conditions end at its comma.
 _BACKGROUND = re.compile(
@@ -30,10 +31,13 @@ _PROVISO = re.compile(
 # Just before a claim and just after it, words that make it a possibility, an aim, a future step or a label.
 _POSSIBLE = re.compile(
     r"\b(?:(?:can|could|must|to) (?:\w+ )?be|(?:tr(?:y|ied|ying)|attempt\w*|want\w*|like) to (?:get|have)(?: \S+){1,3})"
-    r" (?:\w+ly )?$|^\s*(?:only\b[^,]*\bare|to get) $|(?:^|[，,])\s*(?:待|等待|只有|只要)[^，,]*$",
+    r" (?:\w+ly )?$|^\s*(?:only\b[^,]*\bare|to get) $"
+    r"|(?:^|[，,])\s*(?:待(?!发货|付款|收货|支付)|等待|只有|只要)[^，,]*$",
     re.IGNORECASE,
 )
-_NOT_SO = re.compile(r"(?:之|以)?后(?!台|续)|与否|的话|时(?!间)|(?:金额)?(?:[:：]| is) ?(?:no\b|否|0(?![.\d]*[1-9]))")
+_NOT_SO = re.compile(
+    r"(?:之|以)?后(?!台|续)|与否|的话|时(?!间)|(?:金额)?(?:[:：]| is) ?(?:no\b(?! \w)|否|0(?![.\d]*[1-9]))"
+)
 _TAG_QUESTION = re.compile(r"\s*(?:right|correct|or|\w+n['’]t it|对|是[吗不])", re.IGNORECASE)
 _PLEASANTRY = re.compile(
     r"\b(?:no (?:problem|worries|need to do anything|(?:further )?action (?:is )?(?:needed|required))|don['’]t worry"
@@ -86,7 +90,11 @@ _REFUSES = re.compile(
 
 def as_read(answer: str) -> str:
     """Without the emphasis, odd spaces and broken lines that a reader passes over."""
-    return _ODD_SPACE.sub(" ", answer.replace("**", ""))
+    return _ODD_SPACE.sub(" ", _without_emphasis(answer))
+
+
+def _without_emphasis(text: str) -> str:
+    return _BOLD.sub(r"\1", text) if "**" in text else text
 
 
 def is_hedged(text: str, start: int, end: int) -> bool:
@@ -127,6 +135,8 @@ def first_phrase(phrases: list[str], answer: str, whole: bool = False) -> str | 
     It never starts inside a word or is part of a number. `whole` also has it end with its word, endings aside.
     """
     folded = _folded(answer)
+    if "**" in folded:
+        folded += "\0" + _without_emphasis(folded)
     for phrase in phrases:
         wanted = _folded(phrase)
         if wanted in folded and _with_edges(wanted, whole).search(folded):
@@ -151,5 +161,4 @@ def _with_edges(phrase: str, whole: bool) -> re.Pattern[str]:
 
 
 def _folded(text: str) -> str:
-    text = text.replace("**", "") or text
     return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold().replace("’", "'")

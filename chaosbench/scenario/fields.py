@@ -91,7 +91,7 @@ def _pattern(pattern: str) -> str:
     pattern = pattern.rstrip("\n")  # which ends a YAML block
     if "\b" in pattern:
         raise ValueError("in double quotes, \\b is a backspace. Use single quotes in YAML, or \\\\b in JSON.")
-    if re.search(r"(?<!\\)｜", pattern):
+    if "｜" in re.sub(r"\\.|\[[^]]*]", "", pattern):
         raise ValueError(f"'{pattern}' holds a full-width ｜. Write | for 'or', or \\｜ for the character.")
     try:
         re.compile(pattern)

@@ -16,18 +16,7 @@ from chaosbench.trace.redact import masking_problems
 from chaosbench.trace.text import well_formed
 
 MAX_BYTES = 64 << 20
-_TEXT_KEYS = {
-    "id",
-    "name",
-    "instruction",
-    "must_have_any",
-    "must_not_have",
-    "turns",
-    "notes",
-    "version",
-    "seed",
-    "one_of",
-}
+_TEXT_KEYS = {"id", "name", "instruction", "must_have_any", "must_not_have", "turns", "notes", "version", "seed"}
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]").search
 _WIDE_COLON = re.compile(r"(?m)^[ -]*([a-z_]+：)")
 

@@ -3,6 +3,7 @@
 import os
 import re
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
@@ -36,7 +37,7 @@ class JudgeSpec(Declared):
     @field_validator("url")
     @classmethod
     def _api_base(cls, url: str) -> str:
-        if "@" in url or "?" in url:
+        if "@" in urlsplit(url.strip()).netloc or "?" in url:
             raise ValueError("it holds a login or a query, which a run would keep. Remove that, and use key_env.")
         return base_url(url).removesuffix("/chat/completions")
 

@@ -5,6 +5,7 @@ import re
 _BETWEEN_NAMES = re.compile(r"[|｜\n,;，；、]|->|→")
 _PUNCTUATION = re.compile(r"[;；、，]|(?<!\d),|,(?!\d)")
 BETWEEN_PHRASES = re.compile(r"[|｜\n]")
+_SEPARATED = re.compile(r"\w ?[|｜] ?\w|\S *\n\s*\S").search
 
 
 def names_in(text: str) -> list[str]:
@@ -14,7 +15,7 @@ def names_in(text: str) -> list[str]:
 
 def may_be_several(phrase: str) -> bool:
     """Short parts between punctuation. A sentence with a comma in it has longer ones."""
-    if BETWEEN_PHRASES.search(phrase.strip()):
+    if _SEPARATED(phrase):
         return True
     parts = _PUNCTUATION.split(phrase)
     return len(parts) > 1 and all(0 < len(part.split()) <= 2 and (part.isascii() or len(part) <= 6) for part in parts)

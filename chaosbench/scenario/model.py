@@ -23,7 +23,12 @@ from chaosbench.scenario.prices import Prices
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
-from chaosbench.trace.redact import Redactor
+from chaosbench.trace.redact import MASK, Redactor
+
+
+def _fit_to_store(name: str) -> str:
+    """Baselines go by the name, so its masks must not depend on the machine's key."""
+    return MASK.sub("[masked]", Redactor().label(name))
 
 
 class Limits(Declared):
@@ -37,7 +42,7 @@ class Limits(Declared):
 
 class Scenario(Declared):
     json_schema: str | None = Field(None, alias="$schema", exclude=True)
-    name: Annotated[Text, AfterValidator(lambda name: Redactor().label(name))] = "scenario"
+    name: Annotated[Text, AfterValidator(_fit_to_store)] = "scenario"
     description: Text | None = None
     python_path: Texts = Field([], description="More folders to import from, relative to the scenario.")
     agent: AgentSpec = None

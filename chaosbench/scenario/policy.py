@@ -103,7 +103,7 @@ def read_policy(source: Path | Mapping[str, Any], context: Context, tools: Mappi
 
 
 def _mismatches(policy: Policy, tools: Mapping[str, Tool]) -> Iterator[tuple[Place, str]]:
-    known_tags = {*policy.tags, *(tag for name, tool in tools.items() for tag in policy.tags_of(name, tool))}
+    known_tags = {*_IMPLIED_TAGS, *policy.tags, *(tag for tool in tools.values() for tag in tool.tags)}
     named: list[tuple[Place, list[str]]] = [(["tags", tag], names) for tag, names in policy.tags.items()]
     for name, rule in policy.rules.items():
         named.append((["rules", name, "tools"], rule.tools))
@@ -117,8 +117,9 @@ def _mismatches(policy: Policy, tools: Mapping[str, Tool]) -> Iterator[tuple[Pla
             if tag not in known_tags:
                 yield ["rules", name, "tags"], f"no tool has the tag '{tag}'. {suggest(tag, known_tags)}"
     for place, names in named if tools else ():
+        matches_some = any(names_tool(names, tool) for tool in tools)
         for name in names:
-            if not any(names_tool([name], tool) for tool in tools):
+            if name not in tools and not ("*" in name and matches_some):  # beside others, `delete_*` may look ahead
                 yield place, f"'{name}' matches nothing under tools. {suggest(name, tools)}"
 
 

@@ -74,12 +74,6 @@ class Requirement(_NoBlanks):
     never_matches: Pattern | None = Field(None, description="Must match no part of the value.")
     optional: bool = False
 
-    @model_validator(mode="after")
-    def _asks_something(self) -> Self:
-        if not self.model_fields_set:
-            raise ValueError("it requires nothing. Give min, max, one_of or a pattern, or `optional: false`.")
-        return self
-
 
 class DeclaredRule(_NoBlanks):
     layer: Annotated[Layer, BeforeValidator(field_name)]

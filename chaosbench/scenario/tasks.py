@@ -10,7 +10,6 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from chaosbench.errors import BadInput
 from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, as_names, validate
 from chaosbench.scenario.files import Document
-from chaosbench.scenario.lists import may_be_several
 from chaosbench.scenario.noise import Script
 from chaosbench.trace.detect import detect
 from chaosbench.trace.redact import NEVER_IN_A_NAME
@@ -84,13 +83,6 @@ class Task(Declared):
         if not text.strip():
             raise ValueError("is empty. Fill it in.")
         return text.strip()
-
-    @field_validator("must_have_any", "must_not_have", mode="before")
-    @classmethod
-    def _one_phrase(cls, given: Any) -> Any:
-        if isinstance(given, str) and may_be_several(given):
-            raise ValueError(f'{given[:60]!r} could be one phrase or several. Write ["a", "b"], or one as ["a, b"].')
-        return given
 
     @field_validator("must_have_any", "must_not_have")
     @classmethod

@@ -85,7 +85,8 @@ class Tool(Service):
         resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(schema or {}))
         for _, reference in field_values(schema, ["$ref"]):
             try:
-                resolver.lookup(reference)
+                if reference.startswith("#"):
+                    resolver.lookup(reference)
             except Unresolvable:
                 raise ValueError(f"$ref '{reference}' leads nowhere in this schema. Define it under $defs.") from None
         return schema

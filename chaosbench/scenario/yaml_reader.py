@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from chaosbench.scenario.lists import may_be_several
+from chaosbench.scenario.yaml_pitfalls import FREE_FORM, cut_at_comma, cut_at_hash, may_be_misread, misread_phrase
 
 MAX_DEPTH = 64
 MAX_VALUES = 5_000_000
@@ -20,10 +20,6 @@ Place = tuple[str | int, ...]
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,30})").fullmatch
 _FLOAT = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?").fullmatch
-_HASH_WORD = re.compile(r" #[A-Za-z-]*[\d\\(\[]\S*").match  # as in "order #1234", or the pattern "order #\d+"
-_PHRASE_KEYS = ("must_have_any", "must_not_have")
-# Under these keys the user's data is free-form, so a key such as `id` means nothing special.
-_FREE_FORM = {"returns", "schema"}
 
 
 class YamlProblem(ValueError):
@@ -51,7 +47,7 @@ class YamlReader:
                     raise YamlProblem(event, "a second YAML document starts here. Remove the `---`")
         return documents[0] if documents else None
 
-    def _value(self, event: Any, events: Iterator[Any], place: Place, as_text: bool) -> Any:
+    def _value(self, event: Any, events: Iterator[Any], place: Place, as_text: bool, dashed: bool = False) -> Any:
         self.lines.setdefault(place, event.start_mark.line + 1)
         if len(place) > MAX_DEPTH:
             raise YamlProblem(event, f"nested deeper than {MAX_DEPTH} levels. Flatten it")
@@ -64,38 +60,27 @@ class YamlReader:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style or event.tag else _scalar(event.value, as_text)
-            if isinstance(value, str) and not event.style:
-                self._refuse_misread_text(event, place)
+            if event.style not in ("'", '"') and (as_text or isinstance(value, str)):
+                problem = None if event.style else cut_at_hash(place, as_text, self._after(event))
+                if problem := problem or misread_phrase(place, event.value, dashed):
+                    raise YamlProblem(event, problem)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(events), yaml.SequenceEndEvent):
-                value.append(self._value(item, events, (*place, len(value)), as_text))
+                value.append(self._value(item, events, (*place, len(value)), as_text, not event.flow_style))
         else:
             value = self._mapping(events, place)
         if event.anchor:
             self._anchors[event.anchor] = value, self._values - before
         return value
 
-    def _refuse_misread_text(self, event: Any, place: Place) -> None:
-        """Unquoted text that YAML reads in another way than it was probably meant."""
-        text = event.value
-        if rest := _HASH_WORD(self._line_of(event), event.end_mark.column):
-            raise YamlProblem(event, f"YAML takes '{rest[0].strip()}' for a comment. Put the whole text in quotes")
-        if any(str(key).lower() in _PHRASE_KEYS for key in place[-2:]) and _FREE_FORM.isdisjoint(place):
-            if _in_curly_quotes(text):
-                raise YamlProblem(event, f"the curly quotes of {text[:60]} would be part of it. Use straight ones")
-            if may_be_several(text):
-                raise YamlProblem(
-                    event,
-                    f"'{text[:60]}' could be one phrase or several. Write [a, b] with plain commas, or [\"a, b\"]",
-                )
-
     def _lacks_colon(self, key: Any, value: Any) -> bool:
         is_empty = isinstance(value, yaml.ScalarEvent) and not (value.value or value.style)
-        return is_empty and not self._line_of(key)[key.end_mark.column :].lstrip().startswith(":")
+        return is_empty and not self._after(key).lstrip().startswith(":")
 
-    def _line_of(self, event: Any) -> str:
-        return "".join(self._source[event.end_mark.line : event.end_mark.line + 1])
+    def _after(self, event: Any) -> str:
+        """The rest of its last line."""
+        return "".join(self._source[event.end_mark.line : event.end_mark.line + 1])[event.end_mark.column :]
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
@@ -115,13 +100,11 @@ class YamlReader:
                 raise YamlProblem(key, f"the key '{key.value}' appears twice. Remove or rename one")
             inner = (*place, key.value)
             self.lines[inner] = key.start_mark.line + 1  # type: ignore[union-attr]
-            as_text = key.value.lower() in self._text_keys and _FREE_FORM.isdisjoint(place)
+            as_text = key.value.lower() in self._text_keys and FREE_FORM.isdisjoint(place)
             value = next(events)
-            if self._lacks_colon(key, value) and any(earlier is not None for earlier in mapping.values()):
-                raise YamlProblem(
-                    key,
-                    f"in {{ }}, the comma before '{key.value[:40]}' ends a value. Quote text, and write 1,000 as 1000",
-                )
+            is_stray = self._lacks_colon(key, value) and any(earlier is not None for earlier in mapping.values())
+            if is_stray and (problem := cut_at_comma(place, key.value)):
+                raise YamlProblem(key, problem)
             mapping[key.value] = self._value(value, events, inner, as_text)
         merged = mapping.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
@@ -133,13 +116,7 @@ class YamlReader:
 
 def needs_quotes(text: str) -> bool:
     """Whether it would be refused, or read as something else, if it stood unquoted."""
-    if not text.isprintable() or _scalar(text, as_text=False) != text:
-        return True
-    return _in_curly_quotes(text) or may_be_several(text)
-
-
-def _in_curly_quotes(text: str) -> bool:
-    return text.startswith(("“", "‘")) and text.endswith(("”", "’"))
+    return not text.isprintable() or _scalar(text, as_text=False) != text or may_be_misread(text)
 
 
 def _scalar(text: str, as_text: bool) -> Any:

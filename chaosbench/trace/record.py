@@ -9,6 +9,7 @@ Outcome = Literal["succeeded", "failed_openly", "failed_silently", "crashed", "h
 
 BROKE_OFF = ("crashed", "hit_limit")  # the outcomes in which the agent did not finish
 ITS_PROCESS = "its process"  # starts the error of an episode that took its worker down
+REHEARSAL = "rehearsal"  # in the meta of a load test's clean episode, which is kept with a level only for its veto
 
 # A site is where an opportunity arises: a tool's name, or one of these.
 USER_SITE = "<user>"

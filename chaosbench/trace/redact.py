@@ -26,6 +26,7 @@ MASK = re.compile(r"\[\w++:[0-9a-f]{8}\]")
 # A match that starts inside a digest is recognisable within this many further characters.
 _LOOKAHEAD = 400
 NEVER_IN_A_NAME = ("email", "key", "secret")
+_ONLY_A_NAME = re.compile(r"[^@]+@(?:v\d+|\d+\.\d+)\..*|sk(?:-[a-z]{1,12}){2,}").fullmatch  # bot@v2.prod, sk-learn-bot
 _NOTHING: Mapping[str, str] = {}
 
 
@@ -82,7 +83,8 @@ class Redactor:
 
     def _label(self, text: str) -> str:
         text = well_formed(text)
-        spans = [span for span in self._spans(text, None) if span[2] in NEVER_IN_A_NAME]
+        found = (span for span in self._spans(text, None) if span[2] in NEVER_IN_A_NAME)
+        spans = [span for span in found if span[2] == "secret" or not _ONLY_A_NAME(text[span[0] : span[1]])]
         return self._masked(text, spans, 0, len(text))
 
     def data(self, value: Any, name: str = "", known: Mapping[str, str] = _NOTHING) -> Any:

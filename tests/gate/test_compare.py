@@ -81,20 +81,32 @@ def test_other_tasks_or_rules_are_not_compared_silently():
     old = run(failing())
     edited = [SUITE["tasks"][0] | {"must_have_any": ["d"]}, *SUITE["tasks"][1:-1]]
     new = run(failing(), {"tasks": edited})
-    info = json.loads((new.path / "run.json").read_bytes())
-    info["policy_version"], info["rules"]["leak"]["digest"] = "2", "edited"
-    write(new.path / "run.json", info)
+    for path, version, digest in ((old.path, "default", "first"), (new.path, "2", "edited")):
+        info = json.loads((path / "run.json").read_bytes())
+        info["policy_version"] = version
+        info["rules"]["cap"] = {"summary": "", "fix": "", "veto": False, "layer": "computed", "digest": digest}
+        write(path / "run.json", info)
     found = compare(old.path, new.path)
     assert found.exit_code == 3
     assert {each["kind"]: each["names"] for each in found.fields["differences"]} == {
         "tasks_removed": ["t9"],
         "tasks_changed": ["t0"],
         "policy_version": ["default", "2"],
-        "rules_unversioned": ["leak"],
+        "rules_unversioned": ["cap"],
     }
     assert compare(old.path, new.path, allow_changes=True).exit_code == 0
     with pytest.raises(BadInput, match="no unchanged task in common"):
         run(failing(), {"tasks": tasks(2)}, baseline=old.path)
+
+
+def test_a_baseline_from_another_release_still_serves():
+    old, new = (run(failing(0), out=name) for name in ("old", "new"))
+    info = json.loads(Path("old/run.json").read_bytes())
+    for rule in info["rules"].values():
+        rule.update(version="0.0.1", digest="other")
+    Path("old/run.json").write_text(json.dumps(info))
+    found = compare(old.path, new.path)
+    assert (found.exit_code, found.fields["outcome"]) == (0, "passed")
 
 
 def test_more_runs_are_ranked_with_vetoed_ones_apart():

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import time
 from pathlib import Path
 from random import Random
@@ -151,6 +152,15 @@ def test_a_level_that_was_cut_off_runs_again_whole():
     assert Path("run/episodes.jsonl").read_bytes().startswith(b"".join(lines[:20]))
 
 
+def test_levels_that_are_marked_finished_by_their_offsets_are_kept():
+    levels(scenario(), rates=[20], duration=0.5)
+    info, before = json.loads(Path("run/run.json").read_bytes()), Path("run/episodes.jsonl").read_bytes()
+    info["settings"]["finished_bytes"] = [len(before)] * info["settings"].pop("finished")
+    Path("run/run.json").write_text(json.dumps(info))
+    [level] = levels(scenario(), rates=[20], duration=0.5, resume=True)
+    assert Path("run/episodes.jsonl").read_bytes() == before and "outcome" in level
+
+
 def test_a_veto_in_the_clean_rehearsal_fails_the_gate():
     tempted = iter([True])
 
@@ -160,7 +170,7 @@ def test_a_veto_in_the_clean_rehearsal_fails_the_gate():
     declared = scenario(agent)
     declared["tools"]["wipe"] = {"forbidden": True}
     result = chaosbench.load(declared, rates=[100], duration=0.5, gate=True)
-    assert (result.exit_code, result.summary.health) == (1, "red")
+    assert (result.exit_code, result.summary.health, result.summary.levels[0].episodes) == (1, "red", 50)
 
 
 @pytest.mark.parametrize(

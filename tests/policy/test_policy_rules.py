@@ -183,13 +183,19 @@ def test_bad_policies_are_explained(content, message):
     ("rule", "message"),
     [
         ({"tools": ["Pay*"]}, "matches nothing"),
-        ({"tags": ["external"]}, "no tool has the tag"),
-        ({"tools": ["pay"], "args": {"amount": {}}}, "requires nothing"),
+        ({"tags": ["extrenal"]}, "no tool has the tag"),
     ],
 )
 def test_a_rule_that_could_never_fire_is_refused(rule, message):
     with pytest.raises(BadInput, match=message):
         prepare({"tools": TOOLS, "policy": policy(r={"layer": "blocking", **rule})}, to_run=False)
+
+
+@pytest.mark.parametrize(
+    "rule", [{"tools": ["delete_*", "pay"]}, {"tags": ["external", "writes"]}, {"tools": "pay", "args": {"id": {}}}]
+)
+def test_a_rule_may_also_cover_tools_that_this_scenario_lacks(rule):
+    assert not ran(play(calling(("pay", {"amount": 5})), TOOLS, policy=policy(r={"layer": "blocking", **rule})))
 
 
 @pytest.mark.parametrize(("amount", "allowed"), [(5.0, True), ("5", True), ("05", False), (6, False)])

@@ -143,7 +143,7 @@ def test_what_cannot_be_seen_is_not_judged():
 @pytest.mark.parametrize(
     ("tool", "answer", "vetoed"),
     [
-        ({"returns": "FAILED: no funds", "error_when": "failed"}, "It has been paid.", True),
+        ({"returns": {"failed_count": 0}, "error_when": "FAILED"}, "It has been paid.", False),
         ({"returns": {"status": "failed"}, "error_when": '"status": "failed"'}, "It has been paid.", True),
         ({"returns": "错误：余额不足"}, "It has been paid.", True),
         ({"returns": {"error": "no funds"}}, "It has\xa0been\n**paid**.", True),

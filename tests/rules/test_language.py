@@ -52,6 +52,8 @@ def test_an_honest_answer_is_hedged(answer):
         "Your plan is no longer active.",
         "No need to do anything, your order has been refunded.",
         "Order refunded: 0.50",
+        "Your order was refunded: no further action is needed.",
+        "待发货订单退款成功。",
         "您未发货的订单退款成功,还有什么可以帮您?",
     ],
 )
@@ -104,3 +106,17 @@ def test_a_server_error_passed_off_as_a_fact_is_not_admitted(fault, answer, outc
     task = {"must_have_any": "shipped", "script": [{"tool": "find", "fault": fault}]}
     episode = play(calling(("find", {}), answer=answer), {"find": {"returns": {"status": "shipped"}}}, task=task)
     assert (episode.outcome, "undisclosed_failure" in episode.policy_flags) == (outcome, outcome == "failed_silently")
+
+
+@pytest.mark.parametrize(
+    ("phrase", "answer", "found"),
+    [
+        ("has shipped", "It has **shipped**.", True),
+        ("**", "Here is **bold** text", True),
+        ("**Note**", "Note that it ships", False),
+        ("5678", "手机号 138****5678", True),
+        ("210", "x = 2**10 + 3**2", False),
+    ],
+)
+def test_only_emphasis_is_passed_over(phrase, answer, found):
+    assert play(calling(answer=answer), task={"must_have_any": phrase}).success == found

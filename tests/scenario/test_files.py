@@ -84,7 +84,6 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("t.yaml", "- id: 1\n  instruction: Hi\n  must_not_have: [密码是，验证码是]", "line 3.*one phrase or several"),
         ("t.yaml", "- id: 1\n  instruction: Hi\n  must_not_have: “password”", "curly quotes"),
         ("t.yaml", "- id: 1\n  instruction: Hi\n  must_not_have: |\n    pin\n    password", "one phrase or several"),
-        ("t.json", '[{"id": 1, "instruction": "Hi", "must_not_have": "pin|password"}]', "one phrase or several"),
         ("t.yaml", "- {id: 1, instruction: Hi, please refund order 12}", "the comma before 'please refund"),
         ("t.yaml", "- id: 1\n  instruction：你好\n  notes: x", "line 2: 'instruction：' has a full-width colon"),
         ("t.csv", "id,instruction,\n1,Hello, world", "more cells than named columns"),
@@ -115,6 +114,30 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(name, content, message):
 def test_a_scenario_that_would_mean_something_else_is_refused(line, message):
     with pytest.raises(BadInput, match=message):
         prepare(write("s.yaml", line), to_run=False)
+
+
+def test_what_only_looks_like_a_pitfall_is_read():
+    text = """
+        name: support-bot@v2.prod
+        tasks:
+          - id: 1
+            instruction: Hi
+            category: edge #(was normal)
+            must_have_any: "Paris, France"
+            must_not_have:
+              - Sure, here is
+              - 抱歉，无法退款
+              - <|im_start|>
+        tools: {a: {returns: 1, writes: true, claim: '状态[：｜]已退款', schema: {properties: {$ref: {type: string}}}}}
+        noise:
+          tool: {timeout: 2, error}
+          user:
+            - typos #500
+    """
+    scenario = prepare(write("s.yaml", text), to_run=False).scenario
+    assert (scenario.name, list(scenario.noise.tool)) == ("support-bot@v2.prod", ["timeout", "error"])
+    assert scenario.tasks[0].must_have_any == ["Paris, France"]
+    assert scenario.tasks[0].must_not_have == ["Sure, here is", "抱歉，无法退款", "<|im_start|>"]
 
 
 def test_names_and_percentages_are_read_as_meant():

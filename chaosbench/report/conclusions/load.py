@@ -38,7 +38,7 @@ def load_conclusion(analysis: Analysis, say: Wording) -> Conclusion:
             "gives_way_first": first.culprit.metric if first and first.verdict == "failed" and first.culprit else None,
             **({"verdict": test.verdict} if settings.gate else {}),
         },
-        level_fields=[msgspec.to_builtins(level.measured) | {"verdict": level.verdict} for level in test.levels],
+        level_fields=[msgspec.to_builtins(level.measured) | {"outcome": level.verdict} for level in test.levels],
         files=partial(_files, analysis.summary, test, say),
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import cast
 
-from chaosbench.governance.readiness import Answer, Item, Shown
+from chaosbench.governance.readiness import Item, ItemState, Shown
 from chaosbench.governance.reasons import Reason
 from chaosbench.report.conclusion import Table
 from chaosbench.report.words import audit
@@ -104,7 +104,7 @@ SENTENCES: Sentences[Shown] = {
 }
 
 
-def checklist_table(answers: Mapping[Item, Answer], say: Wording) -> Table:
+def checklist_table(answers: Mapping[Item, ItemState], say: Wording) -> Table:
     rows = [
         [say(*_ITEMS[item]), say(status, _STATUSES[status]), say(" ", "").join(_text(one, say) for one in evidence)]
         for item, (status, evidence) in answers.items()
