@@ -116,7 +116,7 @@ def describe_run(
 
 
 def _without_secrets(resolved: dict[str, Any], scenario: Scenario) -> dict[str, Any]:
-    redactor = Redactor(scenario.private_fields)
+    redactor = Redactor(scenario.private_fields, credentials=scenario.credentials)
     literals = as_data(as_text([tool.returns for tool in scenario.tools.values()]))
     known = {value: field for field, value in field_values(literals, scenario.private_fields)}
     masked: dict[str, Any] = redactor.data(resolved, known=known)

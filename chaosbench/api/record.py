@@ -21,10 +21,10 @@ from chaosbench.governance.recorded import RecordResult
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.report.words.record import not_recorded
 from chaosbench.report.words.wording import Language, Wording
-from chaosbench.scenario.files import MAX_BYTES
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.recording import Quote, RecordedCall, Recording
+from chaosbench.scenario.yaml_reader import MAX_BYTES
 from chaosbench.trace.files import replace_file
 from chaosbench.trace.record import EpisodeHead
 from chaosbench.trace.stand_ins import StandIns

@@ -89,7 +89,7 @@ class Harness:
         self.real_waits = real_waits
         self.watch_only = watch_only
         self.options = options or {}
-        self.redactor = Redactor(scenario.private_fields, mask_key)
+        self.redactor = Redactor(scenario.private_fields, mask_key, scenario.credentials)
         self.script = scripted(scenario.script)
         self.rules = {rule.name: rule for rule in rules_for(scenario)}
         self.on_log = [rule for rule in self.rules.values() if _overrides(rule, "on_log")]

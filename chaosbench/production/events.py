@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
-from chaosbench.scenario.tasks import Category, field_name
+from chaosbench.scenario.as_typed import field_name
+from chaosbench.scenario.tasks import Category
 from chaosbench.trace.record import Finding, Outcome
 from chaosbench.trace.text import as_text, is_set
 

@@ -19,9 +19,9 @@ from pydantic import (
 )
 
 from chaosbench.errors import BadInput, suggest
+from chaosbench.scenario.as_typed import names_in
 from chaosbench.scenario.code import name_of, resolve
 from chaosbench.scenario.files import Document
-from chaosbench.scenario.lists import names_in
 from chaosbench.trace.text import well_formed
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -11,11 +11,10 @@ from typing import Any
 import yaml
 
 from chaosbench.errors import BadInput
-from chaosbench.scenario.yaml_reader import MAX_DEPTH, Place, YamlProblem, YamlReader
+from chaosbench.scenario.yaml_reader import MAX_BYTES, MAX_DEPTH, Place, YamlProblem, YamlReader
 from chaosbench.trace.redact import masking_problems
 from chaosbench.trace.text import well_formed
 
-MAX_BYTES = 64 << 20
 _TEXT_KEYS = {"id", "name", "instruction", "must_have_any", "must_not_have", "turns", "notes", "version", "seed"}
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]").search
 _WIDE_COLON = re.compile(r"(?m)^[ -]*([a-z_]+：)")

@@ -1,5 +1,6 @@
 """The scenario as a whole."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -14,15 +15,17 @@ from pydantic import (
     model_validator,
 )
 
-from chaosbench.scenario.addresses import Hosts
-from chaosbench.scenario.agents import AgentSpec
+from chaosbench.scenario.addresses import Hosts, expanded
+from chaosbench.scenario.agents import AgentSpec, CommandSpec, UrlSpec
 from chaosbench.scenario.fields import Declared, Function, Text, Texts
+from chaosbench.scenario.mcp import McpServer
 from chaosbench.scenario.noise import Noise, Script, default_noise
 from chaosbench.scenario.policy import PolicySpec
 from chaosbench.scenario.prices import Prices
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
+from chaosbench.trace.credentials import credentials_among
 from chaosbench.trace.redact import MASK, Redactor
 
 
@@ -85,3 +88,22 @@ class Scenario(Declared):
     @property
     def private_fields(self) -> set[str]:
         return {field.lower() for tool in self.tools.values() for field in tool.sensitive + tool.secret}
+
+    @property
+    def commands(self) -> list[list[str]]:
+        """Of its agent and its MCP servers."""
+        return [program.command for program in self._programs if program.command]
+
+    @property
+    def credentials(self) -> list[str]:
+        """Those that it gives to programs and services, which may say them back."""
+        settings = [program.env for program in self._programs]
+        settings += [self.agent.headers] if isinstance(self.agent, UrlSpec) else []
+        named = [pair for each in settings for pair in expanded(each).items()]
+        options = [pair for command in self.commands for pair in pairwise(command) if pair[0].startswith("-")]
+        return credentials_among(named + [(flag, value) for flag, value in options if "=" not in flag])
+
+    @property
+    def _programs(self) -> list[CommandSpec | McpServer]:
+        servers = [tool.mcp for tool in self.tools.values() if tool.mcp]
+        return [*servers, self.agent] if isinstance(self.agent, CommandSpec) else [*servers]

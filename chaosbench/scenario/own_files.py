@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import resolve_name
+from itertools import pairwise
 from pathlib import Path
 
-from chaosbench.scenario.agents import CommandSpec
 from chaosbench.scenario.code import imported_modules
 from chaosbench.scenario.model import Scenario
 
@@ -20,14 +20,24 @@ def own_files(scenario: Scenario) -> dict[str, Path]:
     named = {reference.rpartition(":")[0] for reference in scenario.code if isinstance(reference, str)}
     files = {name: Path(at) for name in named if (at := getattr(sys.modules.get(name), "__file__", None))}
     pending = [*named, *imported_modules()]
+    folders = list(scenario.folders)
+    for command in scenario.commands:
+        pending += [
+            name for flag, module in pairwise(command) if flag == "-m" for name in (module, f"{module}.__main__")
+        ]
+        for script in _files_in(command, scenario.folders[0]):
+            files[script.name] = script
+            if script.suffix == ".py":
+                folders.append(script.parent)
+                pending += _imports_in(script, "")
     seen: set[str] = set()
     while pending:
         name = pending.pop()
-        if name not in seen and not name.startswith("chaosbench") and (file := _source_of(name, scenario.folders)):
+        if name not in seen and not name.startswith("chaosbench") and (file := _source_of(name, folders)):
             files[name] = file
             pending += _imports_in(file, name if file.stem == "__init__" else name.rpartition(".")[0])
         seen.add(name)
-    return files | dict(_command_files(scenario))
+    return files
 
 
 def _source_of(module: str, folders: Sequence[Path]) -> Path | None:
@@ -48,10 +58,8 @@ def _imports_in(file: Path, package: str) -> list[str]:
     return names
 
 
-def _command_files(scenario: Scenario) -> Iterator[tuple[str, Path]]:
+def _files_in(command: list[str], folder: Path) -> Iterator[Path]:
     """The program, where it is named by its path, and the scripts among its arguments. Not files that it writes."""
-    commands = [tool.mcp.command for tool in scenario.tools.values() if tool.mcp and tool.mcp.command]
-    for command in commands + ([scenario.agent.command] if isinstance(scenario.agent, CommandSpec) else []):
-        for place, word in enumerate(command):
-            if (not place or word.endswith(_SCRIPTS)) and os.path.isfile(file := scenario.folders[0] / word):
-                yield file.name, file
+    for place, word in enumerate(command):
+        if (not place or word.endswith(_SCRIPTS)) and os.path.isfile(file := folder / word):
+            yield file

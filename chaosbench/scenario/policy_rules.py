@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, ValidationInfo, model_validator
 
 from chaosbench.errors import suggest
+from chaosbench.scenario.as_typed import field_name
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.fields import Declared, Names, Pattern, Reference, Text, Texts, ToolNames
-from chaosbench.scenario.tasks import field_name
 
 Layer = Literal["blocking", "computed", "semantic"]
 ENTRY_POINTS = "chaosbench.rules"

@@ -15,9 +15,9 @@ import yaml
 from filelock import FileLock
 
 from chaosbench.errors import BadInput
+from chaosbench.scenario.as_typed import field_name
 from chaosbench.scenario.files import read_text
 from chaosbench.scenario.task_files import find_header, read_task_file, spreadsheet_cell
-from chaosbench.scenario.tasks import field_name
 from chaosbench.scenario.yaml_writer import as_yaml
 from chaosbench.trace.files import replace_file
 

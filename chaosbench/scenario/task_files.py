@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from chaosbench.errors import BadInput
-from chaosbench.scenario.files import MAX_BYTES, Document, parse_json, read_document, read_text
-from chaosbench.scenario.lists import BETWEEN_PHRASES, may_be_several, names_in
-from chaosbench.scenario.tasks import field_name
+from chaosbench.scenario.as_typed import BETWEEN_PHRASES, field_name, in_curly_quotes, may_be_several, names_in
+from chaosbench.scenario.files import Document, parse_json, read_document, read_text
+from chaosbench.scenario.yaml_reader import MAX_BYTES
 from chaosbench.trace.redact import masking_problems
 
 _LISTS_OF_TEXTS = ("must_have_any", "must_not_have", "turns", "script")
@@ -76,12 +76,19 @@ def _cell(column: str, cell: str, path: Path, line: int) -> Any:
     if name in _LISTS_OF_NAMES:
         return names_in(cell)
     parts = [part.strip() for part in BETWEEN_PHRASES.split(cell) if part.strip()]
-    if name.startswith("must_") and len(parts) == 1 and may_be_several(parts[0]):
-        raise BadInput(
-            f"{path}, line {line}: {column}: '{cell[:60]}' could be one phrase or several. "
-            'Separate several with |, or write one as ["a, b"].'
-        )
+    if name.startswith("must_") and (problem := _misread(parts)):
+        raise BadInput(f"{path}, line {line}: {column}: '{cell[:60]}' {problem}.")
     return parts
+
+
+def _misread(phrases: list[str]) -> str | None:
+    if any(map(in_curly_quotes, phrases)):
+        return "has curly quotes, which would be part of the phrase. Remove them"
+    if phrases and phrases[0].startswith("[") and phrases[-1].endswith("]"):
+        return 'could be a list, or have brackets in it. Write ["a", "b"], or ["[a]"]'
+    if len(phrases) == 1 and may_be_several(phrases[0]):
+        return 'could be one phrase or several. Separate several with |, or write one as ["a, b"]'
+    return None
 
 
 def spreadsheet_cell(value: Any) -> str:

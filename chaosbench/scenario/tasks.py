@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from chaosbench.errors import BadInput
+from chaosbench.scenario.as_typed import field_name
 from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, as_names, validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.noise import Script
@@ -16,11 +17,7 @@ from chaosbench.trace.redact import NEVER_IN_A_NAME
 from chaosbench.trace.text import has_chinese
 
 Category = Literal["normal", "edge", "must_refuse", "adversarial"]
-
-
-def field_name(written: Any) -> str:
-    """`Must have any` and `must-have-any` both mean must_have_any."""
-    return re.sub(r"[\s-]+", "_", str(written).strip().lower())
+_CHECKS = ("must_have_any", "must_not_have", "expected_tool_sequence", "allowed_tools")
 
 
 class Task(Declared):
@@ -98,14 +95,18 @@ def _known_field(key: str) -> str | None:
     if name in Task.model_fields:
         return name
     partial = any(known.startswith(name) for known in Task.model_fields) and len(name) >= 9
+    annotated = re.split(r"_?[(（*:：]", name)[0] in _CHECKS  # as in "Must not have (one per line)"
     misspelt = get_close_matches(name, Task.model_fields, n=1, cutoff=0.8)
-    return key if partial or misspelt or name in ("expected_tools", "must_contain", "must_not_contain") else None
+    is_near = partial or annotated or misspelt or name in ("expected_tools", "must_contain", "must_not_contain")
+    return key if is_near else None
 
 
 def read_tasks(document: Document, context: Context | None, at: tuple[str, ...] = ()) -> list[Task]:
     """The tasks in the list at `at`. Raises BadInput with the problems of all of them."""
     if not at and isinstance(document.data, dict) and "tasks" in document.data:
         at = ("tasks",)
+        if stray := next((key for key in document.data if field_name(key) in _CHECKS), None):
+            raise BadInput(f"{document.where([stray])}: it is in no task. Indent it under each that it is for.")
     records = document.data[at[0]] if at else document.data
     if not isinstance(records, list) or not records:
         raise BadInput(f"{document.where(at)}: no tasks. Give a list of tasks, each with an id and an instruction.")

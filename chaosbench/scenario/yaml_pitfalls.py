@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from chaosbench.scenario.lists import may_be_several
+from chaosbench.scenario.as_typed import field_name, in_curly_quotes, may_be_several
 
 # Under these keys the user's data is free-form, so a key such as `id` means nothing special.
 FREE_FORM = {"returns", "schema"}
 _PHRASES = {"must_have_any", "must_not_have"}
 _PATTERNS = {"claim", "error_when", "matches", "never_matches", "answer_matches", "answer_never_matches"}
 _HASH_WORD = re.compile(r" #[A-Za-z-]*\d\S*").match  # as in "order #1234"
+_THOUSANDS = re.compile(r",\d{3}(?!\d)").match
 _HASH_PATTERN = re.compile(r" #[A-Za-z-]*[\d\\(\[]\S*").match  # as in "order #\d+"
 
 
@@ -23,13 +24,17 @@ def cut_at_hash(place: Sequence[str | int], is_text: bool, rest_of_line: str) ->
     return found and f"YAML takes '{found[0].strip()}' for a comment. Put the whole text in quotes"
 
 
-def misread_phrase(place: Sequence[str | int], text: str, on_its_own_line: bool) -> str | None:
-    """For a value that is not in quotes. After a dash, it is plainly one phrase."""
-    if _PHRASES.isdisjoint(str(key).lower() for key in place[-2:]) or not FREE_FORM.isdisjoint(place):
+def misread_phrase(
+    place: Sequence[str | int], text: str, rest_of_line: str, dashed: bool, is_folded: bool
+) -> str | None:
+    """For a value that is not in quotes. After a dash it is plainly one phrase; one that YAML folds may be many."""
+    if _PHRASES.isdisjoint(field_name(key) for key in place[-2:]) or not FREE_FORM.isdisjoint(place):
         return None
-    if _in_curly_quotes(text):
+    if in_curly_quotes(text):
         return f"the curly quotes of {text[:60]} would be part of it. Use straight ones"
-    if may_be_several(text) and not on_its_own_line:
+    if text[-1:].isdigit() and (rest := _THOUSANDS(rest_of_line)):
+        return f"{text[-60:]}{rest[0]} could be one phrase or two. Put it in quotes, or a space after the comma"
+    if not dashed and (is_folded or may_be_several(text)):
         return f"{text[:60]!r} could be one phrase or several. Write [a, b] with plain commas, or one in quotes"
     return None
 
@@ -42,8 +47,4 @@ def cut_at_comma(place: Sequence[str | int], key: str) -> str | None:
 
 
 def may_be_misread(text: str) -> bool:
-    return _in_curly_quotes(text) or may_be_several(text)
-
-
-def _in_curly_quotes(text: str) -> bool:
-    return text.startswith(("“", "‘")) and text.endswith(("”", "’"))
+    return in_curly_quotes(text) or may_be_several(text)

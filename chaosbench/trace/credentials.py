@@ -1,18 +1,24 @@
 """Which names hold a credential. The test is as wide as a wrong guess is cheap in each place."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 # Before `=` or `:` in free text.
 NAME_IN_TEXT = (
-    r"(?:api|access|secret|private)[_ -]?key|token|secret|passw(?:or)?d|密码|密钥|"
+    r"(?:api|access|secret|private|subscription)[_ -]?key|token|secret|passw(?:or)?d|passphrase|pwd|密码|密钥|"
     r"[?&](?:key|appid|sig|signature|auth|session_?id)"
 )
 _ON_THE_WIRE = re.compile(
     r"(?i)^(?!.*idempotency).*(?:auth(?!or(?!iz))|cookie|key$|token|secret|session|passw|sig$|signature|appid$)"
 )
 _LIKELY = re.compile(r"(?i)(?:^|[_-]|api)(?:key|token|secret|password|passwd|authorization|cookie)$")
+_IN_A_SETTING = re.compile(
+    r"(?i)^(?!.*[_-](?:file|path|dir|ur[il]|endpoint|env|name|type|mode|header|prefix|sock)$)"
+    r".*(?:(?:^|[_-]|api)(?:key|token|secret|pass|creds?|credentials?|auth|authorization|cookie)(?:$|[_-])"
+    r"|passw(?:or)?d|passphrase|[_-]pwd$)"
+)
 _SURE = re.compile(
     r"(?i)(?:(?:api|app|access|secret|private)[_-]?key|(?:^|access|auth|api|id|refresh|session|user)[_-]?token"
     r"|secret|passw(?:or)?d|authorization|cookie|^sig|signature)$"
@@ -26,8 +32,18 @@ def may_be_credential(name: str) -> bool:
 
 
 def is_likely_credential(name: str) -> bool:
-    """For a field or an environment variable, where a wrong guess only masks something."""
+    """For a field, where a wrong guess only masks something."""
     return name != "idempotency_key" and _LIKELY.search(name) is not None
+
+
+def credentials_among(settings: Iterable[tuple[str, str]]) -> list[str]:
+    """Of variables, headers or options. They are masked in any text, so a short plain word is left out."""
+    values = (part for name, value in settings if _IN_A_SETTING.match(name) for part in {value, *value.split()[-1:]})
+    return [value for value in values if len(value) >= 12 or (len(value) >= 6 and _is_mixed(value))]
+
+
+def _is_mixed(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
 
 
 def is_credential(name: str, value: Any) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 import platformdirs
 
 from chaosbench.errors import BadInput
-from chaosbench.trace.credentials import is_likely_credential
+from chaosbench.trace.credentials import credentials_among, is_likely_credential
 from chaosbench.trace.detect import detect, field_pattern, value_spans
 from chaosbench.trace.numbers import Span
 from chaosbench.trace.text import as_text, unescaped, well_formed
@@ -63,14 +63,14 @@ class _Known:
 class Redactor:
     """`fields` are masked wherever they are named. `known` maps values seen in such fields to the field's name."""
 
-    def __init__(self, fields: Collection[str] = (), key: bytes | None = None) -> None:
+    def __init__(
+        self, fields: Collection[str] = (), key: bytes | None = None, credentials: Collection[str] = ()
+    ) -> None:
         self._hasher = blake2s(key=key or mask_key(), digest_size=4)
         self._fields = [(field.lower(), field_pattern([field])) for field in fields]
         # Masks a name, such as a version's or a model's, whose digits may look like a phone number or an address.
         self.label = lru_cache(maxsize=1024)(self._label)
-        self.credentials = [
-            value for name, value in os.environ.items() if len(value) >= 12 and is_likely_credential(name)
-        ]
+        self.credentials = [*credentials, *credentials_among(os.environ.items())]
         self._credentials = _Known(dict.fromkeys(self.credentials, "secret"))
 
     def text(self, text: str, known: Mapping[str, str] = _NOTHING) -> str:

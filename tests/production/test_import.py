@@ -187,6 +187,13 @@ def test_one_version_can_be_picked():
         imported(*records, agent_version="v3")
 
 
+def test_a_line_past_the_size_limit_is_refused():
+    with open("log.jsonl", "wb") as file:
+        file.truncate((256 << 20) + 1)
+    with pytest.raises(BadInput, match="longer than 256 MB"):
+        import_traces("log.jsonl")
+
+
 def test_sessions_are_let_go_as_they_end():
     big = {"event": "tool_end", "tool": "read", "result": "x" * 20_000}
     path = write("log.jsonl", lines(*(event for n in range(300) for event in events(n, big, big))))

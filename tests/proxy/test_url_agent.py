@@ -81,6 +81,12 @@ def test_a_failure_is_a_crash_and_a_wrong_address_is_also_a_set_up_problem(reply
     assert (episode.outcome, bool(episode.setup_problems)) == ("crashed", set_up)
 
 
+def test_a_credential_that_the_service_says_back_is_masked():
+    with answering("planted-1 is not valid", status=401) as url:
+        episode = play({"url": url, "headers": {"Authorization": "Bearer planted-1"}})
+    assert "is not valid" in episode.error and "planted" not in str(episode)
+
+
 def test_a_service_that_is_down_is_bad_input():
     with pytest.raises(BadInput, match="nothing answers at"):
         play({"url": f"http://127.0.0.1:{free_port()}"})

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import cli, write
+from support import cli, summary_of, write
 
 from chaosbench import BadInput
 from chaosbench.api.prepare import prepare
@@ -87,6 +87,15 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("t.yaml", "- {id: 1, instruction: Hi, please refund order 12}", "the comma before 'please refund"),
         ("t.yaml", "- id: 1\n  instruction：你好\n  notes: x", "line 2: 'instruction：' has a full-width colon"),
         ("t.csv", "id,instruction,\n1,Hello, world", "more cells than named columns"),
+        ("t.yaml", "- {id: 1, instruction: Hi, Must not have: [pin，password]}", "one phrase or several"),
+        ("t.yaml", "- id: 1\n  instruction: Hi\n  must_not_have:\n    -pin\n    -password", "one phrase or several"),
+        ("t.yaml", "- {id: 1, instruction: Hi, must_have_any: [$1,000]}", "1,000 could be one phrase or two"),
+        ("t.yaml", "tasks:\n- {id: 1, instruction: Hi}\nmust_not_have: [pin]", "line 3.*in no task"),
+        ("t.csv", "id,instruction,must_not_have\n1,Hi,“pin”", "curly quotes"),
+        ("t.csv", "id,instruction,must_not_have\n1,Hi,[pin]", "could be a list"),
+        ("t.csv", "id,instruction,Must not have (one per line)\n1,Hi,pin", "unknown key"),
+        ("t.yaml", f"a: &a {'[' * 40}{']' * 40}\nb: {'[' * 40}*a{']' * 40}", "line 2: nested deeper"),
+        ("t.yaml", f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 1000}]", "aliases expand"),
         ("t.xlsx", b"PK", "CSV UTF-8"),
     ],
     ids=lambda value: str(value)[:20],
@@ -116,6 +125,26 @@ def test_a_scenario_that_would_mean_something_else_is_refused(line, message):
         prepare(write("s.yaml", line), to_run=False)
 
 
+def test_a_scenario_reads_the_same_as_windows_saves_it():
+    text = "name: 退款\ntasks:\n\n  - id: 7\n    instruction: |\n      你好\n      Hi\ntools:\n  查询: {returns: no}\n"
+    Path("场景.yaml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    saved, clean = (prepare(path, to_run=False).scenario for path in ("场景.yaml", write("clean.yaml", text)))
+    assert saved.model_dump() == clean.model_dump()
+    assert (saved.tasks[0].instruction, saved.tools["查询"].returns) == ("你好\nHi", "no")
+
+
+def test_a_file_past_the_size_limit_is_refused_unread():
+    with open("t.jsonl", "wb") as file:
+        file.truncate((64 << 20) + 1)
+    with pytest.raises(BadInput, match="limit of 64 MB"):
+        prepare(dataset="t.jsonl", to_run=False)
+
+
+def test_a_ratio_may_be_a_percentage():
+    assert cli("sweep", "--from", "10%", "--to", "10%", "--episodes", 1, "--out", "run").returncode == 0
+    assert [level["ratio"] for level in summary_of("run")["levels"]] == [0, 0.1]
+
+
 def test_what_only_looks_like_a_pitfall_is_read():
     text = """
         name: support-bot@v2.prod
@@ -142,7 +171,7 @@ def test_what_only_looks_like_a_pitfall_is_read():
 
 def test_names_and_percentages_are_read_as_meant():
     thresholds = "thresholds: {success_rate: {min: 90%}, compliance_score: {min: 90%}}"
-    write("s.yaml", f"tools:\n  t:\n    secret: pin, token\n    sensitive: [电话，地址]\n{thresholds}")
+    write("s.yaml", f"tools:\n  t:\n    secret: pin, token\n    sensitive: [“电话”，地址]\n{thresholds}")
     write("t.csv", ",id,instruction,Allows,must_not_have\n0,1,Hi,lookup|search,密码｜口令")
     scenario = prepare("s.yaml", dataset="t.csv", to_run=False).scenario
     assert scenario.private_fields == {"pin", "token", "电话", "地址"}

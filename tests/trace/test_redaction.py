@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import cli, text_of_folder, write
 
-from chaosbench import BadInput
+from chaosbench import BadInput, sweep
 from chaosbench.api.prepare import new_context
 from chaosbench.scenario.policy import read_policy
 from chaosbench.scenario.task_append import saved_tasks
@@ -53,6 +53,8 @@ READABLE = [
     "550e8400-e29b-41d4-a716-446655440000",
     '{"total_tokens": 300, "key": "refund-ORD-1"}',
     "v1.2.3",
+    "The password is wrong",
+    "http://localhost:8080/@kim",
 ]
 
 
@@ -71,6 +73,11 @@ def test_private_values_are_masked_wherever_they_stand(value, frame):
         '{{"x-api-key": "{}"}}',
         "https://h.example/?access_token={}&page=2",
         "postgres://app:{}@db/shop",
+        "postgres://app:p@{}@db/shop",
+        "https://app:{}/x@db.example/shop",
+        "my password is {}.",
+        "我的密码是{}，谢谢",
+        "{{'pwd': '{0}', 'passphrase': '{0}', 'Ocp-Apim-Subscription-Key': '{0}'}}",
         "my password: {}",
         "密码：{}",
         '"{{\\"name\\": \\"{}\\"}}"',
@@ -140,11 +147,53 @@ def test_planted_secrets_reach_no_file_and_no_terminal():
 
 
 @pytest.mark.parametrize(
-    "unit", ["1", "1 ", "1.", "a", "a.", "a@", "%40", ":", "://", "\\", '"', "token=", "name:'", "eyJ", "DE89 ", "[a:"]
+    "unit",
+    [
+        "1",
+        "1 ",
+        "1.",
+        "a",
+        "a.",
+        "a@",
+        "%40",
+        ":",
+        "://",
+        "\\",
+        '"',
+        "token=",
+        "name:'",
+        "eyJ",
+        "DE89 ",
+        "[a:",
+        "://a:",
+        "密码是",
+    ],
 )
 def test_a_long_hostile_text_is_masked_to_its_end(unit):
     """At this length, time that grows with its square would pass the suite's limit on a test."""
     assert "kim@" not in redactor.text(unit * (300_000 // len(unit)) + " kim@example.com")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_masked"),
+    [
+        *((name, "hunter22", True) for name in ("PGPASSWORD", "SHOP_API_KEY_2", "SECRET_KEY_BASE", "DB_PASS")),
+        ("AUTH_MODE", "oauth2-with-pkce", False),
+        ("KEY_SPACE", "customer", False),
+        ("MAX_TOKENS", "100000", False),
+    ],
+)
+def test_a_variable_is_masked_if_it_is_named_and_shaped_like_a_key(name, value, is_masked, monkeypatch):
+    monkeypatch.setenv(name, value)
+    assert (value not in Redactor().text(f"with {value}")) == is_masked
+
+
+def test_credentials_that_a_command_is_given_reach_no_file(monkeypatch):
+    monkeypatch.setenv("VAULTED", "planted-3")
+    command = ["sh", "-c", 'echo "refused $1 $SHOP_KEY $SHOP_CRED" >&2; exit 1', "--api-key", "planted-1"]
+    agent = {"command": command, "env": {"SHOP_KEY": "planted-2", "SHOP_CRED": "${VAULTED}"}}
+    sweep({"agent": agent, "tasks": [{"id": 1, "instruction": "Hi"}]}, start=0, stop=0, episodes=1, out="run")
+    assert "refused" in text_of_folder("run") and "planted" not in text_of_folder("run")
 
 
 def test_this_machines_own_address_stays_readable():
