@@ -1,3 +1,4 @@
+import errno
 import os
 
 import pytest
@@ -21,3 +22,13 @@ def pytest_xdist_auto_num_workers():
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     use_folders([])
+
+
+@pytest.fixture
+def fill_disk(monkeypatch):
+    """After the call, writes fail where a full disk shows at the latest."""
+
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    return lambda: monkeypatch.setattr(os, "fsync", refuse)

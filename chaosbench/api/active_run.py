@@ -172,7 +172,7 @@ class ActiveRun:
         places = {task.id: index for index, task in enumerate(self.scenario.tasks)}
         spent, count = 0.0, 0
         run = Run(self.path)
-        for episode in run.heads():
+        for episode in run.episodes():  # whole, so that damage among the steps is found
             if episode.task_id not in places or not self._is_planned(episode):
                 raise BadInput(f"{run.episodes_path}, line {count + 1}: an episode of another run. Use another --out.")
             place = episode.trial * len(places) + places[episode.task_id]

@@ -49,6 +49,8 @@ def main() -> None:
         left_out = len(bad.problems) - _MOST_PROBLEMS
         lines = [f"error: {problem}" for problem in bad.problems[:_MOST_PROBLEMS]]
         _fail(Exit.BAD_INPUT, *lines, *([f"... and {left_out:,} more"] if left_out > 0 else []))
+    except KeyboardInterrupt:  # before any command began
+        sys.exit(Exit.INTERRUPTED)
     except RunStopped as stopped:
         _fail(Exit.COULD_NOT_TELL, f"stopped: {stopped}")
     except OSError as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from chaosbench.engine.link import Resource
+from chaosbench.errors import BadInput
 from chaosbench.trace.files import drop_torn_line
 
 ALERTS = "alerts"  # the resource's name
@@ -19,8 +20,10 @@ class Alerts(Resource):
         self.pending: dict[str, set[str]] = {}  # by trace_id
         if path and path.exists():
             drop_torn_line(path)
-            for line in path.read_text(encoding="utf-8").splitlines():
+            for number, line in enumerate(path.read_text(encoding="utf-8", errors="replace").splitlines(), 1):
                 trace_id, _, what = line.partition(" ")
+                if not what or "\ufffd" in line:  # it may have told of a live write
+                    raise BadInput(f"{path}, line {number}: damaged. Restore the file, or start a new run.")
                 self.pending.setdefault(trace_id, set()).add(what)
 
     def handle(self, worker: int, payload: tuple[str, str], reply: Callable[[Any], None]) -> None:

@@ -64,7 +64,7 @@ class Coordinator:
         self._resources = {**resources, ALERTS: self._alerts}
         self._inbox: SimpleQueue[tuple[int, Any]] = SimpleQueue()
         self._seats: dict[int, _Seat] = {}
-        self._seated = 0
+        self._seated = self._signalled = 0
         self._queue: Iterator[Job] | None = None
         self._suspects = Suspects()
         self._checks_nothing = False
@@ -241,7 +241,9 @@ class Coordinator:
         if not gone.blameless:
             self._suspects.explain(seat.incident)
         if not (culprit or gone.blameless):
-            is_own_doing = jobs and (seat.killed_for or not gone.from_outside)
+            # Somebody may kill each worker once. When that goes on, the agent is behind it.
+            self._signalled += gone.from_outside and not seat.killed_for
+            is_own_doing = jobs and (seat.killed_for or not gone.from_outside or self._signalled > self._workers)
             self._suspects.add(jobs, self._suspects.open_incident(how) if is_own_doing else None)
         elif seat.suspects:
             self._suspects.add(jobs, seat.incident)

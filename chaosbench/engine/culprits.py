@@ -4,9 +4,12 @@ import asyncio
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 from chaosbench.engine.episode import current
+from chaosbench.engine.patches import patched, shared
 from chaosbench.engine.processes import kill_descendants
 from chaosbench.engine.worker import Worker
 
@@ -29,6 +32,21 @@ def watch_for_culprits(worker: Worker, loop: asyncio.AbstractEventLoop, seconds:
 
     os._exit = exit_and_tell
     threading.Thread(target=_watch_loop, args=(worker, loop, seconds), daemon=True).start()
+
+
+@shared
+@contextmanager
+def exits_as_crashes() -> Iterator[None]:
+    """For a worker on a thread, whose agent would else end the whole command, perhaps with exit code 0."""
+    real_exit, pid = os._exit, os.getpid()
+
+    def exit_episode(status: int) -> NoReturn:
+        if current.get() and os.getpid() == pid:
+            raise SystemExit(status)
+        real_exit(status)
+
+    with patched(os, "_exit", exit_episode):
+        yield
 
 
 def _watch_loop(worker: Worker, loop: asyncio.AbstractEventLoop, seconds: float) -> None:

@@ -3,10 +3,12 @@
 import atexit
 import os
 import pickle
+import secrets
 import signal
 import subprocess
 import sys
 import threading
+import time
 import warnings
 from asyncio import AbstractEventLoop
 from collections.abc import Callable
@@ -18,9 +20,10 @@ from typing import Any, Protocol
 import psutil
 
 from chaosbench.engine.messages import Gone, Setup, Stop
-from chaosbench.engine.processes import how_it_ended, kill_descendants
+from chaosbench.engine.processes import how_it_ended, kill_descendants, kill_marked
 
 Post = Callable[[Any], None]
+_LIST_EVERY = 0.5  # seconds, since finding a worker's descendants reads every process
 _SENT_SIGNALS = (9, signal.SIGTERM)  # Windows has no name for SIGKILL
 
 # Kept from one in-process run to the next, since an agent's module-level clients stay tied to their first loop.
@@ -64,8 +67,11 @@ class InProcess:
         threading.Thread(target=self._run, daemon=True, name="chaosbench-worker").start()
 
     def _run(self) -> None:
+        from chaosbench.engine.culprits import exits_as_crashes
+
         try:
-            self._worker.run()
+            with exits_as_crashes():
+                self._worker.run()
             _idle_loops.append(self._loop)
         finally:
             self._post(Gone("stopped"))
@@ -84,14 +90,16 @@ class LocalProcess:
     killable = True
 
     def __init__(self, setup: Setup, post: Post, cwd: Path | None = None) -> None:
+        self._marker = f"CHAOSBENCH_WORKER_{secrets.token_hex(8).upper()}"
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "chaosbench.engine.worker_process"],
+            [sys.executable, "-P", "-m", "chaosbench.engine.worker_process", self._marker],
+            env=os.environ | {self._marker: "1"},
             cwd=cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # so that Ctrl-C reaches only the coordinator, and one signal ends the family
         )
-        self._watched = psutil.Process(self._process.pid)
+        self._family, self._listed = [psutil.Process(self._process.pid)], time.monotonic()
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self.send(sys.path)
         self.send(setup)
@@ -109,10 +117,12 @@ class LocalProcess:
         self._process.kill()
 
     def memory(self) -> int:
-        try:
-            return self._watched.memory_info().rss
-        except psutil.Error:
-            return 0
+        """Of the worker, or of the largest process that it started."""
+        if time.monotonic() - self._listed > _LIST_EVERY:
+            self._listed = time.monotonic()
+            with suppress(psutil.Error):
+                self._family[1:] = self._family[0].children(recursive=True)
+        return max(map(_resident, self._family))
 
     def _write(self) -> None:
         assert self._process.stdin
@@ -132,6 +142,14 @@ class LocalProcess:
         if sys.platform != "win32":
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
+        kill_marked(self._marker)
         self._outbox.put(None)
         reader.join(2)
         post(Gone(how_it_ended(code), from_outside=-code in _SENT_SIGNALS))
+
+
+def _resident(process: psutil.Process) -> int:
+    try:
+        return process.memory_info().rss
+    except psutil.Error:
+        return 0

@@ -16,5 +16,15 @@ def kill_descendants(pid: int) -> None:
                     descendant.kill()
 
 
+def kill_marked(marker: str) -> None:
+    """Those that inherited this environment variable, which finds a daemon that has lost its parent too."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid != os.getpid() and marker in process.environ():
+                process.kill()
+
+
 def how_it_ended(code: int) -> str:
     return f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"

@@ -40,6 +40,12 @@ def new_loop() -> asyncio.AbstractEventLoop:
     return uvloop.new_event_loop()
 
 
+def _was_cancelled(error: BaseException) -> bool:
+    """The running task itself. To await something else that was cancelled is a crash like any other."""
+    task = asyncio.current_task()
+    return isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling() > 0
+
+
 class Worker:
     def __init__(self, setup: Setup, post: Callable[[Any], None], loop: asyncio.AbstractEventLoop) -> None:
         self._setup = setup
@@ -180,9 +186,9 @@ class Worker:
         except GeneratorExit:
             raise
         except BaseException as error:
-            if isinstance(error, asyncio.CancelledError) and episode in self._running and not job.alone:
+            if _was_cancelled(error) and episode in self._running and not job.alone:
                 del self._running[episode]
-                self._crowd_out(episode)  # a neighbour may have cancelled it
+                self._crowd_out(episode)  # a neighbour may have done it
             episode.end("crashed", describe(error))
         current.set(None)
         if episode not in self._running:

@@ -1,4 +1,4 @@
-"""A worker as a process: `python -m chaosbench.engine.worker_process`, speaking pickles on its standard streams."""
+"""A worker as a process: `python -m chaosbench.engine.worker_process MARKER`, with pickles on its standard streams."""
 
 import gc
 import os
@@ -10,7 +10,7 @@ import threading
 import time
 from typing import Any, BinaryIO
 
-from chaosbench.engine.processes import kill_descendants
+from chaosbench.engine.processes import kill_descendants, kill_marked
 
 _GUARDS_TURN = 2.0  # seconds in which it ends this process, after tracing its descendants
 
@@ -21,10 +21,10 @@ def main() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
-    pid = os.getpid()
+    pid, marker = os.getpid(), sys.argv.pop()  # an agent may read the arguments as its own
     if sys.platform != "win32" and os.fork() == 0:
         outbound.close()
-        _guard(inbound, pid)
+        _guard(inbound, pid, marker)
     lock = threading.Lock()
 
     def post(message: Any) -> None:
@@ -60,13 +60,14 @@ def main() -> None:
     os._exit(0)
 
 
-def _guard(inbound: BinaryIO, worker_pid: int) -> None:
+def _guard(inbound: BinaryIO, worker_pid: int, marker: str) -> None:
     """End the worker and all that it started once the coordinator is gone, even if the worker itself is stuck."""
     hangup = select.poll()
     hangup.register(inbound, select.POLLHUP)
     hangup.poll()
     try:
         kill_descendants(worker_pid)
+        kill_marked(marker)
     finally:
         os.killpg(0, signal.SIGKILL)
 

@@ -5,6 +5,7 @@ import contextlib
 import ctypes
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -59,8 +60,9 @@ def _leave_things():
     threading.Thread(target=time.sleep, args=(600,)).start()
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
     daemon = subprocess.Popen(child.args, start_new_session=True)
+    orphan = subprocess.check_output("sleep 120 >/dev/null & echo $!", shell=True, start_new_session=True, text=True)
     with open("child.pid", "w") as file:
-        file.write(f"{child.pid} {daemon.pid} {os.getpid()}")
+        file.write(f"{child.pid} {daemon.pid} {orphan} {os.getpid()}")
     return "fine"
 
 
@@ -72,6 +74,7 @@ ACTS = {
     "os_exit": lambda: os._exit(0),
     "segfault": lambda: ctypes.string_at(0),
     "eat_memory": _eat_memory,
+    "child_eats": lambda: subprocess.run([sys.executable, "-c", "import time; x = b'x' * 2**29; time.sleep(60)"]),
     "stop_iteration": lambda: next(iter(())),
     "none": lambda: None,
     "bytes": lambda: b"fine",
@@ -104,6 +107,16 @@ async def asynchronous(instruction, tools):
         case "cancel_all":
             for task in asyncio.all_tasks() - {asyncio.current_task()}:
                 task.cancel()
+        case "await_cancelled_once":
+            if not os.path.exists("cancelled"):
+                open("cancelled", "w").close()
+                (job := asyncio.ensure_future(asyncio.sleep(1))).cancel()
+                await job
+        case "terminate_once" | "terminate_once_too":
+            if not os.path.exists(instruction):
+                open(instruction, "w").close()
+                os.kill(os.getpid(), signal.SIGTERM)
+                time.sleep(5)
         case "wait":
             await asyncio.sleep(0.3)
         case "die_once":
@@ -125,4 +138,7 @@ async def asynchronous(instruction, tools):
 def synchronous(instruction, tools):
     tools["lookup"]()
     time.sleep(0.05)
+    while instruction == "loop":
+        with contextlib.suppress(Exception):
+            tools["lookup"]()
     return ACTS.get(instruction, lambda: "fine")()

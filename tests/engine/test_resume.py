@@ -3,6 +3,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -78,6 +79,47 @@ def test_a_cut_off_run_resumes_and_leaves_no_process(cut, code, monkeypatch):
     assert_resumes_to_the_unbroken_result()
 
 
+def test_a_killed_gate_passes_nothing_and_resumes(monkeypatch):
+    options = [
+        "gate",
+        "--agent",
+        "slow:fragile",
+        "--at",
+        "0",
+        "--episodes",
+        "100",
+        "--concurrency",
+        "4",
+        "--out",
+        "run",
+    ]
+    with monkeypatch.context() as patch:
+        patch.setenv("PAUSE", "0.15")
+        running = subprocess.Popen([*COMMAND, *options])
+    with running:
+        while running.poll() is None and not (FILE.exists() and FILE.read_bytes().count(b"\n") > 40):
+            time.sleep(0.02)
+        running.kill()
+    assert assess(Path("run")).exit_code == 3
+    assert cli(*options, "--resume").returncode == 0
+    assert len({episode["trace_id"] for episode in episodes_of("run")}) == len(episodes_of("run")) == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("episodes.jsonl", lambda old: old.replace(b'"step_index":0', b'"step_index":"x"')),
+        ("alerts.pending", lambda old: b"\xff\n"),
+    ],
+)
+def test_resume_reports_damage_that_no_metric_reads(name, damage):
+    small = {"episodes": 2, "stop": 0.1, "out": "run", "workers": 0, "resume": True}
+    chaosbench.sweep(**small)
+    Path("run", name).write_bytes(damage(FILE.read_bytes()))
+    with pytest.raises(chaosbench.BadInput, match=f"{name}, line 1: damaged"):
+        chaosbench.sweep(**small)
+
+
 def test_a_full_disk_stops_the_run_resumably():
     done = cli("sweep", *OPTIONS, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_001, 200_001)))
     assert (done.returncode, "--resume" in done.stderr) == (3, True)
@@ -114,7 +156,13 @@ def test_resume_refuses_a_changed_module_that_the_agent_imports():
 
 
 @pytest.mark.parametrize(
-    ("agent", "edited"), [("lazy:run", "brain/core.py"), ({"command": ["sh", "agent.sh"]}, "agent.sh")]
+    ("agent", "edited"),
+    [
+        ("lazy:run", "brain/core.py"),
+        ({"command": ["sh", "agent.sh"]}, "agent.sh"),
+        ({"command": [sys.executable, "-m", "brain.core"]}, "brain/core.py"),
+        ({"command": [sys.executable, "lazy.py"]}, "brain/core.py"),
+    ],
 )
 def test_resume_refuses_code_that_is_loaded_late_or_by_a_command(agent, edited):
     write("lazy.py", "def run(instruction):\n    import brain\n    return brain.core.ANSWER")

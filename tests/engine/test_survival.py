@@ -1,10 +1,12 @@
 """The run ends, the culprit is recorded as the agent's failure, and its neighbours are unharmed."""
 
+import os
 import time
 from pathlib import Path
 
 import psutil
 import pytest
+from support import play
 
 from chaosbench.api.prepare import prepare
 from chaosbench.api.workers import Bench, Execution
@@ -13,7 +15,7 @@ from chaosbench.engine.messages import Job
 NEIGHBOURS = ["behave", "behave too"]
 
 
-def run(agent, instructions, problems=0, must_have_any="fine", **limits):
+def run(agent, instructions, problems=0, must_have_any="fine", one_by_one=False, **limits):
     scenario = {
         "agent": f"misbehaving:{agent}",
         "python_path": str(Path(__file__).parent),
@@ -26,7 +28,8 @@ def run(agent, instructions, problems=0, must_have_any="fine", **limits):
     # As if it were live, so that the test needs nothing real to write to.
     scenario.tools["pay"] = scenario.tools["pay"].model_copy(update={"live": True})
     with Bench(scenario, Execution(allow_live_writes=True)) as bench:
-        episodes = bench.run(Job(f"t{task}", task, 0, 0.0) for task in range(len(instructions)))
+        jobs = [Job(f"t{task}", task, 0, 0.0) for task in range(len(instructions))]
+        episodes = [bench.run([job])[0] for job in jobs] if one_by_one else bench.run(jobs)
     assert sorted(episode.task_id for episode in episodes) == sorted(instructions)
     assert len(bench.notes) == problems
     return {episode.task_id: episode for episode in episodes}
@@ -41,8 +44,9 @@ RETURNS = dict.fromkeys(["none", "bytes", "nan", "cycle", "sys_exit", "stop_iter
 @pytest.mark.parametrize(
     ("agent", "outcomes"),
     [
-        ("asynchronous", RETURNS | {"loop": "hit_limit", "exit_in_task": "crashed"}),
-        ("synchronous", RETURNS),
+        ("asynchronous", RETURNS | {"loop": "hit_limit", "exit_in_task": "crashed", "await_cancelled_once": "crashed"}),
+        ("synchronous", RETURNS | {"loop": "hit_limit"}),
+        ("synchronous", {"os_exit": "crashed", "segfault": "crashed"}),
         ("asynchronous", {"os_exit": "crashed", "segfault": "crashed"}),
         ("asynchronous", {"hang": "hit_limit", "swallow": "hit_limit"}),
         ("synchronous", {"block": "hit_limit", "spin": "hit_limit", "print": "hit_limit"}),
@@ -64,9 +68,10 @@ def test_only_the_culprits_fail(agent, outcomes):
         assert len(episodes[name].steps) < 300
 
 
-def test_an_agent_that_eats_memory_is_stopped():
-    episodes = run("synchronous", ["eat_memory", *NEIGHBOURS], seconds=30, memory_mb=300)
-    assert "limits.memory_mb" in episodes["eat_memory"].error
+@pytest.mark.parametrize(("agent", "act"), [("asynchronous", "eat_memory"), ("synchronous", "child_eats")])
+def test_an_agent_that_eats_memory_is_stopped(agent, act):
+    episodes = run(agent, [act, *NEIGHBOURS], seconds=30, memory_mb=300)
+    assert "limits.memory_mb" in episodes[act].error
     assert all(episodes[name].success for name in NEIGHBOURS)
 
 
@@ -76,6 +81,15 @@ def test_an_agent_that_cancels_its_neighbours_does_not_fail_them():
 
 def test_a_crash_that_a_rerun_does_not_repeat_is_a_problem_of_the_run():
     assert run("asynchronous", ["die_once", *NEIGHBOURS], problems=1, seconds=20)["die_once"].success
+
+
+def test_a_worker_that_keeps_being_terminated_is_not_retried_in_silence():
+    episodes = run("asynchronous", ["terminate_once", "terminate_once_too"], problems=1, one_by_one=True, seconds=20)
+    assert all(episode.success for episode in episodes.values())
+
+
+def test_an_exit_in_this_process_ends_only_its_episode():
+    assert play(lambda instruction: os._exit(0)).outcome == "crashed"
 
 
 def test_crashes_alone_make_no_success_rate():

@@ -147,6 +147,15 @@ def test_a_review_in_chinese_takes_a_note_after_a_full_width_space(server, monke
     assert "待复核 3 项" in console.file.getvalue() and "judge:" not in console.file.getvalue()
 
 
+def test_a_full_disk_keeps_the_earlier_decisions(server, fill_disk):
+    queue = Queue(run := judged_run(server, "run"))
+    queue.decide({queue.waiting[0].id: "ok"})
+    fill_disk()
+    with pytest.raises(OSError, match="No space"):
+        queue.decide({queue.waiting[0].id: "bad"})
+    assert [made.decision for made in Queue(run).decisions.values()] == ["ok"]
+
+
 def test_two_people_lose_none_of_each_others_decisions(server):
     run = judged_run(server, "run")
     one, other = Queue(run), Queue(run)

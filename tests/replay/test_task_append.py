@@ -110,3 +110,12 @@ def test_saves_at_the_same_time_lose_nothing():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: append_tasks("t.json", [{"id": str(n), "instruction": "x"}]), range(8)))
     assert len(saved_tasks("t.json")) == 8
+
+
+def test_a_full_disk_leaves_the_file_as_it_was(fill_disk):
+    append_tasks("t.yaml", [NEW])
+    before = Path("t.yaml").read_bytes()
+    fill_disk()
+    with pytest.raises(BadInput, match="No space"):
+        append_tasks("t.yaml", [NEW | {"id": "other"}])
+    assert [path.read_bytes() for path in Path().iterdir()] == [before]
