@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ from chaosbench.engine.coordinator import Coordinator
 from chaosbench.engine.executors import Executor, InProcess, LocalProcess
 from chaosbench.engine.link import Resource
 from chaosbench.engine.messages import Job, Setup
+from chaosbench.engine.processes import marking
 from chaosbench.errors import BadInput
 from chaosbench.scenario.agents import UrlSpec
 from chaosbench.scenario.model import Scenario
@@ -76,7 +78,7 @@ def coordinator_for(
             executor, workers = InProcess, 1
         else:
             cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-            executor = LocalProcess
+            executor = partial(LocalProcess, marker=stack.enter_context(marking()))
             workers = execution.workers or min(cores, _MOST_DEFAULT_WORKERS, 1 + episodes // _EPISODES_PER_WORKER)
         if _has_fixed_proxy(scenario):
             workers = 1  # one address has one listener

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from chaosbench.engine.executors import LocalProcess, Post
 from chaosbench.engine.messages import Fatal, Gone, Setup
+from chaosbench.engine.processes import marking
 from chaosbench.engine.shipping import pack, unpack
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.scenario.model import Scenario
@@ -147,14 +148,14 @@ def _relay(name: str) -> None:
     from distributed import Queue, worker_client
 
     outbox: SimpleQueue[Any] = SimpleQueue()
-    with worker_client() as client, tempfile.TemporaryDirectory(prefix="chaosbench-") as folder:
+    with worker_client() as client, tempfile.TemporaryDirectory(prefix="chaosbench-") as folder, marking() as marker:
         down, up = Queue(f"{name}-down", client), Queue(f"{name}-up", client)
         start = pickle.loads(down.get(timeout=_PATIENCE))
         if isinstance(start, _Parcel):
             up.put(pickle.dumps(_Parcel([Gone("was restarted", blameless=True)])))
             return
         scenario = unpack(start[1], start[0].scenario, Path(folder))
-        worker = LocalProcess(replace(start[0], scenario=scenario), outbox.put, cwd=scenario.folders[-1])
+        worker = LocalProcess(replace(start[0], scenario=scenario), outbox.put, marker, cwd=scenario.folders[-1])
         threading.Thread(target=_pass_down, args=(down, worker), daemon=True).start()
         try:
             messages: list[Any] = []

@@ -3,7 +3,6 @@
 import atexit
 import os
 import pickle
-import secrets
 import signal
 import subprocess
 import sys
@@ -20,7 +19,7 @@ from typing import Any, Protocol
 import psutil
 
 from chaosbench.engine.messages import Gone, Setup, Stop
-from chaosbench.engine.processes import how_it_ended, kill_descendants, kill_marked
+from chaosbench.engine.processes import how_it_ended, kill_descendants
 
 Post = Callable[[Any], None]
 _LIST_EVERY = 0.5  # seconds, since finding a worker's descendants reads every process
@@ -89,11 +88,10 @@ class InProcess:
 class LocalProcess:
     killable = True
 
-    def __init__(self, setup: Setup, post: Post, cwd: Path | None = None) -> None:
-        self._marker = f"CHAOSBENCH_WORKER_{secrets.token_hex(8).upper()}"
+    def __init__(self, setup: Setup, post: Post, marker: str, cwd: Path | None = None) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "chaosbench.engine.worker_process", self._marker],
-            env=os.environ | {self._marker: "1"},
+            [sys.executable, "-P", "-m", "chaosbench.engine.worker_process", marker],
+            env=os.environ | {marker: "1"},
             cwd=cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -142,7 +140,6 @@ class LocalProcess:
         if sys.platform != "win32":
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-        kill_marked(self._marker)
         self._outbox.put(None)
         reader.join(2)
         post(Gone(how_it_ended(code), from_outside=-code in _SENT_SIGNALS))

@@ -1,8 +1,10 @@
 """What workers and command agents share as child processes."""
 
 import os
+import secrets
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 
 def kill_descendants(pid: int) -> None:
@@ -14,6 +16,16 @@ def kill_descendants(pid: int) -> None:
             if descendant.pid != os.getpid():
                 with suppress(psutil.Error):
                     descendant.kill()
+
+
+@contextmanager
+def marking() -> Iterator[str]:
+    """A variable's name for a run's workers. Daemons live until it ends, since one may serve all the workers."""
+    marker = f"CHAOSBENCH_RUN_{secrets.token_hex(8).upper()}"
+    try:
+        yield marker
+    finally:
+        kill_marked(marker)
 
 
 def kill_marked(marker: str) -> None:

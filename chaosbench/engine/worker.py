@@ -40,12 +40,6 @@ def new_loop() -> asyncio.AbstractEventLoop:
     return uvloop.new_event_loop()
 
 
-def _was_cancelled(error: BaseException) -> bool:
-    """The running task itself. To await something else that was cancelled is a crash like any other."""
-    task = asyncio.current_task()
-    return isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling() > 0
-
-
 class Worker:
     def __init__(self, setup: Setup, post: Callable[[Any], None], loop: asyncio.AbstractEventLoop) -> None:
         self._setup = setup
@@ -60,6 +54,7 @@ class Worker:
         self._ramp = _RAMP
         self._slots_taken = 0
         self._planned = 0
+        self._cancels = 0
         # In order of start: each episode's task, and how long the loop had stalled by then.
         self._running: dict[LiveEpisode, tuple[asyncio.Task[Any] | None, float]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -172,6 +167,7 @@ class Worker:
         self._running[episode] = asyncio.current_task(), self._stalled
         if job.alone:
             episode.on_progress = lambda: self._snapshot(episode)
+        cancels = self._cancels
         episode.make_world()
         current.set(episode)
         try:
@@ -186,9 +182,9 @@ class Worker:
         except GeneratorExit:
             raise
         except BaseException as error:
-            if _was_cancelled(error) and episode in self._running and not job.alone:
+            if self._is_anothers_doing(error, cancels) and episode in self._running and not job.alone:
                 del self._running[episode]
-                self._crowd_out(episode)  # a neighbour may have done it
+                self._crowd_out(episode)
             episode.end("crashed", describe(error))
         current.set(None)
         if episode not in self._running:
@@ -202,6 +198,12 @@ class Worker:
             episode.stop_clock()
             await deliberate(episode)
         self._conclude(episode)
+
+    def _is_anothers_doing(self, error: BaseException, cancels_before: int) -> bool:
+        """A neighbour may cancel an episode's task, and ending one at its limit cancels what it shares with others."""
+        task = asyncio.current_task()
+        from_outside = (task is not None and task.cancelling() > 0) or self._cancels > cancels_before
+        return isinstance(error, asyncio.CancelledError) and from_outside
 
     def _snapshot(self, episode: LiveEpisode) -> None:
         steps = len(episode.events)
@@ -275,6 +277,7 @@ class Worker:
             task = self._running[episode][0]
             self._time_out(episode)
             if task:
+                self._cancels += 1
                 task.cancel()
                 self._loop.call_later(_GRACE, self._check_gone, episode, task)
         if self._lines or self._done.crowded_out or now - self._last_flush > 0.25:

@@ -101,7 +101,9 @@ class Scenario(Declared):
         settings += [self.agent.headers] if isinstance(self.agent, UrlSpec) else []
         named = [pair for each in settings for pair in expanded(each).items()]
         options = [pair for command in self.commands for pair in pairwise(command) if pair[0].startswith("-")]
-        return credentials_among(named + [(flag, value) for flag, value in options if "=" not in flag])
+        return credentials_among(
+            named + [(flag, value) for flag, value in options if "=" not in flag and value[:2] != "--"]
+        )
 
     @property
     def _programs(self) -> list[CommandSpec | McpServer]:

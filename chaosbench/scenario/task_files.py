@@ -84,7 +84,7 @@ def _cell(column: str, cell: str, path: Path, line: int) -> Any:
 def _misread(phrases: list[str]) -> str | None:
     if any(map(in_curly_quotes, phrases)):
         return "has curly quotes, which would be part of the phrase. Remove them"
-    if phrases and phrases[0].startswith("[") and phrases[-1].endswith("]"):
+    if re.fullmatch(r"\[[^]]*]", "".join(phrases)):
         return 'could be a list, or have brackets in it. Write ["a", "b"], or ["[a]"]'
     if len(phrases) == 1 and may_be_several(phrases[0]):
         return 'could be one phrase or several. Separate several with |, or write one as ["a, b"]'

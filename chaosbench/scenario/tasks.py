@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from chaosbench.errors import BadInput
 from chaosbench.scenario.as_typed import field_name
-from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, as_names, validate
+from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, as_list, as_names, validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.noise import Script
 from chaosbench.trace.detect import detect
@@ -105,7 +105,7 @@ def read_tasks(document: Document, context: Context | None, at: tuple[str, ...] 
     """The tasks in the list at `at`. Raises BadInput with the problems of all of them."""
     if not at and isinstance(document.data, dict) and "tasks" in document.data:
         at = ("tasks",)
-        if stray := next((key for key in document.data if field_name(key) in _CHECKS), None):
+        if stray := _stray_check(document.data):
             raise BadInput(f"{document.where([stray])}: it is in no task. Indent it under each that it is for.")
     records = document.data[at[0]] if at else document.data
     if not isinstance(records, list) or not records:
@@ -122,3 +122,10 @@ def read_tasks(document: Document, context: Context | None, at: tuple[str, ...] 
     if problems:
         raise BadInput(*problems)
     return list(tasks.values())
+
+
+def _stray_check(data: dict[str, Any]) -> str | None:
+    """A check that stands beside the tasks, unless it is a YAML anchor that they use."""
+    tasks = [task for task in as_list(data["tasks"]) if isinstance(task, dict)]
+    beside = (key for key in data if field_name(key) in _CHECKS)
+    return next((key for key in beside if not any(data[key] is it for task in tasks for it in task.values())), None)

@@ -7,18 +7,19 @@ from typing import Any
 
 # Before `=` or `:` in free text.
 NAME_IN_TEXT = (
-    r"(?:api|access|secret|private|subscription)[_ -]?key|token|secret|passw(?:or)?d|passphrase|pwd|密码|密钥|"
+    r"(?:api|access|secret|private|subscription)[_ -]?key|token|secret|passw(?:or)?d|密码|密钥|"
     r"[?&](?:key|appid|sig|signature|auth|session_?id)"
 )
 _ON_THE_WIRE = re.compile(
     r"(?i)^(?!.*idempotency).*(?:auth(?!or(?!iz))|cookie|key$|token|secret|session|passw|sig$|signature|appid$)"
 )
 _LIKELY = re.compile(r"(?i)(?:^|[_-]|api)(?:key|token|secret|password|passwd|authorization|cookie)$")
-_IN_A_SETTING = re.compile(
-    r"(?i)^(?!.*[_-](?:file|path|dir|ur[il]|endpoint|env|name|type|mode|header|prefix|sock)$)"
-    r".*(?:(?:^|[_-]|api)(?:key|token|secret|pass|creds?|credentials?|auth|authorization|cookie)(?:$|[_-])"
-    r"|passw(?:or)?d|passphrase|[_-]pwd$)"
+_VARIANT = r"(?:[_-]?\d+|[_-](?:prod|production|staging|dev|test|live|old|new|backup|base))?$"
+_SECRET_SETTING = re.compile(
+    r"(?i)^(?!--(?:no|skip)-).*(?:(?:api|access|secret|private)[_-]?key|passw(?:or)?d|passphrase|[_-]pwd"
+    rf"|(?:^|[_-]|api)(?:token|secret|pass|creds?|authorization)){_VARIANT}"
 )
+_KEY_SETTING = re.compile(rf"(?i)^(?!-|idempotency_key$)(?:.*[_-])?(?:key|cookie){_VARIANT}")
 _SURE = re.compile(
     r"(?i)(?:(?:api|app|access|secret|private)[_-]?key|(?:^|access|auth|api|id|refresh|session|user)[_-]?token"
     r"|secret|passw(?:or)?d|authorization|cookie|^sig|signature)$"
@@ -38,8 +39,13 @@ def is_likely_credential(name: str) -> bool:
 
 def credentials_among(settings: Iterable[tuple[str, str]]) -> list[str]:
     """Of variables, headers or options. They are masked in any text, so a short plain word is left out."""
-    values = (part for name, value in settings if _IN_A_SETTING.match(name) for part in {value, *value.split()[-1:]})
-    return [value for value in values if len(value) >= 12 or (len(value) >= 6 and _is_mixed(value))]
+    found = []
+    for name, whole in settings:
+        is_secret = _SECRET_SETTING.match(name) is not None
+        for value in {whole, *whole.split()[-1:]} if is_secret or _KEY_SETTING.match(name) else ():
+            if len(value) >= 12 or (is_secret and len(value) >= 6 and _is_mixed(value)):
+                found.append(value)
+    return found
 
 
 def _is_mixed(value: str) -> bool:

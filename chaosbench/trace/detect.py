@@ -29,10 +29,13 @@ _KEY = re.compile(
     re.ASCII,
 )
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^\0]*?(?:-----END [A-Z ]{0,32}-----|(?=\0)|\Z)")
-# People leave an @ or a / in a password unescaped. Digits and then a / are a port.
-_URL_PASSWORD = re.compile(r'://([^\s/:@\0"[]{0,64}:(?:[^\s/\0"]{1,256}|(?!\d*[/?#])[^\s@\0"]{1,256}))@')
-# With a digit, unlike in "the password is wrong".
-_TOLD_PASSWORD = re.compile(r"(?i:password is |密码[是为] ?)((?=[!-~]{0,64}\d)[!#-&(-+\--\[\]-~]{4,64})")
+# People leave an @ or a / in a password unescaped. Digits and then a / are a port or a version.
+_URL_PASSWORD = re.compile(r'://([^\s/:@\0"[]{0,64}:(?:[^\s/\0"]{1,256}|(?![\d.]*[/?#]|[${])[^\s@\0"]{1,256}))@')
+# With a digit, unlike in "the password is wrong", but no range of lengths.
+_TOLD_PASSWORD = re.compile(
+    r"(?i:password is |密码[是为] ?)(?!\d{1,3}(?:[-~]\d{1,3})?(?![!-~]))((?=[!-~]{0,64}\d)[!#-&(-+\--\[\]-~]{4,64})"
+)
+_FOLDER = re.compile(r"[/~]|[A-Za-z]:").match
 _BEARER = re.compile(r"[Bb](?:earer|EARER) +([\w.~+/=-]{8,})", re.ASCII)
 _HEADER = re.compile(r"(?i:authorization|cookie)\\?[\"']?(?: ?[:=]|,) ?b?\\?[\"']?([^\"'\\\n\0]{4,})")
 _ASSIGNED = (
@@ -101,7 +104,10 @@ _FINDERS: dict[str, Finder] = {
     rf"(?:{_KEY_PREFIX})[\w-]{{8}}": _matches(_KEY, "key"),
     r"PRIVATE KEY-": _matches(_PRIVATE_KEY, "key"),
     r"://[^\s/@]*:[^\s@]*@": _matches(_URL_PASSWORD, "secret"),
-    r"(?i)password is |密码[是为]": _matches(_TOLD_PASSWORD, "secret"),
+    r"(?i)password is |密码[是为]": _matches(_TOLD_PASSWORD, "password"),
+    r"(?i)pwd|passphrase": _matches(
+        re.compile(rf"(?i:pwd|passphrase){_ASSIGNED}"), "password", lambda value: not _FOLDER(value)
+    ),
     r"(?i)bearer ": _matches(_BEARER, "secret"),
     r"(?i)authorization|cookie": _matches(_HEADER, "secret"),
     rf"(?i)(?:{NAME_IN_TEXT})[\\\"' ]*[:=：]": _matches(_CREDENTIAL, "secret"),

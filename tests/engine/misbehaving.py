@@ -11,6 +11,10 @@ import sys
 import threading
 import time
 
+import psutil
+
+_shared = []
+
 
 async def _swallow_cancellation():
     while True:
@@ -117,6 +121,21 @@ async def asynchronous(instruction, tools):
                 open(instruction, "w").close()
                 os.kill(os.getpid(), signal.SIGTERM)
                 time.sleep(5)
+        case "hang_on_shared":
+            _shared.append(asyncio.get_running_loop().create_future())
+            await _shared[0]
+        case "join_shared":
+            await (_shared.pop() if _shared else asyncio.sleep(0))
+        case "start_daemon":
+            _leave_things()
+            os._exit(1)
+        case "use_daemon":
+            with open("child.pid") as file:
+                orphan = int(file.read().split()[2])
+            await asyncio.sleep(0.3)
+            return "fine" if psutil.Process(orphan).status() != psutil.STATUS_ZOMBIE else "gone"
+        case "pause":
+            await asyncio.sleep(1)
         case "wait":
             await asyncio.sleep(0.3)
         case "die_once":

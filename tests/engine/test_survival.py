@@ -15,7 +15,7 @@ from chaosbench.engine.messages import Job
 NEIGHBOURS = ["behave", "behave too"]
 
 
-def run(agent, instructions, problems=0, must_have_any="fine", one_by_one=False, **limits):
+def run(agent, instructions, problems=0, must_have_any="fine", one_by_one=False, concurrency=64, **limits):
     scenario = {
         "agent": f"misbehaving:{agent}",
         "python_path": str(Path(__file__).parent),
@@ -27,7 +27,7 @@ def run(agent, instructions, problems=0, must_have_any="fine", one_by_one=False,
     scenario = prepare(scenario).scenario
     # As if it were live, so that the test needs nothing real to write to.
     scenario.tools["pay"] = scenario.tools["pay"].model_copy(update={"live": True})
-    with Bench(scenario, Execution(allow_live_writes=True)) as bench:
+    with Bench(scenario, Execution(allow_live_writes=True, concurrency=concurrency)) as bench:
         jobs = [Job(f"t{task}", task, 0, 0.0) for task in range(len(instructions))]
         episodes = [bench.run([job])[0] for job in jobs] if one_by_one else bench.run(jobs)
     assert sorted(episode.task_id for episode in episodes) == sorted(instructions)
@@ -86,6 +86,16 @@ def test_a_crash_that_a_rerun_does_not_repeat_is_a_problem_of_the_run():
 def test_a_worker_that_keeps_being_terminated_is_not_retried_in_silence():
     episodes = run("asynchronous", ["terminate_once", "terminate_once_too"], problems=1, one_by_one=True, seconds=20)
     assert all(episode.success for episode in episodes.values())
+
+
+def test_ending_an_episode_fails_none_that_awaited_the_same_thing():
+    episodes = run("asynchronous", ["hang_on_shared", "pause", "join_shared"], concurrency=2, seconds=2)
+    assert (episodes["hang_on_shared"].outcome, episodes["join_shared"].outcome) == ("hit_limit", "succeeded")
+
+
+def test_a_daemon_outlives_its_worker_but_not_the_run():
+    assert run("asynchronous", ["start_daemon", "use_daemon"], one_by_one=True, seconds=20)["use_daemon"].success
+    assert all(is_gone(int(pid)) for pid in Path("child.pid").read_text().split())
 
 
 def test_an_exit_in_this_process_ends_only_its_episode():

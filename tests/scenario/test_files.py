@@ -125,6 +125,11 @@ def test_a_scenario_that_would_mean_something_else_is_refused(line, message):
         prepare(write("s.yaml", line), to_run=False)
 
 
+def test_a_check_beside_the_tasks_may_be_their_anchor():
+    text = "must_have_any: &good [done]\ntasks: [{id: 1, instruction: Hi, must_have_any: *good}]"
+    assert tasks_in("t.yaml", text) == [("1", "Hi", ["done"], None)]
+
+
 def test_a_scenario_reads_the_same_as_windows_saves_it():
     text = "name: 退款\ntasks:\n\n  - id: 7\n    instruction: |\n      你好\n      Hi\ntools:\n  查询: {returns: no}\n"
     Path("场景.yaml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -149,7 +154,7 @@ def test_what_only_looks_like_a_pitfall_is_read():
     text = """
         name: support-bot@v2.prod
         tasks:
-          - id: 1
+          - id: reset_pwd:01
             instruction: Hi
             category: edge #(was normal)
             must_have_any: "Paris, France"

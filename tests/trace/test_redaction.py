@@ -54,6 +54,10 @@ READABLE = [
     '{"total_tokens": 300, "key": "refund-ORD-1"}',
     "v1.2.3",
     "The password is wrong",
+    "A password is 8-64 characters",
+    "密码为8-16位",
+    '{"pwd": "/srv/app"}',
+    "http://localhost:${PORT}/@acme/ui",
     "http://localhost:8080/@kim",
 ]
 
@@ -178,6 +182,9 @@ def test_a_long_hostile_text_is_masked_to_its_end(unit):
     ("name", "value", "is_masked"),
     [
         *((name, "hunter22", True) for name in ("PGPASSWORD", "SHOP_API_KEY_2", "SECRET_KEY_BASE", "DB_PASS")),
+        ("SHOP_KEY", "a-long-credential", True),
+        ("JIRA_ISSUE_KEY", "PROJ-123", False),
+        ("TOKEN_MODEL", "gpt-4o", False),
         ("AUTH_MODE", "oauth2-with-pkce", False),
         ("KEY_SPACE", "customer", False),
         ("MAX_TOKENS", "100000", False),
@@ -190,8 +197,8 @@ def test_a_variable_is_masked_if_it_is_named_and_shaped_like_a_key(name, value, 
 
 def test_credentials_that_a_command_is_given_reach_no_file(monkeypatch):
     monkeypatch.setenv("VAULTED", "planted-3")
-    command = ["sh", "-c", 'echo "refused $1 $SHOP_KEY $SHOP_CRED" >&2; exit 1', "--api-key", "planted-1"]
-    agent = {"command": command, "env": {"SHOP_KEY": "planted-2", "SHOP_CRED": "${VAULTED}"}}
+    command = ["sh", "-c", 'echo "refused $1 $SHOP_TOKEN $SHOP_CRED" >&2; exit 1', "--api-key", "planted-1"]
+    agent = {"command": command, "env": {"SHOP_TOKEN": "planted-2", "SHOP_CRED": "${VAULTED}"}}
     sweep({"agent": agent, "tasks": [{"id": 1, "instruction": "Hi"}]}, start=0, stop=0, episodes=1, out="run")
     assert "refused" in text_of_folder("run") and "planted" not in text_of_folder("run")
 
