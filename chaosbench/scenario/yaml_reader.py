@@ -101,8 +101,9 @@ class YamlReader:
         return is_empty and not self._after(key).lstrip().startswith(":")
 
     def _after(self, event: Any) -> str:
-        """The rest of its last line."""
-        return "".join(self._source[event.end_mark.line : event.end_mark.line + 1])[event.end_mark.column :]
+        """What follows it on its line. Not all, since a whole file may be one line."""
+        line, column = event.end_mark.line, event.end_mark.column
+        return "".join(self._source[line : line + 1])[column : column + 200]
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
