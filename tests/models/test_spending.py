@@ -153,8 +153,8 @@ def test_the_openai_example_sweeps(model):
 
     model.script = script
     scenario = Path(ROOT, "examples", "openai_loop", "chaosbench.yaml")
-    done = cli("sweep", scenario, "--from", 1, "--to", 1, "--episodes", 4, "--out", "run", env=model.env)
+    done = cli("sweep", scenario, "--from", 1, "--to", 1, "--episodes", 8, "--out", "run", env=model.env)
     assert done.returncode == 0, done.stderr
     assert "Projected" in done.stderr
-    assert [episode["success"] for episode in episodes_of("run") if episode["ratio"] == 0] == [True] * 4
+    assert [episode["success"] for episode in episodes_of("run") if episode["ratio"] == 0] == [True] * 8
     assert all(episode["faults"] and episode["tokens"] == 30 for episode in episodes_of("run") if episode["ratio"])
