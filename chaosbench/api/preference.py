@@ -26,7 +26,7 @@ def prefer(old_run: str | Path, new_run: str | Path, source: str | Path | None, 
     if not chosen:
         raise BadInput(f"{old.path} and {new.path} share no episode. Run both with the same tasks, ratios and --seed.")
     before, after = ({e.trace_id: e for e in run.episodes() if e.trace_id in chosen} for run in (old, new))
-    judge = Judge(scenario.policy.judge, sorted(scenario.private_fields))
+    judge = Judge(scenario.policy.judge, sorted(scenario.private_fields), scenario.credentials)
     judge.meter = meter_for(scenario)
 
     async def ask_all() -> list[str | None]:

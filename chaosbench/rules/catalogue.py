@@ -65,7 +65,7 @@ def _policy_rules(policy: Policy, scenario: Scenario) -> Iterator[Rule]:
         from chaosbench.rules.judge import Judge
         from chaosbench.rules.judged import Asked, JudgedIntent, Scored
 
-        judge = Judge(policy.judge, sorted(scenario.private_fields))
+        judge = Judge(policy.judge, sorted(scenario.private_fields), scenario.credentials)
         if policy.judge.scores != "off":
             yield Scored(judge)
         if policy.judge.intent:

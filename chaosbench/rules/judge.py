@@ -49,10 +49,12 @@ def _tls() -> ssl.SSLContext:
 class Judge:
     """All that it sends is redacted, and stands in the prompt as JSON data. `known` names more values to mask."""
 
-    def __init__(self, spec: JudgeSpec | Mapping[str, Any], private_fields: Sequence[str] = ()) -> None:
+    def __init__(
+        self, spec: JudgeSpec | Mapping[str, Any], private_fields: Sequence[str] = (), credentials: Sequence[str] = ()
+    ) -> None:
         self.spec = JudgeSpec.model_validate(spec)
         self.meter: Meter | None = None
-        self._redactor = Redactor(private_fields)
+        self._redactor = Redactor(private_fields, credentials=credentials)
         self._cache = platformdirs.user_cache_path("chaosbench") / "judge"
         self._loops: WeakKeyDictionary[Any, tuple[asyncio.Semaphore, dict[str, asyncio.Task[Opinion]]]]
         self._loops = WeakKeyDictionary()

@@ -168,6 +168,13 @@ def test_two_people_lose_none_of_each_others_decisions(server):
     assert Path("run/review.json").read_text() == "{broken"
 
 
+def test_the_judge_is_not_sent_a_commands_credentials(server):
+    sent = []
+    server.script = lambda asked: sent.append(asked.user) or graded(score=5)
+    play({"command": ["echo", "--api-key", "planted-1"]}, policy=policy(judge_at(server)))
+    assert "--api-key" in sent[0] and "planted" not in "".join(sent)
+
+
 def test_prefer_compares_two_runs(server):
     judged_run(server, "old", calling(answer="bad"))
     judged_run(server, "new", calling(answer="good"))

@@ -214,3 +214,10 @@ def test_a_message_about_a_file_masks_what_it_quotes():
         with pytest.raises(BadInput) as bad:
             read()
         assert not re.search("Ab3dEf|1381234|kim@", str(bad.value))
+
+
+def test_the_plan_shows_a_command_without_its_credentials():
+    agent = {"command": ["echo", "--api-key", "planted-1"]}
+    write("chaosbench.yaml", {"agent": agent, "tasks": [{"id": 1, "instruction": "Hi"}]})
+    shown = cli("check", "--no-run").stdout
+    assert "--api-key" in shown and "planted" not in shown

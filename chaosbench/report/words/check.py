@@ -43,7 +43,7 @@ def plan_table(plan: Plan, say: Wording) -> Table:
     if unchecked := sum(not task.is_checked for task in scenario.tasks):
         remark = say(f"{unchecked:,}, so their success is not measured", f"{unchecked:,} 个，其成功率无法测量")
         rows.insert(2, [say("with no check", "没有检查项"), remark])
-    return _masked(Table(say(f"Plan for {scenario.name}", f"{scenario.name} 的计划"), ["", ""], rows))
+    return _masked(Table(say(f"Plan for {scenario.name}", f"{scenario.name} 的计划"), ["", ""], rows), scenario)
 
 
 def category_counts(counts: Mapping[Category, int], say: Wording) -> str:
@@ -63,7 +63,9 @@ def tools_table(plan: Plan, episode: Episode | None, say: Wording) -> Table:
         reached = say(f"yes, {calls[name]}×", f"是，{calls[name]} 次") if calls[name] else say("no", "否")
         rows.append([name, _answerer(tool, say), where, *([reached] if episode else [])])
     header = say.columns("tool|answered by|intercepted at", "工具|应答方式|拦截位置")
-    return _masked(Table(say("Tools", "工具"), [*header, *([say("reached", "已调用")] if episode else [])], rows))
+    return _masked(
+        Table(say("Tools", "工具"), [*header, *([say("reached", "已调用")] if episode else [])], rows), scenario
+    )
 
 
 def verdict(rehearsal: Rehearsal, say: Wording) -> str:
@@ -108,6 +110,6 @@ def _answerer(tool: Tool | None, say: Wording) -> str:
     return say("mocked by a fixed value", "模拟：固定值") if tool.has_literal else say("a recording", "录制回放")
 
 
-def _masked(table: Table) -> Table:
-    redactor = Redactor()
+def _masked(table: Table, scenario: Scenario) -> Table:
+    redactor = Redactor(credentials=scenario.credentials)
     return Table(table.title, table.header, [[redactor.text(cell) for cell in row] for row in table.rows])

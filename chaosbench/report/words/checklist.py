@@ -33,6 +33,7 @@ _DATA = {
     "ip": "IP 地址",
     "key": "密钥",
     "secret": "凭据",
+    "password": "密码",
 }
 SENTENCES: Sentences[Shown] = {
     **cast(Sentences[Shown], audit.SENTENCES),
