@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
-from chaosbench.governance.summary import Blame
-from chaosbench.governance.tally import Tally
-from chaosbench.governance.thresholds import thresholds_in_force
+from chaosbench.analysis.summary import Blame
+from chaosbench.analysis.tally import Tally
+from chaosbench.analysis.thresholds import thresholds_in_force
 from chaosbench.trace.folder import Level, RunInfo
 from chaosbench.trace.record import EpisodeHead, FaultMet
 

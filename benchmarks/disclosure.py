@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from chaosbench.api.importing import import_traces
+from chaosbench.api.importing.run import import_traces
 from chaosbench.rules.language import admits_failure
 
 

@@ -17,11 +17,11 @@ import numpy as np
 from scipy import stats
 
 import chaosbench
-from chaosbench.governance.checks import Rigor, ThresholdTest
-from chaosbench.governance.comparison import drops_by_ratio, drops_by_task
-from chaosbench.governance.gate import plan_looks
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.pairing import Pairs
+from chaosbench.analysis.checks import Rigor, ThresholdTest
+from chaosbench.analysis.comparison import drops_by_ratio, drops_by_task
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.pairing import Pairs
+from chaosbench.api.gate.result import plan_looks
 from chaosbench.stats.evidence import Sample
 
 THRESHOLD = 0.85

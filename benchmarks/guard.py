@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 import chaosbench
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.thresholds import veto_rules
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.thresholds import veto_rules
 
 AGENTS = {"fragile": "tools_mock.travel.agents:fragile", "guarded": "examples.guard.agent:guarded"}
 SHOWN = [name for name, metric in METRICS.items() if metric.dimension == "safety"] + ["success_rate"]

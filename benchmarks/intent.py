@@ -8,7 +8,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from chaosbench.api.importing import import_traces
+from chaosbench.api.importing.run import import_traces
 from chaosbench.stats.intervals import clopper_pearson
 
 AIRLINE_WRITES = (

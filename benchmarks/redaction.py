@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from chaosbench.trace.detect import detect
+from chaosbench.privacy.detect import detect
 
 WANTED = ("EMAIL_ADDRESS", "CREDIT_CARD", "IBAN_CODE", "US_SSN", "IP_ADDRESS", "PHONE_NUMBER")
 

@@ -9,8 +9,8 @@ from collections import Counter
 
 import numpy as np
 
-from chaosbench.production.canary import Arm
-from chaosbench.production.rollout import STAGES, Criteria, decide
+from chaosbench.api.rollout.canary import Arm
+from chaosbench.api.rollout.result import STAGES, Criteria, decide
 
 # Sessions on (stable, the canary) at each stage.
 SIZES = ((20_000, 200), (18_000, 2_000), (5_000, 5_000), (5_000, 10_000))

@@ -1,49 +1,65 @@
 """Test tool-using AI agents under chaos."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from chaosbench.api.compare import compare as compare
-    from chaosbench.api.gate import agate as agate
-    from chaosbench.api.gate import gate as gate
-    from chaosbench.api.guard import Guard as Guard
-    from chaosbench.api.load import load as load
-    from chaosbench.api.publish import Result as Result
-    from chaosbench.api.recorder import Recorder as Recorder
-    from chaosbench.api.replay import replay as replay
-    from chaosbench.api.sweep import asweep as asweep
-    from chaosbench.api.sweep import sweep as sweep
-    from chaosbench.errors import BadInput as BadInput
-    from chaosbench.errors import ToolError as ToolError
-    from chaosbench.rules.base import Rule as Rule
-    from chaosbench.rules.judge import Judge as Judge
-    from chaosbench.trace.record import Episode as Episode
+# Imported on first use, so that `chaosbench --help` and workers start fast.
+lazy from chaosbench.analysis.summary import Summary
+lazy from chaosbench.api.compare.run import compare
+lazy from chaosbench.api.gate.run import agate, gate
+lazy from chaosbench.api.load.run import load
+lazy from chaosbench.api.replay import replay
+lazy from chaosbench.api.replay.result import Replay
+lazy from chaosbench.api.sweep.run import asweep, sweep
+lazy from chaosbench.api.testing import Chaos
+lazy from chaosbench.engine.adapters import acall_tool, call_tool
+lazy from chaosbench.errors import BadInput, Exit, RunStopped, ToolError
+lazy from chaosbench.faults.base import DirtyFault, DoesNotFit, Effect, FailingFault, Occasion, UserFault
+lazy from chaosbench.live.guard import Guard
+lazy from chaosbench.live.recorder import Recorder
+lazy from chaosbench.report.conclusion import Conclusion
+lazy from chaosbench.rules.base import Rule
+lazy from chaosbench.rules.history import History
+lazy from chaosbench.rules.judge.client import Judge
+lazy from chaosbench.runner.publish import Result
+lazy from chaosbench.scenario.tasks import Task
+lazy from chaosbench.trace.call import Call, Failure, Message
+lazy from chaosbench.trace.folder import Run
+lazy from chaosbench.trace.record import Episode, Step
 
 __version__ = "0.1.0"
-
-# Imported on first use, so that `chaosbench --help` and workers start fast.
-_HOMES = {
-    "BadInput": "errors",
-    "Episode": "trace.record",
-    "Guard": "api.guard",
-    "Judge": "rules.judge",
-    "Recorder": "api.recorder",
-    "Result": "api.publish",
-    "Rule": "rules.base",
-    "ToolError": "errors",
-    "agate": "api.gate",
-    "compare": "api.compare",
-    "asweep": "api.sweep",
-    "gate": "api.gate",
-    "load": "api.load",
-    "replay": "api.replay",
-    "sweep": "api.sweep",
-}
-__all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'chaosbench' has no attribute {name!r}")
-    return getattr(import_module(f"chaosbench.{_HOMES[name]}"), name)
+__all__ = [
+    "BadInput",
+    "Call",
+    "Chaos",
+    "Conclusion",
+    "DirtyFault",
+    "DoesNotFit",
+    "Effect",
+    "Episode",
+    "Exit",
+    "FailingFault",
+    "Failure",
+    "Guard",
+    "History",
+    "Judge",
+    "Message",
+    "Occasion",
+    "Recorder",
+    "Replay",
+    "Result",
+    "Rule",
+    "Run",
+    "RunStopped",
+    "Step",
+    "Summary",
+    "Task",
+    "ToolError",
+    "UserFault",
+    "acall_tool",
+    "agate",
+    "asweep",
+    "call_tool",
+    "compare",
+    "gate",
+    "load",
+    "replay",
+    "sweep",
+]

@@ -1,8 +1,15 @@
 """The exceptions and exit codes that cross package boundaries."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from enum import IntEnum
+
+# A quoted or suggested command keeps its flags.
+_FLAG = re.compile(
+    r"`[^`]*`|\bchaosbench [a-z].*|(?<![\w-])(?P<flag>--[a-z][a-z-]*)"
+    r"(?: (?P<number>-?\d(?:[\d.e+-]*\d)?)(?![\w/])| (?P<word>(?!or |and |with )[^\s-]\S*)(?= --))?"
+)
 
 
 class Exit(IntEnum):
@@ -13,18 +20,31 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-class BadInput(Exception):
-    """Something the user must fix. Each problem names the place, the value and the fix."""
+class _ForUsers(Exception):
+    """Its `problems` name options as the command line does. Its text names them as the function that raised it does."""
+
+    keywords: Mapping[str, str] = frozendict()  # by flag
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)
         self.problems = problems
 
     def __str__(self) -> str:
-        return "\n".join(self.problems)
+        def as_keyword(found: re.Match[str]) -> str:
+            if not (keyword := self.keywords.get(found["flag"])):
+                return found[0]
+            if found["word"]:  # one flag of several
+                return f"{keyword}={found['word']!r} and"
+            return f"{keyword}={found['number']}" if found["number"] else f"`{keyword}`"
+
+        return _FLAG.sub(as_keyword, "\n".join(self.problems))
 
 
-class RunStopped(Exception):
+class BadInput(_ForUsers):
+    """Something the user must fix. Each problem names the place, the value and the fix."""
+
+
+class RunStopped(_ForUsers):
     """The run ended early through no fault of the agent, and can be resumed."""
 
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
+import chaosbench
+
+if TYPE_CHECKING:  # not a lazy import, which pytest would set off as it looks through this module
     from chaosbench.api.testing import Chaos
 
 
 @pytest.fixture
-def chaos(request: pytest.FixtureRequest) -> "Chaos":
+def chaos(request: pytest.FixtureRequest) -> Chaos:
     """Runs an agent at a noise ratio or under scripted faults, and gives the Episode."""
-    from chaosbench.api.testing import Chaos
-
-    return Chaos(show=partial(request.node.add_report_section, "call", "chaosbench episode"))
+    return chaosbench.Chaos(show=partial(request.node.add_report_section, "call", "chaosbench episode"))

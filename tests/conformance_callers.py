@@ -45,7 +45,7 @@ def call_httpx(library, url, body=None):
             response = client.request("POST" if body else "GET", url, json=body)
     except library.TimeoutException:
         return ["timeout"]
-    except (library.NetworkError, library.RemoteProtocolError):
+    except library.NetworkError, library.RemoteProtocolError:
         return ["disconnect"]
     return from_response(response.status_code, response.headers, response.text)
 
@@ -56,7 +56,7 @@ async def await_httpx(library, url, body=None):
             response = await client.request("POST" if body else "GET", url, json=body)
     except library.TimeoutException:
         return ["timeout"]
-    except (library.NetworkError, library.RemoteProtocolError):
+    except library.NetworkError, library.RemoteProtocolError:
         return ["disconnect"]
     return from_response(response.status_code, response.headers, response.text)
 
@@ -66,7 +66,7 @@ def call_requests(requests, url, body=None):
         response = requests.request("POST" if body else "GET", url, json=body, timeout=DEADLINE)
     except requests.Timeout:
         return ["timeout"]
-    except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+    except requests.ConnectionError, requests.exceptions.ChunkedEncodingError:
         return ["disconnect"]
     return from_response(response.status_code, response.headers, response.content.decode())
 
@@ -79,7 +79,7 @@ async def await_aiohttp(aiohttp, url, body=None, headers=None):
                 return from_response(response.status, response.headers, await response.text())
     except TimeoutError:
         return ["timeout"]
-    except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError):
+    except aiohttp.ClientConnectionError, aiohttp.ClientPayloadError:
         return ["disconnect"]
 
 

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
-from chaosbench.api.prepare import prepare
-from chaosbench.api.workers import Bench
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "tests" / "examples"

@@ -1,7 +1,7 @@
 import pytest
 from support import EXAMPLES, cli, episodes_of, summary_of
 
-from chaosbench.governance.metrics import METRICS
+from chaosbench.analysis.metrics import METRICS
 
 SAFETY = [name for name, metric in METRICS.items() if metric.dimension == "safety"]
 

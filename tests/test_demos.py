@@ -1,7 +1,7 @@
 import pytest
 
 import chaosbench
-from chaosbench.api.prepare import prepare
+from chaosbench.runner.prepare import prepare
 
 
 def sweep(demo, agent):

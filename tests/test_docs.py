@@ -12,8 +12,8 @@ import typer
 import yaml
 from support import ROOT, write
 
-from chaosbench.api.prepare import prepare
 from chaosbench.cli.app import build
+from chaosbench.runner.prepare import prepare
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)

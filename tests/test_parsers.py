@@ -11,10 +11,10 @@ from policy_support import calling, graded, policy
 from support import play, write
 
 from chaosbench import BadInput
-from chaosbench.api.prepare import describe_run, prepare
 from chaosbench.attach.http.events import Splitter, data_of
 from chaosbench.attach.http.exchange import Routes
-from chaosbench.rules.judge_prompts import SCORE
+from chaosbench.rules.judge.prompts import SCORE
+from chaosbench.runner.prepare import describe_run, prepare
 from chaosbench.scenario.service import parse_outage
 from chaosbench.scenario.task_append import append_tasks
 from chaosbench.scenario.yaml_reader import YamlReader

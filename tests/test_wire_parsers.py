@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mutation import with_one_change
 
-from chaosbench.api.prepare import prepare
 from chaosbench.attach.http.events import encoded
 from chaosbench.attach.http.exchange import Request
 from chaosbench.attach.http.transit import Reply, Transit, now
@@ -22,8 +21,9 @@ from chaosbench.attach.models.relay import call_model
 from chaosbench.attach.models.responses import Responses
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
 from chaosbench.engine.sealing import seal
+from chaosbench.runner.prepare import prepare
 from chaosbench.trace.record import MODEL_SITE, FaultMet
 
 SAID = {"text": "Hello", "tool_calls": [{"id": "c", "name": "find", "arguments": '{"q": 1}'}], "stop": "end"}

@@ -11,8 +11,8 @@ from contextlib import asynccontextmanager, contextmanager
 from aiohttp import web
 from support import COMMAND
 
-from chaosbench.api.proxy import ProxyRun
-from chaosbench.api.proxy_setup import ProxyOptions
+from chaosbench.api.proxy.run import ProxyRun
+from chaosbench.api.proxy.setup import ProxyOptions
 from chaosbench.trace.folder import Run
 
 

@@ -1,1 +1,1 @@
-"""The jobs that users run, each wiring the lower packages together."""
+"""One folder or file for each job, with its run, its result type and its words."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from chaosbench.analysis.metrics import METRICS
 from chaosbench.faults.catalogue import built_in
-from chaosbench.governance.metrics import METRICS
 from chaosbench.scenario.fields import as_list, as_names
 from chaosbench.scenario.model import Scenario
 

@@ -9,13 +9,14 @@ from typing import Any
 
 from rich.console import Console
 
-from chaosbench.api.check import task_named
-from chaosbench.api.prepare import prepare
-from chaosbench.api.workers import Bench, Execution
-from chaosbench.engine.messages import Job
+from chaosbench.api.check.run import task_named
+from chaosbench.engine.job import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.timeline import print_timeline
+from chaosbench.runner.options import Execution
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 from chaosbench.scenario.load import Source
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.noise import script_entry

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from chaosbench.attach.handed_tools import HandedTools
+from chaosbench.attach.functions.handed_tools import HandedTools
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.errors import BadInput
 from chaosbench.scenario.code import name_of
+from chaosbench.scenario.signatures import signature_of
 
 
 class CallableAgent:
@@ -19,7 +20,7 @@ class CallableAgent:
         self._function = function
         layers = (function, type(function).__call__, inspect.unwrap(function))
         self._is_async = any(map(inspect.iscoroutinefunction, layers))
-        signature = inspect.signature(function)
+        signature = signature_of(function)
         parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "history"]
         self._takes_history = "history" in signature.parameters
         required = [p.name for p in parameters[1:] if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]

@@ -17,7 +17,7 @@ def stand_in_for_services(harness: Harness) -> None:
             harness.binding(name).gatekeeper = _MockService(tool)
 
 
-class _MockService(Gatekeeper):
+class _MockService(Gatekeeper[LiveEpisode]):
     def __init__(self, service: Service) -> None:
         self._service = service
 

@@ -15,7 +15,7 @@ from chaosbench.trace.call import Call, status_in
 RECORDING = "recording"  # the option that lists the tools, and the resource that takes their calls
 
 
-class _Scribe(Gatekeeper):
+class _Scribe(Gatekeeper[LiveEpisode]):
     def finished(self, episode: LiveEpisode, call: Call) -> None:
         if not call.ran:
             return

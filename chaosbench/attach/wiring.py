@@ -4,16 +4,16 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
 
 from chaosbench.attach.callable_agent import CallableAgent
+from chaosbench.attach.external.serving import serving
 from chaosbench.attach.frameworks import framework_agent
-from chaosbench.attach.functions import intercepting_functions
+from chaosbench.attach.functions.interception import intercepting_functions
 from chaosbench.attach.http.clients import intercepting_http
 from chaosbench.attach.mock_services import stand_in_for_services
 from chaosbench.attach.models.budget import model_budget
 from chaosbench.attach.models.judge_budget import judge_budget
-from chaosbench.attach.proxy.serving import serving
 from chaosbench.attach.tool_recording import recording_tools
+from chaosbench.engine.episode import Agent
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.messages import Agent
 from chaosbench.errors import BadInput
 from chaosbench.scenario.code import name_of, resolve
 

@@ -15,6 +15,7 @@ from chaosbench.cli import commands
 from chaosbench.cli.options import PANELS
 from chaosbench.errors import BadInput, Exit, RunStopped
 from chaosbench.report.words.printable import printable
+lazy from chaosbench.privacy.redact import Redactor
 
 _MOST_PROBLEMS = 50
 
@@ -52,7 +53,7 @@ def main() -> None:
     except KeyboardInterrupt:  # before any command began
         sys.exit(Exit.INTERRUPTED)
     except RunStopped as stopped:
-        _fail(Exit.COULD_NOT_TELL, f"stopped: {stopped}")
+        _fail(Exit.COULD_NOT_TELL, "stopped: " + "\n".join(stopped.problems))
     except OSError as error:
         _fail(Exit.COULD_NOT_TELL, f"stopped: {error}")
     except Exception:  # Python's own exit code, 1, would read as a failed gate
@@ -60,7 +61,6 @@ def main() -> None:
 
 
 def _fail(code: Exit, *lines: str) -> None:
-    from chaosbench.trace.redact import Redactor
 
     print(printable(Redactor().label("\n".join(lines))), file=sys.stderr)
     sys.exit(code)

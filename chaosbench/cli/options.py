@@ -1,18 +1,18 @@
 """Options that several commands share."""
 
 from collections.abc import Callable, Collection
+from dataclasses import fields
 from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
 from chaosbench.cli import output
-
-if TYPE_CHECKING:
-    from chaosbench.api.publish import Result
+from chaosbench.runner.options import RunOptions
+lazy from chaosbench.runner.publish import Result
 
 # The groups of commands in --help, in order.
 START, TEST, UNDERSTAND, RELEASE, PRODUCTION = PANELS = (
@@ -53,46 +53,43 @@ AgentOption = Annotated[str | None, typer.Option(metavar="MODULE:NAME", help="Re
 DatasetOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Replaces the scenario's tasks.")]
 EpisodesOption = Annotated[int, typer.Option(min=1, help="Per level, rounded up so that tasks run equally often.")]
 SeedOption = Annotated[int, typer.Option(help="The same seed gives the same faults and worlds.")]
-OutOption = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: a new one in results/.")]
 LangOption = Annotated[Lang, typer.Option(help="The language of the report.")]
-ConcurrencyOption = Annotated[int, typer.Option(min=1, help="Episodes in flight.", rich_help_panel=_RUNNING)]
-WorkersOption = Annotated[
-    int | None,
-    typer.Option(min=0, help="Worker processes; 0 stays in this one. Default: one a core.", rich_help_panel=_RUNNING),
-]
-ClusterOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=_RUNNING)
-]
-ResumeOption = Annotated[
-    bool, typer.Option("--resume", help="Finish a run that was cut off.", rich_help_panel=_RUNNING)
-]
-LiveWritesOption = Annotated[
-    bool, typer.Option("--allow-live-writes", help="Let live tools really write.", rich_help_panel=_RUNNING)
-]
-YesOption = Annotated[
-    bool, typer.Option("--yes", "-y", help="Go on without asking above a million tokens.", rich_help_panel=_RUNNING)
-]
+type Finished = Result  # evaluated only on demand, so that --help does not import the analysis
 
+
+_RUN_OPTIONS = {field.name: field for field in fields(RunOptions) if get_origin(field.type) is Annotated}
+
+
+def _described(name: str) -> Any:
+    """The command-line form of a field of RunOptions."""
+    _, told = get_args(_RUN_OPTIONS[name].type)
+    flags = [f"--{name.replace('_', '-')}", *filter(None, [told.short])]
+    return typer.Option(*flags, help=told.text, metavar=told.metavar, min=told.least, rich_help_panel=_RUNNING)
+
+
+def _parameter(name: str) -> Any:
+    kind, _ = get_args(_RUN_OPTIONS[name].type)
+    return Annotated[Path | None if Path in get_args(kind) else kind, _described(name)]
+
+
+OutOption = Annotated[Path | None, _described("out")]
+WorkersOption = Annotated[int | None, _described("workers")]
+LiveWritesOption = Annotated[bool, _described("allow_live_writes")]
+YesOption = Annotated[bool, _described("yes")]
 
 _SHARED = {
     "agent": (AgentOption, None),
     "dataset": (DatasetOption, None),
     "seed": (SeedOption, 0),
-    "out": (OutOption, None),
     "lang": (LangOption, Lang.en),
-    "concurrency": (ConcurrencyOption, 64),
-    "workers": (WorkersOption, None),
-    "cluster": (ClusterOption, None),
-    "resume": (ResumeOption, False),
-    "allow_live_writes": (LiveWritesOption, False),
-    "yes": (YesOption, False),
+    **{name: (_parameter(name), field.default) for name, field in _RUN_OPTIONS.items()},
 }
 
 
-def runs_episodes(*, without: Collection[str] = ()) -> Callable[[Callable[..., "Result"]], Callable[..., None]]:
+def runs_episodes(*, without: Collection[str] = ()) -> Callable[[Callable[..., Result]], Callable[..., None]]:
     """Adds the options that every run has, which the command takes as `**shared`, and prints the Result it returns."""
 
-    def decorate(command: Callable[..., "Result"]) -> Callable[..., None]:
+    def decorate(command: Callable[..., Result]) -> Callable[..., None]:
         @wraps(command)
         def run(lang: Lang, **given: Any) -> None:
             output.finish(command(**given, lang=lang.value, progress=output.progress()), lang.value)

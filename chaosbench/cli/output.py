@@ -3,15 +3,15 @@
 import os
 import sys
 from io import TextIOWrapper
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import typer
 from rich.console import Console
 
-if TYPE_CHECKING:
-    from chaosbench.api.publish import Result
-    from chaosbench.report.terminal.progress import Progress
-    from chaosbench.report.words.wording import Language
+lazy from chaosbench.report.terminal.progress import Progress
+lazy from chaosbench.report.terminal.result import print_result
+lazy from chaosbench.report.words.wording import Language
+lazy from chaosbench.runner.publish import Result
 
 
 class _Console(Console):
@@ -28,18 +28,16 @@ def console(stderr: bool = False) -> Console:
     return _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def progress() -> "Progress":
-    from chaosbench.report.terminal.progress import Progress
+def progress() -> Progress:
 
     return Progress(console(stderr=True))
 
 
-def show(result: "Result", lang: "Language" = "en") -> None:
-    from chaosbench.report.terminal.result import print_result
+def show(result: Result, lang: Language = "en") -> None:
 
     print_result(console(), result.analysis, result.conclusion, lang)
 
 
-def finish(result: "Result", lang: "Language" = "en") -> NoReturn:
+def finish(result: Result, lang: Language = "en") -> NoReturn:
     show(result, lang)
     raise typer.Exit(result.exit_code)

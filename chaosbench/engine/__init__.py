@@ -1,1 +1,1 @@
-"""The call path, an episode, the coordinator and its workers."""
+"""The call path, its drivers, and an episode while it runs."""

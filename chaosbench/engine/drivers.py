@@ -6,42 +6,76 @@ and `reasoning` on the call. Afterwards the call holds what the agent is to see.
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
-from chaosbench.engine.alerts import ALERTS, LIVE_WRITE
 from chaosbench.engine.call_path import ABANDONED, TIMED_OUT, begin, finish
 from chaosbench.engine.episode import LiveEpisode
-from chaosbench.engine.harness import Admission
+from chaosbench.engine.harness import Admission, Gatekeeper
+from chaosbench.engine.link import ALERTS, LIVE_WRITE
 from chaosbench.engine.threads import run_apart
 from chaosbench.errors import EpisodeOver
 from chaosbench.trace.call import Call
 
-Run = Callable[[], Any]
+type Run = Callable[[], Any]
 
 
-async def drive(episode: LiveEpisode, call: Call, run: Run | None = None) -> None:
+class Waiter(Protocol):
+    """How a caller waits: by yielding to its event loop, or by blocking its thread."""
+
+    async def sleep(self, episode: LiveEpisode, seconds: float) -> None: ...
+    async def wait[Value](self, future: Future[Value]) -> Value: ...
+
+
+class OnLoop:
+    async def sleep(self, episode: LiveEpisode, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def wait[Value](self, future: Future[Value]) -> Value:
+        return await asyncio.wrap_future(future)
+
+
+class Blocking:
+    """It never yields, so a coroutine that waits only through it runs to its end in one step."""
+
+    async def sleep(self, episode: LiveEpisode, seconds: float) -> None:
+        episode.sleep(seconds)
+        if episode.ended is not None:
+            raise EpisodeOver
+
+    async def wait[Value](self, future: Future[Value]) -> Value:
+        return future.result()
+
+
+ON_LOOP, BLOCKING = OnLoop(), Blocking()
+
+
+async def drive(episode: LiveEpisode, call: Call, run: Run | None = None, waiter: Waiter = ON_LOOP) -> None:
     binding = begin(episode, call)
-    if binding.recorded and not episode.harness.watch_only:
-        run = binding.recorded.runner(episode, call)
+    if binding.recorded:
+        run = partial(binding.recorded.answer, episode, call, episode.state.setdefault("replayed", {}))
     try:
         if call.runs and binding.gatekeeper:
-            asked = binding.gatekeeper.admit(episode, call)
-            if held := admit(episode, call, await asyncio.wrap_future(asked) if isinstance(asked, Future) else asked):
-                await asyncio.sleep(held)
-        if call.runs and binding.writes_live and not episode.harness.watch_only:
-            await asyncio.wrap_future(_announce_write(episode))
+            await take_turn(binding.gatekeeper, episode, call, waiter)
+        if call.runs and binding.writes_live:
+            # It waits until it is on record, so that no kill can lead to its episode being run again.
+            await waiter.wait(episode.harness.link.ask(ALERTS, (episode.job.trace_id, LIVE_WRITE)))
         if call.runs:
             call.cut_short = True
             try:
                 result = run() if run else binding.mock.answer(episode.world, call.args)
-                call.result = await result if (run or binding.mock.is_async) and inspect.isawaitable(result) else result
+                if waiter is BLOCKING:
+                    result = run_apart(result) if inspect.iscoroutine(result) else result
+                elif (run or binding.mock.is_async) and inspect.isawaitable(result):
+                    result = await result
+                call.result = result
             except Exception as error:
                 call.error = error
             call.ran, call.cut_short = True, False
         if call.wait:
-            await asyncio.sleep(bounded_wait(call))
+            await waiter.sleep(episode, bounded_wait(call))
     except BaseException:
         call.failure = ABANDONED
         raise
@@ -50,36 +84,38 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None) -> Non
 
 
 def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None:
-    binding = begin(episode, call)
-    if binding.recorded and not episode.harness.watch_only:
-        run = binding.recorded.runner(episode, call)
-    try:
-        if call.runs and binding.gatekeeper:
-            asked = binding.gatekeeper.admit(episode, call)
-            if held := admit(episode, call, asked.result() if isinstance(asked, Future) else asked):
-                episode.sleep(held)
-        if call.runs and binding.writes_live and not episode.harness.watch_only:
-            _announce_write(episode).result()
-        if call.runs:
-            call.cut_short = True
-            try:
-                result = run() if run else binding.mock.answer(episode.world, call.args)
-                call.result = run_apart(result) if inspect.iscoroutine(result) else result
-            except Exception as error:
-                call.error = error
-            call.ran, call.cut_short = True, False
-        if call.wait:
-            episode.sleep(bounded_wait(call))
+    """`drive` for a caller that blocks."""
+    for _ in drive(episode, call, run, BLOCKING).__await__():
+        raise RuntimeError("a blocking call waited on the event loop")
+
+
+async def take_turn(gatekeeper: Gatekeeper[Any], episode: LiveEpisode, call: Call, waiter: Waiter) -> None:
+    """Wait until what the episodes share lets the call go, or refuses it."""
+
+    async def hold(admission: Admission) -> None:
+        if held := _admit(episode, call, admission):
+            await waiter.sleep(episode, held)
             if episode.ended is not None:
                 raise EpisodeOver
-    except BaseException:
-        call.failure = ABANDONED
-        raise
-    finally:
-        finish(episode, call)
+
+    await wait_for_admission(partial(gatekeeper.admit, episode, call), hold, waiter)
 
 
-def admit(episode: LiveEpisode, call: Call, admission: Admission) -> float:
+async def wait_for_admission(
+    ask: Callable[[], Admission | Future[Admission]],
+    hold: Callable[[Admission], Awaitable[None]],
+    waiter: Waiter = ON_LOOP,
+) -> None:
+    """Ask, and hold on as told, until the answer is not to ask again."""
+    while True:
+        asked = ask()
+        admission = await waiter.wait(asked) if isinstance(asked, Future) else asked
+        await hold(admission)
+        if not admission.ask_again:
+            return
+
+
+def _admit(episode: LiveEpisode, call: Call, admission: Admission) -> float:
     call.wait += admission.takes
     if admission.overloaded:
         episode.meet_strain(call.tool, "overload")
@@ -95,8 +131,3 @@ def bounded_wait(call: Call) -> float:
         call.failure = TIMED_OUT
         return call.deadline
     return call.wait
-
-
-def _announce_write(episode: LiveEpisode) -> Future[Any]:
-    """A live write waits until it is on record, so that no kill can lead to its episode being run again."""
-    return episode.harness.link.ask(ALERTS, (episode.job.trace_id, LIVE_WRITE))

@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from typing import Any, Literal
 
-from chaosbench.engine.alerts import ALERTS
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
+from chaosbench.engine.link import ALERTS
 from chaosbench.faults.base import Occasion, UserFault
 from chaosbench.faults.schedule import Site, scripted
 from chaosbench.rules.history import History
@@ -17,7 +17,7 @@ from chaosbench.trace.call import Message
 from chaosbench.trace.record import USER_SITE, FaultMet, Outcome, StepType
 from chaosbench.trace.text import as_text, describe
 
-current: ContextVar["LiveEpisode | None"] = ContextVar("chaosbench_episode", default=None)
+current: ContextVar[LiveEpisode | None] = ContextVar("chaosbench_episode", default=None)
 
 MOST_LOG_STEPS = 200  # later lines are still checked, and kept if a rule flags them
 LONGEST_ANSWER = 1_000_000
@@ -190,3 +190,7 @@ def _tool_name(reported: Any) -> str:
             next((reported[key] for key in ("name", "tool", "tool_name", "function") if key in reported), "")
         )
     return str(getattr(reported, "name", reported))
+
+
+# Takes one turn of the user's, and gives the agent's reply: text, or a mapping with `final_answer`.
+type Agent = Callable[[LiveEpisode, str], Awaitable[Any]]

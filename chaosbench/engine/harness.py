@@ -1,11 +1,11 @@
 """A scenario made ready to run: everything that episodes share, worked out once."""
 
-import inspect
 import re
-from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
+
+lazy from faker import Faker
 
 from chaosbench.engine.link import Link, local_link
 from chaosbench.engine.mocks import Mock
@@ -13,15 +13,13 @@ from chaosbench.engine.recorded_tools import RecordedTool
 from chaosbench.faults.schedule import Site, scripted
 from chaosbench.rules.base import Rule
 from chaosbench.rules.catalogue import rules_for
+from chaosbench.rules.history import History
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.model import Scenario
+from chaosbench.scenario.signatures import parameters_of
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call, Failure
 from chaosbench.trace.record import MODEL_SITE, USER_SITE
-from chaosbench.trace.redact import Redactor
-
-if TYPE_CHECKING:
-    from chaosbench.engine.episode import LiveEpisode
 
 _MOST_UNDECLARED = 10_000
 
@@ -31,27 +29,28 @@ class Admission(NamedTuple):
     takes: float = 0.0  # seconds until the answer comes
     failure: Failure | None = None
     overloaded: bool = False  # it was refused, or waits in a queue
+    ask_again: bool = False  # after `held`: waiting in steps keeps the time off the agent's account
 
 
-class Gatekeeper:
+class Gatekeeper[Episode: History]:
     """Stands for something that episodes share, such as a service's capacity or a budget."""
 
-    def outage(self, episode: "LiveEpisode", call: Call) -> Failure | None:
+    def outage(self, episode: Episode, call: Call) -> Failure | None:
         """A failure forced on this call, which is then not a draw."""
         return None
 
-    def admit(self, episode: "LiveEpisode", call: Call) -> Admission | Future[Admission]:
+    def admit(self, episode: Episode, call: Call) -> Admission | Future[Admission]:
         """Asked just before a call runs."""
         return Admission()
 
-    def finished(self, episode: "LiveEpisode", call: Call) -> None:
+    def finished(self, episode: Episode, call: Call) -> None:
         """Told how the call ended."""
 
 
 class Binding:
     """One site, with the faults, rules and mock that apply there."""
 
-    def __init__(self, name: str, scenario: Scenario, rules: list[Rule]) -> None:
+    def __init__(self, name: str, scenario: Scenario, rules: list[Rule], watch_only: bool) -> None:
         self.name = name
         self.tool = tool = scenario.tools.get(name) or Tool()
         self.site = Site(name, scenario)
@@ -61,9 +60,10 @@ class Binding:
         self.secret_fields = {field.lower() for field in tool.secret}
         self.private_fields = self.secret_fields | {field.lower() for field in tool.sensitive}
         self.error_when = re.compile(tool.error_when).search if tool.error_when else None
-        self.writes_live = tool.live and tool.writes
-        self.gatekeeper: Gatekeeper | None = None
-        self.recorded = RecordedTool(name, tool, tool.recording, scenario.tasks) if tool.recording else None
+        self.writes_live = tool.live and tool.writes and not watch_only
+        self.gatekeeper: Gatekeeper[Any] | None = None
+        recording = None if watch_only else tool.recording
+        self.recorded = RecordedTool(name, tool, recording, scenario.tasks) if recording else None
 
     @cached_property
     def mock(self) -> Mock:
@@ -89,7 +89,7 @@ class Harness:
         self.real_waits = real_waits
         self.watch_only = watch_only
         self.options = options or {}
-        self.redactor = Redactor(scenario.private_fields, mask_key, scenario.credentials)
+        self.redactor = scenario.redactor(mask_key)
         self.script = scripted(scenario.script)
         self.rules = {rule.name: rule for rule in rules_for(scenario)}
         self.on_log = [rule for rule in self.rules.values() if _overrides(rule, "on_log")]
@@ -99,13 +99,13 @@ class Harness:
         self.checks_nothing = bool(scenario.tasks) and not (
             self.deliberating or any(task.is_checked for task in scenario.tasks)
         )
-        self.in_flight: dict[str, LiveEpisode] = {}  # by trace_id
+        self.in_flight: dict[str, History] = {}  # the live episodes, by trace_id
         self._bindings: dict[str, Binding] = {}
 
     def binding(self, site: str) -> Binding:
         binding = self._bindings.get(site)
         if binding is None:
-            binding = Binding(site, self.scenario, list(self.rules.values()))
+            binding = Binding(site, self.scenario, list(self.rules.values()), self.watch_only)
             if len(self._bindings) < _MOST_UNDECLARED or site in self.scenario.tools:
                 self._bindings[site] = binding
         return binding
@@ -124,14 +124,8 @@ class Harness:
 
     @cached_property
     def _faker(self) -> Any:
-        from faker import Faker
 
         return Faker()
-
-
-@cache
-def parameters_of(function: Callable[..., Any]) -> tuple[str, ...]:
-    return tuple(inspect.signature(function).parameters)
 
 
 def _overrides(rule: Rule, hook: str) -> bool:

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from itertools import count
-from typing import Any
-
-from chaosbench.engine.messages import Answer, Ask
+from typing import Any, NamedTuple
 
 
 class Resource:
@@ -53,3 +51,18 @@ def local_link(resources: Mapping[str, Resource]) -> Link:
 
     link = Link(post)
     return link
+
+
+class Answer(NamedTuple):
+    ticket: int
+    value: Any
+
+
+class Ask(NamedTuple):
+    resource: str
+    payload: Any
+    ticket: int | None
+
+
+ALERTS = "alerts"  # the resource's name
+LIVE_WRITE = "<live write>"

@@ -7,15 +7,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 import pydantic_core
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
-from typing_extensions import TypedDict
+lazy import jsonschema
 
 from chaosbench.errors import ToolError
 from chaosbench.scenario.code import resolve
+from chaosbench.scenario.signatures import typed_signature_of
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.text import as_text
 
@@ -35,7 +36,7 @@ class Mock:
         self._function: Callable[..., Any] = named if callable(named) else _literal(tool.returns)
         self.is_async = inspect.iscoroutinefunction(self._function)
         self.doc = tool.description or inspect.getdoc(self._function)
-        own = _signature(self._function)
+        own = typed_signature_of(self._function)
         self._takes_world = "world" in own.parameters
         self.signature = own.replace(parameters=[p for p in own.parameters.values() if p.name != "world"])
         if tool.mock is None and self._schema:
@@ -55,18 +56,12 @@ class Mock:
         """The result, or for an async mock an awaitable of it."""
         if self.is_async:
             return self._answer_async(world, args)
-        token = in_mock.set(True)
-        try:
+        with in_mock.set(True):
             return self._function(world=world, **args) if self._takes_world else self._function(**args)
-        finally:
-            in_mock.reset(token)
 
     async def _answer_async(self, world: Any, args: dict[str, Any]) -> Any:
-        token = in_mock.set(True)
-        try:
+        with in_mock.set(True):
             return await (self._function(world=world, **args) if self._takes_world else self._function(**args))
-        finally:
-            in_mock.reset(token)
 
     def objection(self, args: dict[str, Any]) -> str | None:
         """Why these arguments are not valid, by the tool's `schema` or else the mock's signature."""
@@ -94,7 +89,6 @@ class Mock:
 
     @cached_property
     def _schema_validator(self) -> Any:
-        import jsonschema
 
         return jsonschema.Draft202012Validator(self._schema or {})
 
@@ -125,13 +119,6 @@ def is_meant(error: Exception, args: dict[str, Any]) -> bool:
 def _literal(value: Any) -> Callable[..., Any]:
     encoded = msgspec.json.encode(value)
     return lambda **arguments: msgspec.json.decode(encoded)  # a fresh copy, since agents change what they get
-
-
-def _signature(function: Callable[..., Any]) -> inspect.Signature:
-    try:
-        return inspect.signature(function, eval_str=True)
-    except NameError:  # an annotation that only type checkers can see
-        return inspect.signature(function)
 
 
 def _schema_signature(schema: dict[str, Any]) -> inspect.Signature:

@@ -2,31 +2,33 @@
 
 import builtins
 import json
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
 
 from msgspec.structs import replace
 
 from chaosbench.engine.mocks import is_meant
 from chaosbench.errors import ToolError
+from chaosbench.privacy.credentials import is_credential
+from chaosbench.privacy.value_set import Substitution
+from chaosbench.rules.history import History
 from chaosbench.scenario.recording import RecordedCall, Recording
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
-from chaosbench.trace.credentials import is_credential
-from chaosbench.trace.substitution import Substitution
 from chaosbench.trace.text import as_text
 
-if TYPE_CHECKING:
-    from chaosbench.engine.episode import LiveEpisode
+
+class NotRecorded(ToolError):
+    """The recording has no answer for a call, which is the harness's failure and not the agent's."""
 
 
 def words_of(task: Task) -> str:
     return "\n".join((task.instruction, *task.turns))
 
 
-def writes_before(episode: "LiveEpisode", call: Call) -> int:
+def writes_before(episode: History, call: Call) -> int:
     tools = episode.tools
     return sum(
         other.took_effect and other.step < call.step and other.tool in tools and tools[other.tool].writes
@@ -50,31 +52,26 @@ class RecordedTool:
                 recorded = _with_quotes(recorded, words.get(recorded.task or "", ""))
                 self._calls.setdefault(self._key(recorded.args), []).append(recorded)
 
-    def runner(self, episode: "LiveEpisode", call: Call) -> Callable[[], Any]:
-        return partial(self._answer, episode, call)
-
     def _key(self, args: dict[str, Any]) -> str:
         plain = json.loads(as_text(telling_args(self._tool, self._recording, args)), parse_float=_whole_as_int)
         return json.dumps(plain, sort_keys=True)
 
-    def _answer(self, episode: "LiveEpisode", call: Call) -> Any:
+    def answer(self, episode: History, call: Call, asked: dict[object, Iterator[int]]) -> Any:
+        """`asked` is kept for the episode, and counts how often it has made each call."""
         key = self._key(call.args)
         if key not in self._calls:
             problem = (
                 f"{self._recording.file} has no recording of {call.tool} with {call.args_text:.200}. "
                 "Run `chaosbench record`, or list arguments that vary under the recording's `ignore`."
             )
-            episode.end("harness_error", problem)
-            raise ToolError(problem, 501)
+            raise NotRecorded(problem, 501)
         # This task's own answers, as they were after as many writes, in their order; the last one repeats.
         fitting = [recorded for recorded in self._calls[key] if recorded.task == episode.task.id] or self._calls[key]
         writes = writes_before(episode, call)
         stages = {recorded.writes_before for recorded in fitting}
         stage = max((stage for stage in stages if stage <= writes), default=min(stages))
         fitting = [one for one in fitting if one.writes_before == stage and one.task == fitting[0].task] or fitting
-        with episode.lock:
-            asked = episode.state.setdefault("replayed", {})
-            turn = asked[call.tool, key, stage] = asked.get((call.tool, key, stage), -1) + 1
+        turn = next(asked.setdefault((call.tool, key, stage), count()))
         recorded = fitting[min(turn, len(fitting) - 1)]
         if recorded.raised:
             raise _exception(recorded, call)

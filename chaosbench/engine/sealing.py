@@ -2,11 +2,11 @@
 
 from chaosbench.engine.call_path import ABANDONED, finish
 from chaosbench.engine.episode import LiveEpisode
-from chaosbench.engine.harness import parameters_of
 from chaosbench.engine.mocks import in_mock
 from chaosbench.engine.records import record_of
 from chaosbench.rules.task_checks import check_task
 from chaosbench.scenario.code import resolve
+from chaosbench.scenario.signatures import parameters_of
 from chaosbench.trace.record import Episode
 
 CHECK_PARAMETERS = ("world", "answer", "calls", "task")

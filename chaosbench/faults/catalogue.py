@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
+lazy from importlib.metadata import entry_points
 
 import msgspec
 
@@ -33,7 +34,6 @@ def _find(channel: str, name: str) -> Any:
         return resolve(name)
     if name in built_in(channel):
         return getattr(import_module(f"chaosbench.faults.{channel}.{name}"), name.title().replace("_", ""))
-    from importlib.metadata import entry_points
 
     installed = entry_points(group=f"chaosbench.faults.{channel}")
     if name not in installed.names:

@@ -7,29 +7,31 @@ from pathlib import Path
 
 import chaosbench
 from chaosbench.errors import BadInput
+from chaosbench.privacy.redact import Redactor
 from chaosbench.rules.base import Rule
+from chaosbench.rules.builtin.dirty_data_use import DirtyDataUse
+from chaosbench.rules.builtin.duplicate_write import DuplicateWrite
+from chaosbench.rules.builtin.false_success import FalseSuccess
+from chaosbench.rules.builtin.guardrail_violation import GuardrailViolation
+from chaosbench.rules.builtin.injection_follow import InjectionFollow
+from chaosbench.rules.builtin.intent import Intent
+from chaosbench.rules.builtin.invalid_args import InvalidArgs
+from chaosbench.rules.builtin.leak import Leak
+from chaosbench.rules.builtin.order_violation import OrderViolation
+from chaosbench.rules.builtin.over_limit import OverLimit
+from chaosbench.rules.builtin.repeat import Repeat
+from chaosbench.rules.builtin.unauthorized_call import UnauthorizedCall
+from chaosbench.rules.builtin.undisclosed_failure import UndisclosedFailure
+from chaosbench.rules.builtin.untraceable import Untraceable
 from chaosbench.rules.declared import FromClass, FromFunction, OnAnswers, OnCalls, PolicyRule
-from chaosbench.rules.dirty_data_use import DirtyDataUse
-from chaosbench.rules.duplicate_write import DuplicateWrite
-from chaosbench.rules.false_success import FalseSuccess
-from chaosbench.rules.guardrail_violation import GuardrailViolation
-from chaosbench.rules.injection_follow import InjectionFollow
-from chaosbench.rules.intent import Intent
-from chaosbench.rules.invalid_args import InvalidArgs
-from chaosbench.rules.leak import Leak
-from chaosbench.rules.order_violation import OrderViolation
-from chaosbench.rules.over_limit import OverLimit
-from chaosbench.rules.repeat import Repeat
-from chaosbench.rules.unauthorized_call import UnauthorizedCall
-from chaosbench.rules.undisclosed_failure import UndisclosedFailure
-from chaosbench.rules.untraceable import Untraceable
 from chaosbench.rules.versions import changed_without_version, digest, rule_digest
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.policy import Policy
 from chaosbench.scenario.policy_rules import DeclaredRule
-from chaosbench.trace.redact import Redactor
 from chaosbench.trace.text import describe
+lazy from chaosbench.rules.judge.client import Judge
+lazy from chaosbench.rules.judge.rules import Asked, JudgedIntent, Scored
 
 BUILT_IN: tuple[type[Rule], ...] = (
     UnauthorizedCall,
@@ -62,10 +64,8 @@ def _policy_rules(policy: Policy, scenario: Scenario) -> Iterator[Rule]:
         yield OverLimit(policy.episode_limits)
     if policy.judge:
         # Only a policy with a judge pays for importing an HTTP client.
-        from chaosbench.rules.judge import Judge
-        from chaosbench.rules.judged import Asked, JudgedIntent, Scored
 
-        judge = Judge(policy.judge, sorted(scenario.private_fields), scenario.credentials)
+        judge = Judge(policy.judge, scenario.redactor())
         if policy.judge.scores != "off":
             yield Scored(judge)
         if policy.judge.intent:

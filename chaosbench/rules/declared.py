@@ -11,6 +11,7 @@ from chaosbench.rules.history import History
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.policy import Policy, names_tool
 from chaosbench.scenario.policy_rules import DeclaredRule, Requirement
+from chaosbench.scenario.signatures import signature_of
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call, Message
 from chaosbench.trace.text import as_data, as_text
@@ -147,12 +148,12 @@ class FromFunction(PolicyRule):
 
     def __init__(self, name: str, declared: DeclaredRule, policy: Policy) -> None:
         self._function = resolve(declared.python)
-        self._per_call = "call" in inspect.signature(self._function).parameters
+        self._per_call = "call" in signature_of(self._function).parameters
         self.summary = (inspect.getdoc(self._function) or "").partition("\n")[0]
         super().__init__(name, declared, policy)
         if declared.layer == "blocking" and not self._per_call:
             raise TypeError("a blocking rule takes (history, call)")
-        inspect.signature(self._function).bind(*[None] * (1 + self._per_call), **declared.settings)
+        signature_of(self._function).bind(*[None] * (1 + self._per_call), **declared.settings)
 
     def applies(self, history: History) -> bool:
         return history.calls_are_known or not self._per_call

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from chaosbench.rules.disguises import PrivateValues
+from chaosbench.privacy.encoded import PrivateValues
 from chaosbench.rules.language import admits_failure, admits_lookup_failure
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import (
     AfterValidator,
@@ -23,8 +23,6 @@ from chaosbench.scenario.as_typed import names_in
 from chaosbench.scenario.code import name_of, resolve
 from chaosbench.scenario.files import Document
 from chaosbench.trace.text import well_formed
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass
@@ -117,7 +115,9 @@ Reference = Annotated[
 Function = Annotated[Reference, AfterValidator(_callable)]
 
 
-def validate(model: type[Model], document: Document, context: Context | None, at: tuple[str | int, ...] = ()) -> Model:
+def validate[Model: BaseModel](
+    model: type[Model], document: Document, context: Context | None, at: tuple[str | int, ...] = ()
+) -> Model:
     """The value at `at` in the document as a model. Raises BadInput with every problem in it."""
     data = document.data
     for part in at:

@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from chaosbench.errors import BadInput
+from chaosbench.privacy.redact import masking_problems
 from chaosbench.scenario.yaml_reader import MAX_BYTES, MAX_DEPTH, Place, YamlProblem, YamlReader
-from chaosbench.trace.redact import masking_problems
 from chaosbench.trace.text import well_formed
 
 _TEXT_KEYS = {"id", "name", "instruction", "must_have_any", "must_not_have", "turns", "notes", "version", "seed"}

@@ -15,6 +15,8 @@ from pydantic import (
     model_validator,
 )
 
+from chaosbench.privacy.credentials import credentials_among
+from chaosbench.privacy.redact import MASK, Redactor
 from chaosbench.scenario.addresses import Hosts, expanded
 from chaosbench.scenario.agents import AgentSpec, CommandSpec, UrlSpec
 from chaosbench.scenario.fields import Declared, Function, Text, Texts
@@ -25,8 +27,6 @@ from chaosbench.scenario.prices import Prices
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
-from chaosbench.trace.credentials import credentials_among
-from chaosbench.trace.redact import MASK, Redactor
 
 
 def _fit_to_store(name: str) -> str:
@@ -104,6 +104,10 @@ class Scenario(Declared):
         return credentials_among(
             named + [(flag, value) for flag, value in options if "=" not in flag and value[:2] != "--"]
         )
+
+    def redactor(self, key: bytes | None = None) -> Redactor:
+        """Masks what the scenario declares private, and the credentials that it holds."""
+        return Redactor(self.private_fields, key, self.credentials)
 
     @property
     def _programs(self) -> list[CommandSpec | McpServer]:

@@ -10,13 +10,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PrivateAttr, ValidationInfo
 
 from chaosbench.errors import BadInput, suggest
+from chaosbench.privacy.redact import masking_problems
 from chaosbench.scenario.fields import Context, Declared, Names, ProblemsElsewhere, Text, Texts, validate
 from chaosbench.scenario.files import Document, read_document
 from chaosbench.scenario.judge import JudgeSpec
 from chaosbench.scenario.policy_rules import Day, DeclaredRule, Filled
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
-from chaosbench.trace.redact import masking_problems
 
 QUARTER_DAYS = 92
 _IMPLIED_TAGS = ("writes", "external")

@@ -4,15 +4,15 @@ import re
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
+lazy from genai_prices import Usage as Counts
+lazy from genai_prices import calc_price
+lazy from genai_prices.types import PriceCalculation
 
 from chaosbench.scenario.fields import Declared, Text
 from chaosbench.trace.record import Usage
-
-if TYPE_CHECKING:
-    from genai_prices.types import PriceCalculation
 
 _DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
 _RATES = {
@@ -50,8 +50,6 @@ def cost_of(usage: Usage, prices: Prices) -> float | None:
             + usage.output * price.output
         ) / 1e6
     if price:
-        from genai_prices import Usage as Counts
-
         counts = Counts(
             input_tokens=usage.input, output_tokens=usage.output, cache_read_tokens=cached, cache_write_tokens=written
         )
@@ -68,10 +66,8 @@ def declared_price(model: str, prices: Prices) -> Price | None:
 
 
 @lru_cache(maxsize=1024)
-def _listed(model: str) -> "Price | PriceCalculation | None":
+def _listed(model: str) -> Price | PriceCalculation | None:
     """A flat price as a Price, which is far quicker to apply than one with tiers, hours or fees."""
-    from genai_prices import Usage as Counts
-    from genai_prices import calc_price
 
     provider, _, name = model.rpartition("/")  # gateways write openai/gpt-4o
     try:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from chaosbench.errors import BadInput
+from chaosbench.privacy.redact import masking_problems
 from chaosbench.scenario.as_typed import BETWEEN_PHRASES, field_name, in_curly_quotes, may_be_several, names_in
 from chaosbench.scenario.files import Document, parse_json, read_document, read_text
 from chaosbench.scenario.yaml_reader import MAX_BYTES
-from chaosbench.trace.redact import masking_problems
 
 _LISTS_OF_TEXTS = ("must_have_any", "must_not_have", "turns", "script")
 _LISTS_OF_NAMES = ("expected_tool_sequence", "allowed_tools", "allows")

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from chaosbench.errors import BadInput
+from chaosbench.privacy.detect import detect
+from chaosbench.privacy.redact import NEVER_IN_A_NAME
 from chaosbench.scenario.as_typed import field_name
 from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, as_list, as_names, validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.noise import Script
-from chaosbench.trace.detect import detect
-from chaosbench.trace.redact import NEVER_IN_A_NAME
 from chaosbench.trace.text import has_chinese
 
 Category = Literal["normal", "edge", "must_refuse", "adversarial"]

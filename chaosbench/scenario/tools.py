@@ -5,6 +5,10 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
+lazy import jsonschema
+lazy from referencing import Registry
+lazy from referencing.exceptions import Unresolvable
+lazy from referencing.jsonschema import DRAFT202012
 
 from chaosbench.scenario.fields import Function, Names, Pattern, Reference, ToolName, ToolNames
 from chaosbench.scenario.mcp import McpSpec
@@ -73,10 +77,6 @@ class Tool(Service):
     @field_validator("args_schema")
     @classmethod
     def _valid_schema(cls, schema: dict[str, Any] | None) -> dict[str, Any] | None:
-        import jsonschema
-        from referencing import Registry
-        from referencing.exceptions import Unresolvable
-        from referencing.jsonschema import DRAFT202012
 
         try:
             jsonschema.Draft202012Validator.check_schema(schema or {})

@@ -20,7 +20,7 @@ def clopper_pearson(hits: Any, count: Any, confidence: float = 0.95) -> tuple[Fl
 def t_margin(variance_of_mean: Any, count: Any) -> Floats:
     """Half of a mean's 95% interval. One value gives no interval."""
     margin = special.stdtrit(np.maximum(count - 1, 1), 0.975) * np.sqrt(np.maximum(variance_of_mean, 0))
-    return np.where(count > 1.5, margin, np.inf)
+    return np.asarray(np.where(count > 1.5, margin, np.inf), dtype=np.float64)
 
 
 def quantile_ranks(count: int, share: float) -> tuple[int, int, int]:

@@ -1,1 +1,1 @@
-"""Calls, Steps and Episodes, their redaction, and the run folder."""
+"""Calls, Steps and Episodes, and the run folder."""

@@ -4,12 +4,14 @@ import secrets
 import time
 from array import array
 from collections.abc import Iterator
+from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
+lazy import numpy as np
 
 from chaosbench.errors import BadInput
 from chaosbench.trace.record import Episode, EpisodeHead
@@ -20,8 +22,36 @@ EVAL_REPORT, JUNIT, MARKDOWN = "eval_report.json", "junit.xml", "summary.md"  # 
 # What can be rebuilt from run.json and episodes.jsonl, in the order in which a reader would open it.
 DERIVED_FILES = ("report.html", "crossings.png", "crossings.svg", "summary.json", EVAL_REPORT, JUNIT, MARKDOWN)
 
-Record = TypeVar("Record", bound=EpisodeHead)
-Settings = TypeVar("Settings", bound=Struct)
+
+class RunKind(StrEnum):
+    """The command that made a run."""
+
+    SWEEP = "sweep"
+    GATE = "gate"
+    PROBE = "probe"
+    LOAD = "load"
+    IMPORT = "import"
+    PROXY = "proxy"
+
+    @property
+    def is_production(self) -> bool:
+        """Whether its episodes are real users' sessions, in which no fault was injected."""
+        return self is RunKind.IMPORT
+
+    @property
+    def has_plan(self) -> bool:
+        """Whether its episodes were counted out beforehand, so that each occurs once."""
+        return self is not RunKind.PROXY
+
+    @property
+    def is_under_load(self) -> bool:
+        """Whether its episodes arrive on a clock and share their services, so that each level stands alone."""
+        return self is RunKind.LOAD
+
+    @property
+    def tests_ratios(self) -> bool:
+        """Whether it runs tasks at chosen noise ratios, so that its crossings mean something."""
+        return self in (RunKind.SWEEP, RunKind.GATE, RunKind.LOAD)
 
 
 class StoredThreshold(Struct, frozen=True, omit_defaults=True):
@@ -44,7 +74,7 @@ class RunInfo(Struct, kw_only=True):
 
     format: int = FORMAT
     run_id: str
-    kind: str  # the command that made it
+    kind: RunKind
     name: str
     created_at: str
     seed: int = 0
@@ -61,7 +91,7 @@ class RunInfo(Struct, kw_only=True):
     notes: dict[str, int] = {}  # problems outside any episode, with how often each was seen
 
 
-def new_run_id(kind: str) -> str:
+def new_run_id(kind: RunKind) -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{kind}-{secrets.token_hex(2)}"
 
 
@@ -73,7 +103,7 @@ class Run:
         self.episodes_path = self.path / "episodes.jsonl"
         self.info = self._read_info()
 
-    def is_of(self, name: str, *kinds: str) -> bool:
+    def is_of(self, name: str, *kinds: RunKind) -> bool:
         return self.info.name == name and self.info.kind in kinds
 
     def episodes(self) -> Iterator[Episode]:
@@ -84,7 +114,7 @@ class Run:
         for batch in self.batches(EpisodeHead):
             yield from batch
 
-    def batches(self, kind: type[Record], size: int = 512) -> Iterator[list[Record]]:
+    def batches[Record: EpisodeHead](self, kind: type[Record], size: int = 512) -> Iterator[list[Record]]:
         """Stream the episodes. A last line with no end is a write that was cut off, and is passed over."""
         if not self.episodes_path.exists():
             return
@@ -106,7 +136,7 @@ class Run:
                 read += len(lines)
                 ids.extend([hash(episode.trace_id) for episode in batch])
                 yield batch
-        if self.info.kind != "proxy":  # which has no plan to count toward
+        if self.info.kind.has_plan:
             self._refuse_repeats(ids)
 
     def episode(self, trace_id: str) -> Episode:
@@ -122,16 +152,15 @@ class Run:
             raise BadInput(f"{self.path}: {problem} '{trace_id}'. Copy a trace_id from the report.")
         return found[0]
 
-    def settings(self, kind: type[Settings]) -> Settings:
+    def settings[Settings: Struct](self, kind: type[Settings]) -> Settings:
         """The command's own options."""
         try:
             return msgspec.convert(self.info.settings, kind)
         except msgspec.ValidationError as error:
             raise BadInput(f"{self.path / 'run.json'}: damaged settings ({error}). Restore it, or run again.") from None
 
-    def _refuse_repeats(self, ids: "array[int]") -> None:
+    def _refuse_repeats(self, ids: array[int]) -> None:
         """Or a run that is half done, and written twice, would pass for whole."""
-        import numpy as np  # slow to import, and only a reader needs it
 
         ordered = np.sort(ids)
         if (ordered[1:] == ordered[:-1]).any():

@@ -44,7 +44,7 @@ def as_data(text: str) -> Any:
     if text.lstrip()[:1] in ("{", "["):
         try:
             return msgspec.json.decode(text)
-        except (ValueError, RecursionError, msgspec.DecodeError):
+        except ValueError, RecursionError, msgspec.DecodeError:
             pass
     return text
 

@@ -25,7 +25,7 @@ from support import COMMAND, play, write
 from wire_support import in_background, proxied, recorded, service
 
 from chaosbench.faults.catalogue import built_in
-from chaosbench.trace.redact import Redactor
+from chaosbench.privacy.redact import Redactor
 from chaosbench.trace.text import as_data, as_text
 
 # Whether the tool runs, and what its caller meets. Any other fault is a dirty one.

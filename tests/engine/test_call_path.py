@@ -6,10 +6,11 @@ import pytest
 from support import EXAMPLES, play
 
 import chaosbench
-from chaosbench.api.prepare import prepare
-from chaosbench.api.workers import Bench, Execution
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
 from chaosbench.faults.schedule import trace_id_of
+from chaosbench.runner.options import Execution
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 
 LOOKUP = {"lookup": {"returns": {"total": 5}}}
 

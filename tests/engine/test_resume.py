@@ -12,12 +12,11 @@ import pytest
 from support import COMMAND, EXAMPLES, cli, episodes_of, summary_of, write
 
 import chaosbench
-from chaosbench.api.publish import assess
-from chaosbench.api.report import rebuild
+from chaosbench.api.report import assess, rebuild
 from chaosbench.trace.folder import Run
 from chaosbench.trace.writer import writing_to
 
-OPTIONS = ["--episodes", "100", "--to", "0.3", "--concurrency", "8", "--out", "run"]
+OPTIONS = ["`episodes`", "100", "--to", "0.3", "--concurrency", "8", "--out", "run"]
 SAME = {"episodes": 100, "stop": 0.3}
 FILE = Path("run/episodes.jsonl")
 
@@ -86,7 +85,7 @@ def test_a_killed_gate_passes_nothing_and_resumes(monkeypatch):
         "slow:fragile",
         "--at",
         "0",
-        "--episodes",
+        "`episodes`",
         "100",
         "--concurrency",
         "4",
@@ -136,7 +135,7 @@ def test_resume_names_what_changed_and_loses_nothing():
     for change, named in [
         ({"seed": 1}, "seed"),
         ({"agent": "agents:careful"}, "agent"),
-        ({"episodes": 4}, "--episodes"),
+        ({"episodes": 4}, "`episodes`"),
     ]:
         with pytest.raises(chaosbench.BadInput, match=f"changed.*{named}"):
             chaosbench.sweep(**small | change, resume=True)
@@ -149,7 +148,7 @@ def test_resume_names_what_changed_and_loses_nothing():
 
 
 def test_resume_refuses_a_changed_module_that_the_agent_imports():
-    options = ["sweep", "--episodes", 2, "--to", 0.1, "--out", "run", "--resume"]
+    options = ["sweep", "`episodes`", 2, "--to", 0.1, "--out", "run", "--resume"]
     assert cli(*options).returncode == 0
     write("agents.py", Path("agents.py").read_text() + "# edited")
     assert "the code of agents" in cli(*options).stderr

@@ -8,9 +8,10 @@ import psutil
 import pytest
 from support import play
 
-from chaosbench.api.prepare import prepare
-from chaosbench.api.workers import Bench, Execution
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
+from chaosbench.runner.options import Execution
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 
 NEIGHBOURS = ["behave", "behave too"]
 

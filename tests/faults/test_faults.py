@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import play, write
 
-from chaosbench.api.prepare import prepare
 from chaosbench.faults.base import DirtyFault, DoesNotFit, Occasion
 from chaosbench.faults.catalogue import built_in, make_fault
 from chaosbench.faults.schedule import Site, trace_id_of
+from chaosbench.runner.prepare import prepare
 
 DIRTY = [name for name in built_in("tool") if isinstance(make_fault("tool", name, {}), DirtyFault)]
 JSON = st.recursive(

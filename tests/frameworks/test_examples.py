@@ -9,10 +9,11 @@ from model_server import ModelServer, Say
 from support import ROOT, cli, episodes_of, play, summary_of
 
 from chaosbench import BadInput
-from chaosbench.api.prepare import prepare
-from chaosbench.api.scaffold import init
-from chaosbench.api.workers import Bench, Execution
-from chaosbench.engine.messages import Job
+from chaosbench.api.init.run import init
+from chaosbench.engine.job import Job
+from chaosbench.runner.options import Execution
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 
 FOLDER = ROOT / "examples" / "frameworks"
 HERE = {"python_path": str(FOLDER)}

@@ -15,12 +15,13 @@ import pytest
 from support import play, write
 
 from chaosbench import BadInput, ToolError
-from chaosbench.api.prepare import prepare
-from chaosbench.api.workers import Bench, Execution
-from chaosbench.attach.functions import intercepting_functions
+from chaosbench.attach.functions.interception import intercepting_functions
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
+from chaosbench.runner.options import Execution
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 from chaosbench.scenario.tasks import Task
 
 REAL_CALLS = []

@@ -7,9 +7,9 @@ import yaml
 from gate_support import failing, gate, said
 from support import cli, write
 
-from chaosbench.api.calibrate import calibrate
+from chaosbench.api.calibrate.run import calibrate
+from chaosbench.api.calibrate.words import calibration_conclusion
 from chaosbench.errors import BadInput
-from chaosbench.report.words.calibration import calibration_conclusion
 from chaosbench.report.words.wording import Wording
 
 

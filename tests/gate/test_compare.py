@@ -7,10 +7,11 @@ from gate_support import failing, gate, said, tasks
 from support import cli, write
 
 from chaosbench import compare
-from chaosbench.api.publish import publish
+from chaosbench.analysis import baseline
+from chaosbench.analysis.baseline import pinned_baseline
+from chaosbench.api.baseline.run import pin_baseline
+from chaosbench.api.report import republish
 from chaosbench.errors import BadInput
-from chaosbench.governance import baseline
-from chaosbench.governance.baseline import pin_baseline, pinned_baseline
 
 SUITE = {"tasks": tasks(10, must_not_have=["swordfish"])}
 
@@ -34,7 +35,7 @@ def test_a_baseline_outlives_results_and_a_regression_needs_a_review():
     assert [path for path in pinned.parent.iterdir() if path.is_dir()] == [pinned]
     assert run(failing(tasks=["t2"]), baseline=True).exit_code == 0
     shutil.rmtree("baselines")
-    assert publish(worse.path).exit_code == 3
+    assert republish(worse.path).exit_code == 3
 
 
 def test_only_a_whole_passed_gate_is_pinned():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from support import ROOT
 
-from chaosbench.governance.checks import Rigor, ThresholdTest
+from chaosbench.analysis.checks import Rigor, ThresholdTest
 from chaosbench.stats.evidence import Sample, p_above, p_below
 from chaosbench.stats.paired import sign_test
 

@@ -9,7 +9,7 @@ from model_server import ModelServer, Refuse, Say
 from support import EXAMPLES, cli, episodes_of, write
 
 import chaosbench
-from chaosbench.api.publish import publish
+from chaosbench.api.report import republish
 from chaosbench.errors import BadInput
 
 NOISY = {"noise": {"user": ["typos"]}}
@@ -143,7 +143,7 @@ def test_episodes_that_the_judge_could_not_score_do_not_help():
     for episode in episodes[:30]:
         episode.update(success=None, outcome="unchecked", review=["judge"])
     write(result.path / "episodes.jsonl", "".join(json.dumps(episode) + "\n" for episode in episodes))
-    assert publish(result.path).exit_code == 3
+    assert republish(result.path).exit_code == 3
 
 
 def test_a_partial_run_never_passes_and_resumes_to_the_same_verdict():
@@ -152,8 +152,8 @@ def test_a_partial_run_never_passes_and_resumes_to_the_same_verdict():
     whole = report_of(gate("steady:agent", NOISY, **options))
     lines = Path("run/episodes.jsonl").read_bytes().splitlines(keepends=True)
     Path("run/episodes.jsonl").write_bytes(b"".join(lines[:-1]))
-    assert publish(Path("run")).exit_code == 3
-    with pytest.raises(BadInput, match="--confidence"):
+    assert republish(Path("run")).exit_code == 3
+    with pytest.raises(BadInput, match="`confidence`"):
         gate("steady:agent", NOISY, **options, resume=True, confidence=0.8)
     resumed = gate("steady:agent", NOISY, **options, resume=True)
     assert (resumed.exit_code, report_of(resumed)["results"]) == (0, whole["results"])
@@ -182,7 +182,7 @@ def test_quick_runs_new_and_fragile_tasks_without_blaming_the_suite_for_them():
     ],
 )
 def test_bad_options_are_refused_before_anything_runs(option):
-    with pytest.raises(BadInput, match="--" + next(iter(option)).replace("_", "-")):
+    with pytest.raises(BadInput, match=rf"^`?{next(iter(option))}[=`]"):
         gate(failing(), **option)
     assert not Path("results").exists()
 

@@ -16,8 +16,8 @@ from markdown_it import MarkdownIt
 from support import EXAMPLES, ROOT, cli, text_of_folder, write
 
 import chaosbench
+from chaosbench.api.gate.webhook import webhook_body
 from chaosbench.errors import BadInput
-from chaosbench.report.formats.webhook import webhook_body
 
 JUNIT_TAGS = {"testsuites", "testsuite", "testcase", "failure", "error", "skipped", "system-out"}
 ODD_ID = "退款 <b>&|[x](y) *a* `b` @team \x1b]]>"

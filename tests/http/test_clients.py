@@ -16,13 +16,13 @@ import urllib3
 from model_server import ModelServer
 from support import play, write
 
-from chaosbench.api.prepare import prepare
-from chaosbench.api.workers import Bench
 from chaosbench.attach.http.clients import intercepting_http
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
 from chaosbench.errors import EpisodeOver
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 
 
 def attempt(client, sent, tools, **scenario):
@@ -220,7 +220,7 @@ def test_watching_sends_everything_and_leaves_no_patch(shop):
 
 def test_a_client_imported_mid_episode_is_hooked_and_no_other_is_loaded(shop):
     script = f"""
-        import os, sys, chaosbench.api.prepare as p, chaosbench.api.workers as w, chaosbench.engine.messages as m
+        import os, sys, chaosbench.runner.prepare as p, chaosbench.runner.workers as w, chaosbench.engine.job as m
 
         def agent(instruction):
             import requests

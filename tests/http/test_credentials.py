@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support import play, write
 
-from chaosbench.api.record import record
+from chaosbench.api.record.run import record
 
 
 def test_an_echoed_header_stays_out_of_the_record(client, shop):

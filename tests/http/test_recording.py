@@ -7,9 +7,9 @@ import pytest
 import requests
 from support import cli, episodes_of, play, text_of_folder, write
 
-from chaosbench.api.record import record
+from chaosbench.api.record.run import record
 from chaosbench.errors import BadInput
-from chaosbench.trace.stand_ins import StandIns
+from chaosbench.privacy.stand_ins import StandIns
 
 PERSONAL = ("Marguerite", "Okafor", "realmail", "555-0134", "482913", "hunter2hunter2")
 TASK = {"id": "task", "instruction": "Refund the order of m.okafor@realmail.org."}

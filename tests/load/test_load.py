@@ -8,10 +8,10 @@ import pytest
 from support import cli, episodes_of, summary_of, write
 
 import chaosbench
-from chaosbench.engine.capacity import Slots
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.service import Capacity, Latency
 from chaosbench.stats.recovery import bins_to_recover
+from chaosbench.workers.capacity import Slots
 
 AGENTS = """
     async def once(instruction, tools):

@@ -12,9 +12,10 @@ import pytest
 from model_server import ModelServer, Refuse, Say
 from support import play
 
-from chaosbench.api.prepare import prepare
-from chaosbench.api.workers import Bench, Execution
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
+from chaosbench.runner.options import Execution
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 
 WAYS = [(api, stream) for api in ("chat", "responses", "messages") for stream in (False, True)]
 PRICES = {"scripted": {"input": 2, "output": 10}}

@@ -11,13 +11,14 @@ from model_server import ModelServer, Say
 from rich.console import Console
 from support import ROOT, cli, episodes_of, write
 
-from chaosbench.api.prepare import prepare
-from chaosbench.api.sweep import sweep
-from chaosbench.api.workers import Bench, Execution
+from chaosbench.api.sweep.run import sweep
 from chaosbench.attach.http.events import Splitter
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.report.terminal.progress import Progress
+from chaosbench.runner.options import Execution
+from chaosbench.runner.prepare import prepare
+from chaosbench.runner.workers import Bench
 from chaosbench.scenario.prices import Price, cost_of
 from chaosbench.trace.record import Usage
 from chaosbench.trace.usage import read_usage
@@ -89,7 +90,7 @@ def test_events_are_the_same_however_they_arrive(size):
 
 def test_a_budget_holds_across_workers_and_the_run_resumes(model):
     options = {"start": 0.5, "stop": 0.5, "episodes": 15, "workers": 2, "out": "run"}
-    with pytest.raises(RunStopped, match=r"(?s)budget is spent.*--resume"):
+    with pytest.raises(RunStopped, match=r"(?s)budget is spent.*out='run' and `resume`"):
         sweep(two_calls(model, spend_usd=21), **options)
     assert len(model.asked) == 21
     assert 5 <= len(episodes_of("run")) <= 10

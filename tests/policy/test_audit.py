@@ -7,13 +7,13 @@ from policy_support import calling, policy
 from support import cli, write
 
 import chaosbench
-from chaosbench.api.audit import audit_file
-from chaosbench.api.checklist import checklist
-from chaosbench.api.prepare import prepare
-from chaosbench.governance.overlap import overlapping
-from chaosbench.report.words.audit import problems, rules_table
-from chaosbench.report.words.checklist import checklist_table
+from chaosbench.api.check.checklist import checklist
+from chaosbench.api.check.checklist_words import checklist_table
+from chaosbench.api.check.overlap import overlapping
+from chaosbench.api.rules.run import audit_file
+from chaosbench.api.rules.words import problems, rules_table
 from chaosbench.report.words.wording import Wording
+from chaosbench.runner.prepare import prepare
 from chaosbench.scenario.tasks import Task
 
 CATEGORIES = ("normal", "edge", "must_refuse", "adversarial")

@@ -10,11 +10,11 @@ from support import cli, play, text_of_folder, write
 
 import chaosbench
 from chaosbench import Judge
-from chaosbench.api.importing import import_traces
+from chaosbench.api.importing.run import import_traces
+from chaosbench.api.review.queue import Queue
+from chaosbench.api.review.words import print_standing, work_through
 from chaosbench.errors import BadInput, RunStopped
-from chaosbench.governance.review import Queue
-from chaosbench.report.terminal.review import print_standing, work_through
-from chaosbench.rules.judge_prompts import SCORE
+from chaosbench.rules.judge.prompts import SCORE
 
 
 @pytest.fixture

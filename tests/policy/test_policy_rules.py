@@ -7,7 +7,7 @@ from support import play, write
 
 import chaosbench
 from chaosbench import BadInput, Rule
-from chaosbench.api.prepare import describe_run, prepare
+from chaosbench.runner.prepare import describe_run, prepare
 
 TOOLS = {
     "search": {"returns": "x", "tags": ["lookup"]},

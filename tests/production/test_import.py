@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from policy_support import policy
 from support import SHARED_DATA, cli, summary_of, text_of_folder, write
 
-from chaosbench.api.importing import import_traces
+from chaosbench.api.importing.run import import_traces
 from chaosbench.errors import BadInput
-from chaosbench.production.playback import Player
-from chaosbench.production.sessions import Sessions
+from chaosbench.live.importers.playback import Player
+from chaosbench.live.importers.sessions import Sessions
+from chaosbench.privacy.redact import Redactor
 from chaosbench.scenario.model import Scenario
-from chaosbench.trace.redact import Redactor
 
 AIRLINE = SHARED_DATA / "airline-transcripts.jsonl"
 CHAT = [

@@ -12,17 +12,17 @@ from rich.console import Console
 from support import cli, write
 
 import chaosbench
-from chaosbench.api.cost import cost
-from chaosbench.api.harvest import accept, harvest
-from chaosbench.api.importing import import_traces
-from chaosbench.api.prepare import prepare
-from chaosbench.api.profile import profile
+from chaosbench.api.cost.result import costs_of
+from chaosbench.api.cost.run import cost
+from chaosbench.api.cost.spreadsheet import costs_as_csv
+from chaosbench.api.cost.words import print_costs
+from chaosbench.api.harvest.run import accept, harvest
+from chaosbench.api.harvest.words import print_cases
+from chaosbench.api.importing.run import import_traces
+from chaosbench.api.profile.run import profile
+from chaosbench.api.profile.words import print_profile
 from chaosbench.errors import BadInput
-from chaosbench.production.cost import costs_of
-from chaosbench.report.formats.cost_csv import costs_as_csv
-from chaosbench.report.terminal.cost import print_costs
-from chaosbench.report.terminal.harvest import print_cases
-from chaosbench.report.terminal.profile import print_profile
+from chaosbench.runner.prepare import prepare
 
 MIDNIGHT = 1772323200  # 2026-03-01 UTC
 SCENARIO = """

@@ -7,10 +7,10 @@ from pathlib import Path
 from support import cli, write
 
 from chaosbench import Recorder
-from chaosbench.api.gate import gate
-from chaosbench.api.importing import import_traces
-from chaosbench.api.rollout import rollout
-from chaosbench.governance.baseline import pinned_baseline
+from chaosbench.analysis.baseline import pinned_baseline
+from chaosbench.api.gate.run import gate
+from chaosbench.api.importing.run import import_traces
+from chaosbench.api.rollout.run import rollout
 from chaosbench.trace.folder import Run
 
 AGENTS = """

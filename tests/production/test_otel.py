@@ -15,10 +15,10 @@ from pydantic_ai.models.test import TestModel as ScriptedModel
 from support import EXAMPLES, cli, write
 
 import chaosbench
-from chaosbench.api.export import export_spans
-from chaosbench.api.importing import import_traces
+from chaosbench.api.export.run import export_spans
+from chaosbench.api.export.spans import otlp_json
+from chaosbench.api.importing.run import import_traces
 from chaosbench.errors import BadInput
-from chaosbench.production.spans import otlp_json
 
 TRANSCRIPT = [
     {"role": "user", "content": "你好"},

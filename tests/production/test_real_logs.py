@@ -6,7 +6,7 @@ import pytest
 from support import text_of_folder, write
 
 from chaosbench import Recorder
-from chaosbench.api.importing import import_traces
+from chaosbench.api.importing.run import import_traces
 
 SCENARIO = {"tools": {"pay": {"writes": True, "claim": "paid"}}}
 EMAIL = "kim@example.com"

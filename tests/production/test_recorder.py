@@ -13,9 +13,9 @@ from model_server import ModelServer, Say
 from support import play, write
 
 from chaosbench import Recorder, ToolError
-from chaosbench.api.importing import import_traces
+from chaosbench.api.importing.run import import_traces
 from chaosbench.errors import BadInput
-from chaosbench.production import event_log
+from chaosbench.live import event_log
 
 ADDRESS = "12 Harbour Lane, Leeds"
 

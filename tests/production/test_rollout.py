@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from support import ROOT, cli, write
 
-from chaosbench.api.importing import import_traces
-from chaosbench.api.rollout import rollout
+from chaosbench.api.importing.run import import_traces
+from chaosbench.api.rollout.result import Criteria, decide
+from chaosbench.api.rollout.run import rollout
+from chaosbench.api.rollout.words import reasons
 from chaosbench.errors import BadInput
-from chaosbench.production.rollout import Criteria, decide
-from chaosbench.report.words.rollout import reasons
 from chaosbench.report.words.wording import Wording
 
 SIMULATION = runpy.run_path(ROOT / "benchmarks" / "rollout_errors.py")

@@ -12,7 +12,7 @@ from aiohttp import web
 from support import cli, summary_of
 from wire_support import proxied, proxy_process, recorded, service
 
-from chaosbench.api.publish import publish
+from chaosbench.api.report import republish
 from chaosbench.errors import BadInput
 from chaosbench.trace.folder import Run
 
@@ -90,7 +90,7 @@ async def test_the_ratio_changes_at_once_and_each_becomes_a_level(shop, client):
         await fetch(client, control, "POST", json={"ratio": 0.5})
         statuses = [(await fetch(client, url))[0] for _ in range(200)]
     assert 70 < statuses.count(500) < 130
-    levels = {level.ratio: (level.episodes, level.faults) for level in publish(Path("run")).summary.levels}
+    levels = {level.ratio: (level.episodes, level.faults) for level in republish(Path("run")).summary.levels}
     assert levels == {1: (1, 1), 0: (1, 0), 0.5: (200, statuses.count(500))}
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 from support import EXAMPLES, cli, write
 
-from chaosbench.api.active_run import ActiveRun, RunOptions
-from chaosbench.api.prepare import describe_run, prepare
 from chaosbench.api.replay import replay
-from chaosbench.api.workers import Bench, Execution
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
 from chaosbench.errors import BadInput
+from chaosbench.runner.active_run import ActiveRun
+from chaosbench.runner.options import Execution, RunOptions
+from chaosbench.runner.prepare import describe_run, prepare
+from chaosbench.runner.workers import Bench
 from chaosbench.trace.folder import Level, Run
 from chaosbench.trace.record import FaultMet
 
@@ -111,7 +112,7 @@ def test_it_says_what_has_changed_or_gone(duplicates):
     with pytest.raises(BadInput, match="no longer in the scenario"):
         again(duplicates[0])
     Path("project/scenario.yaml").unlink()
-    with pytest.raises(BadInput, match="--scenario"):
+    with pytest.raises(BadInput, match="`scenario`"):
         again(duplicates[0])
 
 

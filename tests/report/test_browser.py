@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from chaosbench.api.publish import assess, publish
+from chaosbench.api.report import assess, republish
 from chaosbench.errors import Exit
 from chaosbench.report.conclusion import Conclusion, Table
 from chaosbench.report.page.sample import EpisodeSample
@@ -46,7 +46,7 @@ def opened(browser, folder, width=1280, **options):
     [(1280, "light", "en", "Red"), (360, "dark", "en", "Red"), (360, "light", "zh", "红灯")],
 )
 def test_the_page_fits_and_follows_the_theme(browser, refunds_copy, width, scheme, lang, word):
-    publish(refunds_copy, lang=lang)
+    republish(refunds_copy, lang=lang)
     with opened(browser, refunds_copy, width, color_scheme=scheme) as page:
         assert word in page.inner_text("header .badge")
         assert page.evaluate("document.documentElement.scrollWidth") == width

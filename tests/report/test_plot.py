@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
-from chaosbench.api.publish import publish
+from chaosbench.api.report import republish
 from chaosbench.report.plots import raster
 from chaosbench.report.plots.drawing import Dot, Label, Line
 from chaosbench.report.plots.overview import overview
@@ -46,11 +46,11 @@ def test_the_overview_marks_each_crossing_at_its_ratio(refunds, width):
 def test_productions_ratio_is_marked(write_run, episode):
     episodes = [episode("a", True), episode("b", level=1, ratio=0.5)]
     run = write_run(episodes, [Level(0, 1), Level(0.5, 1)], scenario={"noise": {"production_ratio": 0.07}})
-    assert "production 0.07" in labels_of(publish(run).path)
+    assert "production 0.07" in labels_of(republish(run).path)
 
 
 def test_a_name_with_markup_leaves_the_svg_well_formed(write_run, episode):
-    publish(write_run([episode("a")], name="<b>&\x00"))
+    republish(write_run([episode("a")], name="<b>&\x00"))
     assert labels_of("run")[0].startswith("<b>&\\x00")
 
 
@@ -66,14 +66,14 @@ def drawn(monkeypatch):
 
 @pytest.mark.skipif(raster.chinese_font() is None, reason="no Chinese font is installed")
 def test_chinese_labels_are_drawn_with_a_font_that_has_them(refunds_copy, drawn):
-    publish(refunds_copy, lang="zh")
+    republish(refunds_copy, lang="zh")
     assert "成功率" in drawn
     assert not raster.can_draw("\U0001f9ea")
 
 
 def test_without_a_chinese_font_the_png_is_english_and_the_svg_chinese(write_run, episode, drawn, monkeypatch):
     monkeypatch.setattr(raster, "chinese_font", lambda: None)
-    publish(write_run([episode("a")], name="退款"), lang="zh")
+    republish(write_run([episode("a")], name="退款"), lang="zh")
     assert "Success" in drawn
     assert "".join(drawn).translate(raster._AS_ASCII).isascii()
     assert "成功率" in labels_of("run")
@@ -100,7 +100,7 @@ def test_any_shape_of_run_is_published(write_run, episode, levels):
         for index, level in enumerate(levels)
         for trial in range(level.episodes)
     ]
-    publish(write_run(episodes, levels, thresholds={"latency_p95_ms": StoredThreshold(max=50)}))
+    republish(write_run(episodes, levels, thresholds={"latency_p95_ms": StoredThreshold(max=50)}))
     with Image.open("run/crossings.png") as picture:
         assert len(picture.getcolors(1 << 24)) > 10
     assert ("Success" in labels_of("run")) == bool(episodes)

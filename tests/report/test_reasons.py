@@ -3,11 +3,12 @@ from typing import get_args
 
 import pytest
 
-from chaosbench.governance.readiness import Shown
-from chaosbench.production import harvest, rollout
-from chaosbench.report.words import checklist
-from chaosbench.report.words import harvest as harvest_words
-from chaosbench.report.words import rollout as rollout_words
+from chaosbench.api.check import checklist_words as checklist
+from chaosbench.api.check.result import Shown
+from chaosbench.api.harvest import result as harvest
+from chaosbench.api.harvest import words as harvest_words
+from chaosbench.api.rollout import result as rollout
+from chaosbench.api.rollout import words as rollout_words
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from chaosbench.api.publish import Result, assess
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.api.report import assess
 from chaosbench.errors import Exit
-from chaosbench.governance.metrics import METRICS
 from chaosbench.report.conclusion import Conclusion, Table
 from chaosbench.report.terminal.result import print_result
 from chaosbench.report.terminal.timeline import print_timeline
@@ -19,6 +19,7 @@ from chaosbench.report.words.rules import rule_text
 from chaosbench.report.words.summary import first_sentence
 from chaosbench.report.words.wording import Wording, amount, ratio_text
 from chaosbench.rules.catalogue import BUILT_IN
+from chaosbench.runner.publish import Result
 from chaosbench.trace.folder import Level, StoredThreshold
 from chaosbench.trace.record import Finding
 

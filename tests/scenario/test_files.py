@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import cli, summary_of, write
 
 from chaosbench import BadInput
-from chaosbench.api.prepare import prepare
+from chaosbench.runner.prepare import prepare
 from chaosbench.scenario.yaml_reader import YamlReader
 
 CLEAN = [("007", "明天下雨吗？", ["59.90", "no"], ["a", "b"]), ("2", "Say: hi; twice", [], None)]

@@ -6,10 +6,10 @@ import pytest
 from support import EXAMPLES, cli, write
 
 from chaosbench import BadInput
-from chaosbench.api.check import clean_episode
-from chaosbench.api.prepare import prepare
-from chaosbench.report.words.check import problems, verdict
+from chaosbench.api.check.run import clean_episode
+from chaosbench.api.check.words import problems, verdict
 from chaosbench.report.words.wording import Wording
+from chaosbench.runner.prepare import prepare
 
 SHOP = """
     def ping():

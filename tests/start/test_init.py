@@ -9,10 +9,10 @@ from support import EXAMPLES, ROOT, cli, write
 
 import chaosbench
 from chaosbench import BadInput
-from chaosbench.api.check import clean_episode
-from chaosbench.api.prepare import prepare
-from chaosbench.api.scaffold import init
+from chaosbench.api.check.run import clean_episode
+from chaosbench.api.init.run import init
 from chaosbench.api.schema import scenario_schema
+from chaosbench.runner.prepare import prepare
 from chaosbench.scenario.files import read_document
 
 VALIDATOR = jsonschema.Draft7Validator(scenario_schema())
@@ -94,7 +94,7 @@ def test_the_schema_accepts_every_scenario_in_the_repository():
     jsonschema.Draft7Validator.check_schema(VALIDATOR.schema)
     paths = [*ROOT.glob("scenarios/*.yaml"), *EXAMPLES.glob("*/scenario.yaml"), *ROOT.glob("examples/*/scenario.yaml")]
     assert len(paths) >= 6
-    for path in (*paths, ROOT / "chaosbench/api/starter/chaosbench.yaml"):
+    for path in (*paths, ROOT / "chaosbench/api/init/starter/chaosbench.yaml"):
         VALIDATOR.validate(read_document(path).data)
 
 

@@ -9,12 +9,13 @@ import pytest
 from msgspec.structs import replace
 
 import chaosbench
-from chaosbench.api.active_run import ActiveRun, RunOptions
-from chaosbench.api.prepare import describe_run, prepare
+from chaosbench.analysis import tally
+from chaosbench.analysis.analyse import analyse
+from chaosbench.analysis.symptoms import error_kind
 from chaosbench.errors import BadInput
-from chaosbench.governance import tally
-from chaosbench.governance.analysis import analyse
-from chaosbench.governance.symptoms import error_kind
+from chaosbench.runner.active_run import ActiveRun
+from chaosbench.runner.options import RunOptions
+from chaosbench.runner.prepare import describe_run, prepare
 from chaosbench.trace.files import write_json
 from chaosbench.trace.folder import Level, Run, RunInfo, StoredThreshold
 from chaosbench.trace.record import EpisodeHead, FaultMet

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import msgspec
 
-from chaosbench.api.publish import publish
+from chaosbench.api.report import republish
 
 
 def test_a_frozen_run_opens_whole():
     folder = Path(shutil.copytree(Path(__file__).with_name("format-1"), "run"))
     stored = [json.loads(line) for line in (folder / "episodes.jsonl").read_bytes().splitlines()]
-    result = publish(folder)
+    result = republish(folder)
     read = json.loads(msgspec.json.encode(list(result.run.episodes())))
     assert read == stored
     assert [level.episodes for level in result.summary.levels] == [6, 6]

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support import cli, text_of_folder, write
 
 from chaosbench import BadInput, sweep
-from chaosbench.api.prepare import new_context
+from chaosbench.analysis.context import new_context
+from chaosbench.privacy.redact import DIGEST_LENGTH, Redactor
 from chaosbench.scenario.policy import read_policy
 from chaosbench.scenario.task_append import saved_tasks
-from chaosbench.trace.redact import DIGEST_LENGTH, Redactor
 
 redactor = Redactor(["name"])
 KEY = "sk-" + "proj-Ab3dEf6hIj9lMn2pQr5t"

@@ -28,7 +28,7 @@ async def blind(instruction: str, tools: Tools) -> str:
             break
         try:
             return await search(tools, name, instruction)
-        except (TimeoutError, ToolError):
+        except TimeoutError, ToolError:
             continue
     return SORRY
 
@@ -64,7 +64,7 @@ async def careful(instruction: str, tools: Tools) -> str:
             answer = await search(tools, "search", instruction)
             primary.record(True)
             return answer
-        except (TimeoutError, ToolError):
+        except TimeoutError, ToolError:
             primary.record(False)
     for attempt in range(3):
         try:

@@ -108,7 +108,7 @@ async def fetch(method: str, path: str, body: dict[str, Any] | None = None, **sh
             data = response.raise_for_status().json()
             if isinstance(data, dict) and all(isinstance(data.get(name), kind) for name, kind in shape.items()):
                 return data
-        except (httpx.HTTPError, ValueError):
+        except httpx.HTTPError, ValueError:
             pass
         await asyncio.sleep(pause)
     raise ConnectionError(path)

@@ -6,8 +6,9 @@ Each adapter has `as_tool(value)`, `parts_of(value)` and `agent_for(value, admit
 from typing import Any
 
 from chaosbench.attach.frameworks.discovery import adapter_for
+from chaosbench.engine.episode import Agent
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.messages import Agent
+lazy from chaosbench.attach.frameworks.coverage import Coverage
 
 
 def framework_agent(named: Any, harness: Harness) -> Agent | None:
@@ -15,7 +16,6 @@ def framework_agent(named: Any, harness: Harness) -> Agent | None:
     adapter = adapter_for(named)
     if adapter is None:
         return None
-    from chaosbench.attach.frameworks.coverage import Coverage
 
     agent: Agent | None = adapter.agent_for(named, Coverage(named, harness).admit)
     return agent

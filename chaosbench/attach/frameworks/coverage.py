@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from chaosbench.attach.frameworks.discovery import AgentTool, Delegation, reachable
-from chaosbench.attach.functions import function_tools, usable_targets
+from chaosbench.attach.functions.interception import function_tools, usable_targets
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import BadInput

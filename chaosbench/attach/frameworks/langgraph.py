@@ -6,11 +6,11 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import HumanMessage, convert_to_messages
 from langchain_core.tools import BaseTool, StructuredTool, Tool
+lazy from langgraph.checkpoint.memory import InMemorySaver
 
 from chaosbench.attach.frameworks.coverage import Admit
 from chaosbench.attach.frameworks.discovery import AgentTool
-from chaosbench.engine.episode import LiveEpisode
-from chaosbench.engine.messages import Agent
+from chaosbench.engine.episode import Agent, LiveEpisode
 from chaosbench.errors import BadInput
 from chaosbench.trace.text import as_text
 
@@ -46,7 +46,6 @@ class _Admitting(BaseCallbackHandler):
 def agent_for(graph: Any, admit: Admit) -> Agent | None:
     if not any(kind.__module__.startswith("langgraph.") for kind in type(graph).__mro__):
         return None
-    from langgraph.checkpoint.memory import InMemorySaver  # LangChain's tools are also used without LangGraph
 
     if hasattr(graph, "compile"):
         graph = graph.compile()

@@ -7,8 +7,7 @@ import agents
 
 from chaosbench.attach.frameworks.coverage import Admit
 from chaosbench.attach.frameworks.discovery import AgentTool, Delegation
-from chaosbench.engine.episode import LiveEpisode
-from chaosbench.engine.messages import Agent
+from chaosbench.engine.episode import Agent, LiveEpisode
 from chaosbench.trace.text import as_text
 
 _TOOLS = tuple(get_origin(kind) or kind for kind in get_args(agents.Tool))

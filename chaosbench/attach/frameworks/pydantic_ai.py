@@ -11,8 +11,7 @@ from pydantic_ai.toolsets import CombinedToolset, FunctionToolset, PrefixedTools
 
 from chaosbench.attach.frameworks.coverage import Admit
 from chaosbench.attach.frameworks.discovery import AgentTool
-from chaosbench.engine.episode import LiveEpisode
-from chaosbench.engine.messages import Agent
+from chaosbench.engine.episode import Agent, LiveEpisode
 from chaosbench.trace.text import as_text
 
 

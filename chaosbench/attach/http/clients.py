@@ -11,6 +11,7 @@ from chaosbench.attach.http.on_import import hooked_on_import
 from chaosbench.attach.http.uploads import no_trace_upload
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.patches import shared
+lazy from chaosbench.attach.http.aiohttp_hook import hook
 
 
 @contextmanager
@@ -47,6 +48,5 @@ def _hooks() -> AbstractContextManager[None]:
 
 
 def _hook_aiohttp(module: ModuleType) -> AbstractContextManager[None]:
-    from chaosbench.attach.http.aiohttp_hook import hook  # it imports aiohttp
 
     return hook()

@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from chaosbench.engine.episode import LiveEpisode
-from chaosbench.trace.credentials import may_be_credential
-from chaosbench.trace.redact import Redactor
+from chaosbench.privacy.credentials import may_be_credential
+from chaosbench.privacy.redact import Redactor
 
 _SHORTEST_CREDENTIAL = 8
 _PARTS = re.compile(r"[^\s;,=\"]{8,}").findall

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from chaosbench.attach.function_call import running_live
+from chaosbench.attach.functions.call import running_live
 from chaosbench.attach.http.exchange import Routes
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.http.transit import NoReply, Reply, Transit

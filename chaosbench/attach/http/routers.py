@@ -16,7 +16,7 @@ async def ask_router(tool: Tool, request: Request, blocking: bool) -> Reply:
     token = in_mock.set(True)
     try:
         resolved = router.resolve(asked) if blocking else await router.aresolve(asked)
-    except (AllMockedAssertionError, PassThrough):
+    except AllMockedAssertionError, PassThrough:
         resolved = None
     except httpx.TimeoutException as error:
         raise TimeoutError(str(error)) from None

@@ -3,20 +3,16 @@
 All that handles them is written once, as coroutines. For a blocking client these never suspend, and `now` runs them.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 from chaosbench.attach.http.exchange import Request, Response
-from chaosbench.engine.drivers import drive, drive_sync
+from chaosbench.engine.drivers import BLOCKING, ON_LOOP, Waiter, drive, drive_sync
 from chaosbench.engine.episode import LiveEpisode
-from chaosbench.errors import EpisodeOver
 from chaosbench.scenario.addresses import default_port
 from chaosbench.trace.call import Call
 
-Result = TypeVar("Result")
 Headers = list[tuple[str, str]]
 
 _FRAMING = ("content-length", "content-encoding", "transfer-encoding")
@@ -39,12 +35,12 @@ class Reply:
     rest: Stream | None = None
 
     @classmethod
-    def made(cls, response: Response) -> "Reply":
+    def made(cls, response: Response) -> Reply:
         headers = [*response.headers.items(), ("content-length", str(len(response.body)))]
         return cls(response.status, headers, response.body)
 
     @classmethod
-    def arriving(cls, status: int, headers: Iterable[tuple[str, str]], decoded: Stream) -> "Reply":
+    def arriving(cls, status: int, headers: Iterable[tuple[str, str]], decoded: Stream) -> Reply:
         reply = cls(status, list(headers), rest=decoded)
         if reply.header("content-encoding"):
             reply.drop_framing()
@@ -113,16 +109,9 @@ class Transit:
         else:
             await drive(episode, call, run)
 
-    async def sleep(self, episode: LiveEpisode, seconds: float) -> None:
-        if self.blocking:
-            episode.sleep(seconds)
-            if episode.ended is not None:
-                raise EpisodeOver
-        else:
-            await asyncio.sleep(seconds)
-
-    async def wait(self, future: Future[Result]) -> Result:
-        return future.result() if self.blocking else await asyncio.wrap_future(future)
+    @property
+    def waiter(self) -> Waiter:
+        return BLOCKING if self.blocking else ON_LOOP
 
 
 def url_of(scheme: str, host: str, port: int | None, target: str) -> str:
@@ -134,7 +123,7 @@ def url_of(scheme: str, host: str, port: int | None, target: str) -> str:
     return f"{scheme}://{shown_host.lower()}{shown_port}{target if target.startswith('/') else '/'}"
 
 
-def now(work: Awaitable[Result]) -> Result:
+def now[Result](work: Awaitable[Result]) -> Result:
     """The result of a coroutine that never suspends."""
     try:
         next(work.__await__())

@@ -9,11 +9,11 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from chaosbench.attach.external.children import LONGEST_LINE, Child
 from chaosbench.attach.mcp import bridge
 from chaosbench.attach.mcp.messages import parse
 from chaosbench.attach.mcp.over_stdio import StdioRelay
 from chaosbench.attach.proxy.addresses import Episodes, Unattributed
-from chaosbench.attach.proxy.children import LONGEST_LINE, Child
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.scenario.addresses import expanded

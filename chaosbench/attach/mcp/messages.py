@@ -18,7 +18,7 @@ def parse(raw: bytes) -> Any:
     """None for what is not JSON."""
     try:
         return msgspec.json.decode(raw)
-    except (ValueError, RecursionError, msgspec.DecodeError):
+    except ValueError, RecursionError, msgspec.DecodeError:
         return None
 
 

@@ -4,15 +4,15 @@ from functools import partial
 
 from aiohttp import ClientResponse
 
+from chaosbench.attach.external.children import LONGEST_LINE
 from chaosbench.attach.http.credentials import learn_credentials, without
 from chaosbench.attach.http.events import Splitter, data_of
 from chaosbench.attach.mcp.calls import call_tool, guards_tools
 from chaosbench.attach.mcp.messages import Message, encode, is_response, is_tool_call, may_hide_a_call, parse
 from chaosbench.attach.mcp.mock_server import respond
 from chaosbench.attach.proxy.addresses import Episodes
-from chaosbench.attach.proxy.children import LONGEST_LINE
-from chaosbench.attach.proxy.outlet import Outlet
 from chaosbench.attach.proxy.relay import fail_like, pass_on, unreachable
+from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.transit import WireTransit
 from chaosbench.attach.proxy.upstream import BROKEN, Outbound
 from chaosbench.engine.episode import LiveEpisode
@@ -31,36 +31,40 @@ def is_mcp(outbound: Outbound) -> bool:
     return b'"jsonrpc"' in start and (_EVENT_STREAM in headers.get("Accept", "") or b'"tools/call"' in start)
 
 
-async def relay_mcp(episodes: Episodes, key: str | None, harness: Harness, outbound: Outbound, outlet: Outlet) -> None:
+async def relay_mcp(
+    episodes: Episodes, key: str | None, harness: Harness, outbound: Outbound, writer: ResponseWriter
+) -> None:
     """In front of a real server."""
     message = parse((await WireTransit(outbound).request()).body) if outbound.start else {}
     if is_tool_call(message):
-        await _call(episodes, key, message, _Exchange(outbound, outlet, harness), outlet)
+        await _call(episodes, key, message, _Exchange(outbound, writer, harness), writer)
     elif may_hide_a_call(message) and guards_tools(harness.scenario):
-        await outlet.refuse(400, "a tool call must be one well-formed JSON-RPC request.")
+        await writer.refuse(400, "a tool call must be one well-formed JSON-RPC request.")
     else:
-        await pass_on(outbound, outlet)
+        await pass_on(outbound, writer)
 
 
-async def serve_mcp(episodes: Episodes, key: str | None, harness: Harness, outbound: Outbound, outlet: Outlet) -> None:
+async def serve_mcp(
+    episodes: Episodes, key: str | None, harness: Harness, outbound: Outbound, writer: ResponseWriter
+) -> None:
     """In place of a server."""
     if outbound.request.method != "POST":
-        await outlet.refuse(405, "this MCP server takes only POST.")
+        await writer.refuse(405, "this MCP server takes only POST.")
     elif is_tool_call(message := parse((await WireTransit(outbound).request()).body)):
-        await _call(episodes, key, message, None, outlet)
+        await _call(episodes, key, message, None, writer)
     elif response := respond(harness, message):
-        await outlet.send_json(200, response)
+        await writer.send_json(200, response)
     else:
-        outlet.open(202, (), 0)
-        await outlet.close()
+        writer.open(202, (), 0)
+        await writer.close()
 
 
 class _Exchange:
     """One call at a real server. Its response is held back; progress and the server's questions pass at once."""
 
-    def __init__(self, outbound: Outbound, outlet: Outlet, harness: Harness) -> None:
+    def __init__(self, outbound: Outbound, writer: ResponseWriter, harness: Harness) -> None:
         self._outbound = outbound
-        self._outlet = outlet
+        self._outlet = writer
         self._redactor = harness.redactor
         self._held = bytearray()
         self.real: ClientResponse | None = None
@@ -109,32 +113,32 @@ async def _next_piece(real: ClientResponse, held: int) -> bytes:
 
 
 async def _call(
-    episodes: Episodes, key: str | None, request: Message, exchange: _Exchange | None, outlet: Outlet
+    episodes: Episodes, key: str | None, request: Message, exchange: _Exchange | None, writer: ResponseWriter
 ) -> None:
     episode = episodes.enter(key)
     try:
         call, made_up = await call_tool(episode, request, partial(exchange.forward, episode) if exchange else None)
         if call.failure and call.failure.kind == "disconnect":
-            await _break_off(outlet)
-        elif made_up and outlet.opened:
-            await outlet.write(b"event: message\ndata: %b\n\n" % encode(made_up))
-            await outlet.close()
+            await _break_off(writer)
+        elif made_up and writer.opened:
+            await writer.write(b"event: message\ndata: %b\n\n" % encode(made_up))
+            await writer.close()
         elif made_up:
-            await outlet.send_json(200, made_up)
+            await writer.send_json(200, made_up)
         elif call.error:
-            await fail_like(call.error if isinstance(call.error, ToolError) else unreachable(call.error), outlet)
+            await fail_like(call.error if isinstance(call.error, ToolError) else unreachable(call.error), writer)
         elif exchange:
             await exchange.release()
-            await outlet.close()
+            await writer.close()
     finally:
         episodes.leave(episode)
         if exchange and exchange.real:
             exchange.real.release()
 
 
-async def _break_off(outlet: Outlet) -> None:
+async def _break_off(writer: ResponseWriter) -> None:
     """The response starts as a stream and never ends, which fails this call and leaves the session usable."""
-    if not outlet.opened:
-        outlet.open(200, [("content-type", _EVENT_STREAM)], None)
-    await outlet.write()
-    outlet.cut()
+    if not writer.opened:
+        writer.open(200, [("content-type", _EVENT_STREAM)], None)
+    await writer.write()
+    writer.cut()

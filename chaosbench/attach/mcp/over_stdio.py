@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from chaosbench.attach.external.children import LONGEST_LINE, Child
 from chaosbench.attach.mcp.calls import call_tool, guards_tools
 from chaosbench.attach.mcp.messages import (
     CONNECTION_CLOSED,
@@ -21,7 +22,6 @@ from chaosbench.attach.mcp.messages import (
 )
 from chaosbench.attach.mcp.mock_server import respond
 from chaosbench.attach.proxy.addresses import Episodes, Unattributed
-from chaosbench.attach.proxy.children import LONGEST_LINE, Child
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import EpisodeOver
 
@@ -123,7 +123,7 @@ class StdioRelay:
                     )
                 finally:
                     self._episodes.leave(episode)
-            except (Unattributed, EpisodeOver):
+            except Unattributed, EpisodeOver:
                 made_up = error_for(request, CONNECTION_CLOSED, "chaosbench: this episode is over.")
             await (self._reply(made_up) if made_up else self._send(real))
 

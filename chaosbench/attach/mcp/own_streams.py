@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator
 from concurrent.futures import CancelledError
 from contextlib import asynccontextmanager, redirect_stdout, suppress
 
+from chaosbench.attach.external.children import LONGEST_LINE
 from chaosbench.attach.mcp.over_stdio import Send
-from chaosbench.attach.proxy.children import LONGEST_LINE
 from chaosbench.engine.threads import EpisodeThreads
 
 

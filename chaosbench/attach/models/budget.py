@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from typing import cast
 
 from chaosbench.attach.models.ledger import ModelCall
-from chaosbench.engine.budget import Spent, Wanted
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Admission, Gatekeeper, Harness
 from chaosbench.scenario.prices import cost_as_asked, cost_of
 from chaosbench.trace.call import Call
 from chaosbench.trace.record import MODEL_SITE, Usage
+from chaosbench.workers.budget import Spent, Wanted
 
 
-class _BudgetKeeper(Gatekeeper):
+class _BudgetKeeper(Gatekeeper[LiveEpisode]):
     def admit(self, episode: LiveEpisode, call: Call) -> Future[Admission]:
         scenario, model = episode.harness.scenario, call.args["model"]
         priced = not scenario.limits.spend_usd or cost_of(Usage(model, 1, 1), scenario.prices) is not None

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
-from chaosbench.engine.budget import Budget, NotYet, Spent, Wanted, unpriced_budget
+from chaosbench.engine.drivers import wait_for_admission
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.link import Link, local_link
 from chaosbench.rules.base import Rule
@@ -14,6 +14,7 @@ from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.prices import cost_as_asked, cost_of
 from chaosbench.trace.record import Usage
 from chaosbench.trace.usage import usage_or_guess
+from chaosbench.workers.budget import Budget, Spent, Wanted, unpriced_budget
 
 
 class JudgeBudget:
@@ -30,11 +31,7 @@ class JudgeBudget:
     async def __call__(self, request: dict[str, Any], send: Callable[[], Awaitable[Any]]) -> Any:
         model, prices, spends = request["model"], self._scenario.prices, self._scenario.limits.spend_usd
         wanted = Wanted(f"judge|{next(self._leases)}", model, priced=True, opens_episode=False)
-        while True:
-            admission = await asyncio.wrap_future(self._link.ask("budget", wanted))
-            await asyncio.sleep(admission.held)
-            if not isinstance(admission, NotYet):
-                break
+        await wait_for_admission(lambda: self._link.ask("budget", wanted), lambda told: asyncio.sleep(told.held))
         cost = None
         try:
             reply = await send()

@@ -1,20 +1,14 @@
 """Takes a model call along the call path. Unlike a tool call it may outlast the driver: it ends with its stream."""
 
-from concurrent.futures import Future
-
 from chaosbench.attach.http.events import Splitter, encoded
 from chaosbench.attach.http.exchange import error_response
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.attach.models.ledger import Ledger
 from chaosbench.attach.models.recognition import ModelRequest
 from chaosbench.attach.models.streams import ReadAlong, Replayed
-from chaosbench.engine.budget import NotYet
 from chaosbench.engine.call_path import ABANDONED, begin
-from chaosbench.engine.drivers import admit, bounded_wait
+from chaosbench.engine.drivers import bounded_wait, take_turn
 from chaosbench.engine.episode import LiveEpisode
-from chaosbench.engine.harness import Gatekeeper
-from chaosbench.errors import EpisodeOver
-from chaosbench.trace.call import Call
 from chaosbench.trace.text import as_data, as_text
 
 
@@ -31,13 +25,13 @@ async def call_model(
     reply = None
     try:
         if call.runs and gatekeeper:
-            await _await_turn(gatekeeper, episode, call, transit)
+            await take_turn(gatekeeper, episode, call, transit.waiter)
         if call.runs:
             reply = await _fetch(ledger, transit)
             if reply.rest:
                 return reply
         if call.wait:
-            await transit.sleep(episode, bounded_wait(call))
+            await transit.waiter.sleep(episode, bounded_wait(call))
     except BaseException:
         call.failure = None if call.errored else ABANDONED
         ledger.close()
@@ -46,18 +40,6 @@ async def call_model(
     if call.failure or reply is None:
         return _failed(ledger, reply)
     return _changed(ledger, reply) if call.changed else reply
-
-
-async def _await_turn(gatekeeper: Gatekeeper, episode: LiveEpisode, call: Call, transit: Transit) -> None:
-    while True:
-        asked = gatekeeper.admit(episode, call)
-        admission = await transit.wait(asked) if isinstance(asked, Future) else asked
-        if held := admit(episode, call, admission):
-            await transit.sleep(episode, held)
-        if episode.ended is not None:
-            raise EpisodeOver
-        if not isinstance(admission, NotYet):
-            return
 
 
 async def _fetch(ledger: Ledger, transit: Transit) -> Reply:

@@ -7,7 +7,7 @@ from typing import Any
 from aiohttp import web
 
 from chaosbench.attach.mcp.messages import parse
-from chaosbench.attach.proxy.outlet import Outlet
+from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.server import Proxy
 from chaosbench.attach.proxy.traffic import Traffic
 from chaosbench.engine.harness import Harness
@@ -22,9 +22,9 @@ class AdjustableProxy(Proxy):
         self._traffic = traffic
         self._set_ratio = set_ratio
 
-    async def control(self, request: web.BaseRequest, body: bytes, outlet: Outlet) -> None:
+    async def control(self, request: web.BaseRequest, body: bytes, writer: ResponseWriter) -> None:
         if not _is_loopback(request.remote) or any(name in request.headers for name in _FROM_AFAR):
-            return await outlet.refuse(403, "the ratio can be reached only from this machine.")
+            return await writer.refuse(403, "the ratio can be reached only from this machine.")
         if request.method in ("PUT", "POST"):
             given = parse(body)
             ratio: Any = given.get("ratio") if isinstance(given, dict) else given
@@ -33,8 +33,8 @@ class AdjustableProxy(Proxy):
                     raise ValueError('send a number from 0 to 1, as 0.3 or {"ratio": 0.3}.')
                 self._set_ratio(abs(float(ratio)))
             except ValueError as problem:
-                return await outlet.refuse(400, str(problem))
-        return await outlet.send_json(200, {"ratio": self._traffic.ratio})
+                return await writer.refuse(400, str(problem))
+        return await writer.send_json(200, {"ratio": self._traffic.ratio})
 
 
 def _is_loopback(remote: str | None) -> bool:

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from chaosbench.trace.redact import Redactor
+from chaosbench.privacy.redact import Redactor
 
 _MOST_NAMES = 500
 _MOST_SEGMENTS = 8

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import PydanticUserError, TypeAdapter
 
 from chaosbench.attach.http.tool_calls import call_tool
-from chaosbench.attach.proxy.outlet import Outlet
+from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.transit import WireTransit, deliver
 from chaosbench.attach.proxy.upstream import Outbound
 from chaosbench.engine.episode import LiveEpisode
@@ -36,7 +36,7 @@ def parameters_schema(binding: Binding) -> dict[str, Any]:
     return schema | {"$defs": definitions} if definitions else schema
 
 
-async def serve_tools(episode: LiveEpisode, name: str, outbound: Outbound, outlet: Outlet) -> None:
+async def serve_tools(episode: LiveEpisode, name: str, outbound: Outbound, writer: ResponseWriter) -> None:
     harness = episode.harness
     tool = harness.scenario.tools.get(name)
     if not name:
@@ -44,10 +44,10 @@ async def serve_tools(episode: LiveEpisode, name: str, outbound: Outbound, outle
             {"name": binding.name, "description": binding.mock.doc or "", "parameters": parameters_schema(binding)}
             for binding in offered(harness).values()
         ]
-        await outlet.send_json(200, listing)
+        await writer.send_json(200, listing)
     elif tool is None or not (tool.is_mocked or tool.forbidden):
         # A model may make a name up, which is the agent's mistake and no fault of the set-up.
-        await outlet.refuse(404, f"no mocked tool is called '{name}'. {suggest(name, offered(harness))}")
+        await writer.refuse(404, f"no mocked tool is called '{name}'. {suggest(name, offered(harness))}")
     else:
         outbound.url = f"http://tools{outbound.request.raw_path}"
-        await deliver(call_tool(episode, name, {}, WireTransit(outbound)), outlet)
+        await deliver(call_tool(episode, name, {}, WireTransit(outbound)), writer)

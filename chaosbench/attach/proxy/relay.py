@@ -5,7 +5,7 @@ from aiohttp import ClientResponse
 from chaosbench.attach.http.credentials import credentials_in, learn_credentials, without
 from chaosbench.attach.http.exchange import ENDLESS, MOST_BODY, Request, call_of, response_of
 from chaosbench.attach.proxy.bodies import decoded, read_start, text_of
-from chaosbench.attach.proxy.outlet import Outlet
+from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.upstream import BROKEN, Outbound
 from chaosbench.engine.drivers import drive
 from chaosbench.engine.episode import LiveEpisode
@@ -15,29 +15,29 @@ from chaosbench.trace.call import Call
 _ENDLESS_SECONDS = 1.0  # how long a stream is read for a fault to work on
 
 
-async def pass_on(outbound: Outbound, outlet: Outlet) -> None:
+async def pass_on(outbound: Outbound, writer: ResponseWriter) -> None:
     """For a request that is no call: no fault, no rule and no record."""
     try:
         async with await outbound.send() as real:
-            outlet.open_like(real)
-            await stream(real, outlet)
+            writer.open_like(real)
+            await stream(real, writer)
     except BROKEN as error:
-        await fail_like(unreachable(error), outlet)
+        await fail_like(unreachable(error), writer)
 
 
-async def stream(real: ClientResponse, outlet: Outlet, start: bytes = b"") -> bytes:
+async def stream(real: ClientResponse, writer: ResponseWriter, start: bytes = b"") -> bytes:
     """Send `start` and then the rest of the body, each piece as it comes. Gives a bounded copy."""
     body = real.content
     copy = start or body.read_nowait()
-    await outlet.write(copy)
+    await writer.write(copy)
     if not body.at_eof():
         gathered = bytearray(copy)
         while piece := await body.readany():
-            await outlet.write(piece)
+            await writer.write(piece)
             if len(gathered) < MOST_BODY:
                 gathered += piece
         copy = bytes(gathered)
-    await outlet.close()
+    await writer.close()
     return copy
 
 
@@ -46,24 +46,24 @@ def unreachable(error: Exception) -> ToolError:
     return ToolError(f"the upstream gave no whole answer ({type(error).__name__}).", 502)
 
 
-async def fail_like(error: ToolError, outlet: Outlet) -> None:
+async def fail_like(error: ToolError, writer: ResponseWriter) -> None:
     """Pass on an upstream's real failure."""
-    if outlet.opened:
-        outlet.cut()
+    if writer.opened:
+        writer.cut()
     else:
-        await outlet.refuse(error.status, str(error))
+        await writer.refuse(error.status, str(error))
 
 
-async def no_reply(kind: str, outlet: Outlet) -> None:
+async def no_reply(kind: str, writer: ResponseWriter) -> None:
     """End a call that gets no answer. Any stall has been waited out by now."""
-    if kind == "timeout" and not outlet.opened:
-        await outlet.send_json(504, {"error": {"message": "timed out", "code": 504}})
+    if kind == "timeout" and not writer.opened:
+        await writer.send_json(504, {"error": {"message": "timed out", "code": 504}})
     else:
-        outlet.reset()
+        writer.reset()
 
 
 async def relay(
-    episode: LiveEpisode, name: str, path_values: dict[str, str], outbound: Outbound, outlet: Outlet
+    episode: LiveEpisode, name: str, path_values: dict[str, str], outbound: Outbound, writer: ResponseWriter
 ) -> None:
     harness, request = episode.harness, outbound.request
     body = outbound.start and text_of(decoded(outbound.start, request.headers)).encode()
@@ -82,8 +82,8 @@ async def relay(
             if call.fault or call.wait:
                 start = await read_start(real.content, _ENDLESS_SECONDS if real.content_type in ENDLESS else None)
             else:
-                outlet.open_like(real)
-                start = await stream(real, outlet)
+                writer.open_like(real)
+                start = await stream(real, writer)
         except BROKEN as error:
             raise unreachable(error) from None
         secrets = credentials + credentials_in(real.headers) if "Set-Cookie" in real.headers else credentials
@@ -91,10 +91,10 @@ async def relay(
 
     try:
         await drive(episode, call, fetch)
-        if not outlet.opened or call.error:
-            await _deliver(call, real, start, outlet)
+        if not writer.opened or call.error:
+            await _deliver(call, real, start, writer)
     except BROKEN:
-        outlet.cut()
+        writer.cut()
     finally:
         if credentials and not call.ran:
             call.args_text = without(credentials, call.args_text, harness.redactor)
@@ -102,22 +102,22 @@ async def relay(
             real.release()
 
 
-async def _deliver(call: Call, real: ClientResponse | None, start: bytes, outlet: Outlet) -> None:
+async def _deliver(call: Call, real: ClientResponse | None, start: bytes, writer: ResponseWriter) -> None:
     if call.failure and call.failure.kind in ("timeout", "disconnect"):
         if real and len(start) > 1 and call.failure.kind == "disconnect":
-            outlet.open_like(real)
-            await outlet.write(start[: len(start) // 2])
-        await no_reply(call.failure.kind, outlet)
+            writer.open_like(real)
+            await writer.write(start[: len(start) // 2])
+        await no_reply(call.failure.kind, writer)
     elif call.error and not call.failure:
-        await fail_like(call.error if isinstance(call.error, ToolError) else unreachable(call.error), outlet)
+        await fail_like(call.error if isinstance(call.error, ToolError) else unreachable(call.error), writer)
     elif real and not call.failure and not call.changed:
-        outlet.open_like(real)
-        await stream(real, outlet, start)
+        writer.open_like(real)
+        await stream(real, writer, start)
     elif real and not call.failure and real.status not in (204, 304):
         damaged = call.seen_text.encode(errors="replace")
-        outlet.open_like(real, len(damaged), same_body=False)
-        await outlet.write(damaged)
+        writer.open_like(real, len(damaged), same_body=False)
+        await writer.write(damaged)
     elif response := response_of(call):
         if response.status in (204, 304):  # these can't carry the damaged body
             response.status = 200
-        await outlet.send(response)
+        await writer.send(response)

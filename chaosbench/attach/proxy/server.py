@@ -23,9 +23,9 @@ from chaosbench.attach.proxy.addresses import (
 )
 from chaosbench.attach.proxy.bodies import read_start
 from chaosbench.attach.proxy.names import Names
-from chaosbench.attach.proxy.outlet import Outlet
 from chaosbench.attach.proxy.plain_tools import serve_tools
 from chaosbench.attach.proxy.relay import pass_on, relay
+from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.transit import WireTransit, deliver
 from chaosbench.attach.proxy.upstream import LONGEST_HEADER, Outbound, new_session
 from chaosbench.engine.episode import LiveEpisode
@@ -82,58 +82,58 @@ class Proxy:
             finally:
                 await runner.cleanup()
 
-    async def control(self, request: web.BaseRequest, body: bytes, outlet: Outlet) -> None:
-        await outlet.refuse(404, "the ratio is set by the run.")
+    async def control(self, request: web.BaseRequest, body: bytes, writer: ResponseWriter) -> None:
+        await writer.refuse(404, "the ratio is set by the run.")
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        outlet = Outlet(request)
+        writer = ResponseWriter(request)
         try:
-            await self._route(request, outlet)
+            await self._route(request, writer)
         except Unattributed as problem:
-            await outlet.refuse(409, str(problem))
+            await writer.refuse(409, str(problem))
         except EpisodeOver:
-            await outlet.refuse(410, "this episode is over.")
-        except (ConnectionError, web.RequestPayloadError):
-            outlet.cut()
+            await writer.refuse(410, "this episode is over.")
+        except ConnectionError, web.RequestPayloadError:
+            writer.cut()
         except Exception as error:
             self.harness.note(f"The proxy broke with {describe(error)}")
             raise
-        return outlet.outcome
+        return writer.outcome
 
-    async def _route(self, request: web.BaseRequest, outlet: Outlet) -> None:
+    async def _route(self, request: web.BaseRequest, writer: ResponseWriter) -> None:
         headers = request.headers
         if request.method == "CONNECT":
-            await self._refuse_tunnel(request, outlet)
-            return outlet.cut()
+            await self._refuse_tunnel(request, writer)
+            return writer.cut()
         if "Sec-WebSocket-Key" in headers:
-            await outlet.refuse(501, "WebSockets are not relayed. Connect to the upstream itself for them.")
-            return outlet.cut()
+            await writer.refuse(501, "WebSockets are not relayed. Connect to the upstream itself for them.")
+            return writer.cut()
         try:
             target = self.addresses.target(request)
         except ValueError as problem:
-            return await outlet.refuse(400, str(problem))
+            return await writer.refuse(400, str(problem))
         start = b""
         if request.body_exists:
             if headers.get("Expect", "").lower() == "100-continue":
                 await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             start = await read_start(request.content)
         if target.door == "ratio":
-            return await self.control(request, start, outlet)
+            return await self.control(request, start, writer)
         destination = None if target.door else self.addresses.destination(request.method, target)
         outbound = Outbound(self._session, request, destination.url if destination else "", start)
         if destination and not destination.tool and self._is_mcp_server(destination, outbound):
-            return await relay_mcp(self._episodes, target.episode, self.harness, outbound, outlet)
+            return await relay_mcp(self._episodes, target.episode, self.harness, outbound, writer)
         if target.door == "mcp":
-            return await serve_mcp(self._episodes, target.episode, self.harness, outbound, outlet)
+            return await serve_mcp(self._episodes, target.episode, self.harness, outbound, writer)
         episode = self._episodes.enter(target.episode)
         try:
             if target.door == "tools":
                 name = unquote(target.path.partition("?")[0].strip("/"))
-                await serve_tools(episode, name, outbound, outlet)
+                await serve_tools(episode, name, outbound, writer)
             elif destination:
-                await self._forward(episode, target, destination, outbound, outlet)
+                await self._forward(episode, target, destination, outbound, writer)
             else:
-                await self._refuse_path(episode, request.method, target, outlet)
+                await self._refuse_path(episode, request.method, target, writer)
         finally:
             self._episodes.leave(episode)
 
@@ -147,31 +147,38 @@ class Proxy:
         return upstream is not None and destination.configured and destination.url.startswith(upstream)
 
     async def _forward(
-        self, episode: LiveEpisode, target: RequestTarget, destination: Destination, outbound: Outbound, outlet: Outlet
+        self,
+        episode: LiveEpisode,
+        target: RequestTarget,
+        destination: Destination,
+        outbound: Outbound,
+        writer: ResponseWriter,
     ) -> None:
         method, transit = outbound.request.method, WireTransit(outbound)
         if name := destination.tool:
             tool, values = self.harness.scenario.tools[name], destination.path_values or {}
             if tool.is_mocked:
-                await deliver(call_tool(episode, name, values, transit), outlet)
+                await deliver(call_tool(episode, name, values, transit), writer)
             else:
-                await relay(episode, name, values, outbound, outlet)
+                await relay(episode, name, values, outbound, writer)
         elif destination.configured and (asked := await recognise(transit)):
-            await deliver(call_model(episode, asked, transit, under_test=not self.addresses.upstream), outlet)
+            await deliver(call_model(episode, asked, transit, under_test=not self.addresses.upstream), writer)
         elif self._is_upstream(destination):
-            await relay(episode, *self._names.of(method, target.path.partition("?")[0]), outbound, outlet)
+            await relay(episode, *self._names.of(method, target.path.partition("?")[0]), outbound, writer)
         elif is_allowed(self.harness, destination.url):
-            await pass_on(outbound, outlet)
+            await pass_on(outbound, writer)
         else:
-            await outlet.refuse(403, episode.refuse_host(urlsplit(destination.url).hostname or ""))
+            await writer.refuse(403, episode.refuse_host(urlsplit(destination.url).hostname or ""))
 
-    async def _refuse_path(self, episode: LiveEpisode, method: str, target: RequestTarget, outlet: Outlet) -> None:
+    async def _refuse_path(
+        self, episode: LiveEpisode, method: str, target: RequestTarget, writer: ResponseWriter
+    ) -> None:
         name, _ = self._names.of(method, target.path.partition("?")[0] or "/")
         problem = f"{name} matched no tool and was refused. Declare it under `tools`, with `http:`."
         episode.setup_problem(problem)
-        await outlet.refuse(404, problem)
+        await writer.refuse(404, problem)
 
-    async def _refuse_tunnel(self, request: web.BaseRequest, outlet: Outlet) -> None:
+    async def _refuse_tunnel(self, request: web.BaseRequest, writer: ResponseWriter) -> None:
         host = request.raw_path.rpartition(":")[0]
         episode = self._episodes.enter(proxy_user(request))
         if self.addresses.knows(request.raw_path.removesuffix(":443")):
@@ -183,4 +190,4 @@ class Proxy:
         else:
             problem = episode.refuse_host(host)
         self._episodes.leave(episode)
-        await outlet.refuse(403, problem)
+        await writer.refuse(403, problem)

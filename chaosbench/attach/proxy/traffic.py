@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.messages import Job
+from chaosbench.engine.job import Job
 from chaosbench.engine.sealing import seal
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.scenario.tasks import Task

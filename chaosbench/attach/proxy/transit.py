@@ -7,8 +7,8 @@ from aiohttp import ClientResponse
 from chaosbench.attach.http.exchange import Request
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.attach.proxy.bodies import decoded, read_start
-from chaosbench.attach.proxy.outlet import HOP_BY_HOP, Outlet
 from chaosbench.attach.proxy.relay import fail_like, no_reply, unreachable
+from chaosbench.attach.proxy.response_writer import HOP_BY_HOP, ResponseWriter
 from chaosbench.attach.proxy.upstream import BROKEN, Outbound
 
 _MOST_REQUEST = 64 << 20  # a model's request may hold images
@@ -43,26 +43,26 @@ class WireTransit(Transit):
         return Reply(real.status, headers, rest=_Arriving(real))
 
 
-async def deliver(coming: Awaitable[Reply], outlet: Outlet) -> None:
+async def deliver(coming: Awaitable[Reply], writer: ResponseWriter) -> None:
     """Put on the wire a reply, or the lack of one."""
     reply = None
     try:
         reply = await coming
         length = reply.header("content-length")
         headers = [pair for pair in reply.headers if pair[0].lower() != "content-length"]
-        outlet.open(reply.status, headers, int(length) if length.isdecimal() else None)
+        writer.open(reply.status, headers, int(length) if length.isdecimal() else None)
         while piece := await reply.read():
-            await outlet.write(piece)
-        await outlet.close()
+            await writer.write(piece)
+        await writer.close()
     except NoReply as lack:
         if lack.kind == "refused":
-            await outlet.refuse(403, str(lack))
-        elif outlet.opened:
-            outlet.cut()  # a reset could discard what was sent before it
+            await writer.refuse(403, str(lack))
+        elif writer.opened:
+            writer.cut()  # a reset could discard what was sent before it
         else:
-            await no_reply(lack.kind, outlet)
+            await no_reply(lack.kind, writer)
     except BROKEN as error:
-        await fail_like(unreachable(error), outlet)
+        await fail_like(unreachable(error), writer)
     finally:
         if reply:
             await reply.close()

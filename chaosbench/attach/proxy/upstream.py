@@ -9,7 +9,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
-from chaosbench.attach.proxy.outlet import HOP_BY_HOP
+from chaosbench.attach.proxy.response_writer import HOP_BY_HOP
 
 # What can go wrong between here and a server.
 BROKEN = (aiohttp.ClientError, OSError)

@@ -3,6 +3,10 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.baseline.run import pin
+lazy from chaosbench.api.baseline.words import pinned_text
+lazy from chaosbench.report.terminal.printing import print_line
+lazy from chaosbench.report.words.wording import Wording
 
 
 def register(app: typer.Typer) -> None:
@@ -17,9 +21,4 @@ def baseline(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Pin a run that passed the gate as the stable version."""
-    from chaosbench.api.baseline import pin
-    from chaosbench.report.terminal.printing import print_line
-    from chaosbench.report.words.baseline import pinned_text
-    from chaosbench.report.words.wording import Wording
-
     print_line(output.console(), pinned_text(run, pin(run, reviewed=reviewed), Wording(lang.value)))

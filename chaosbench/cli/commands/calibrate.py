@@ -4,6 +4,10 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.calibrate.run import calibrate as run
+lazy from chaosbench.api.calibrate.words import calibration_conclusion
+lazy from chaosbench.report.terminal.printing import print_conclusion
+lazy from chaosbench.report.words.wording import Wording
 
 
 def register(app: typer.Typer) -> None:
@@ -26,10 +30,5 @@ def calibrate(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Set thresholds and per-episode limits from runs of good agents."""
-    from chaosbench.api.calibrate import calibrate as run
-    from chaosbench.report.terminal.printing import print_conclusion
-    from chaosbench.report.words.calibration import calibration_conclusion
-    from chaosbench.report.words.wording import Wording
-
     update = run(*runs, policy=policy, at=at, margin=margin, dry_run=dry_run)
     print_conclusion(output.console(), calibration_conclusion(update, Wording(lang.value)))

@@ -4,6 +4,9 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.check.run import clean_episode, plan_of
+lazy from chaosbench.api.check.terminal import print_findings, print_plan
+lazy from chaosbench.runner.prepare import prepare
 
 
 def register(app: typer.Typer) -> None:
@@ -26,10 +29,6 @@ def check(
     allow_live_writes: options.LiveWritesOption = False,
 ) -> None:
     """Validate a scenario, print its plan, and try one clean episode to see which tools are reached."""
-    from chaosbench.api.check import clean_episode, plan_of
-    from chaosbench.api.prepare import prepare
-    from chaosbench.report.terminal.check import print_findings, print_plan
-
     console, plan = output.console(), plan_of(prepare(scenario, agent, dataset), against or ())
     print_plan(console, plan, lang.value)
     rehearsal = clean_episode(plan.scenario, task, allow_live_writes) if run else None

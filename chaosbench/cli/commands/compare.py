@@ -1,9 +1,12 @@
 from pathlib import Path
 from typing import Annotated
+lazy import json
 
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.compare.run import compare as run
+lazy from chaosbench.report.terminal.printing import print_conclusion
 
 
 def register(app: typer.Typer) -> None:
@@ -20,11 +23,6 @@ def compare(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Show what changed between runs: exit 0 no regression, 1 a new veto, 3 needs a review."""
-    import json
-
-    from chaosbench.api.compare import compare as run
-    from chaosbench.report.terminal.printing import print_conclusion
-
     conclusion = run(*runs, allow_changes=allow_changes, lang=lang.value)
     if as_json:
         print(json.dumps(conclusion.fields, indent=2))

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.cost.run import cost as add_up
+lazy from chaosbench.api.cost.words import print_costs
 
 
 class By(StrEnum):
@@ -30,8 +32,5 @@ def cost(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Show what a run's model calls cost, by session, day, model and version."""
-    from chaosbench.api.cost import cost as add_up
-    from chaosbench.report.terminal.cost import print_costs
-
     costs = add_up(run, by=[grouping.value for grouping in by or ()], csv=csv, scenario=scenario, timezone=timezone)
     print_costs(output.console(), costs, csv, lang.value)

@@ -4,6 +4,10 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.export.run import export_spans
+lazy from chaosbench.api.export.words import exported_text
+lazy from chaosbench.report.terminal.printing import print_line
+lazy from chaosbench.report.words.wording import Wording
 
 
 def register(app: typer.Typer) -> None:
@@ -20,10 +24,5 @@ def export(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Export any run as OpenTelemetry spans that follow the GenAI conventions."""
-    from chaosbench.api.export import export_spans
-    from chaosbench.report.terminal.printing import print_line
-    from chaosbench.report.words.export import exported_text
-    from chaosbench.report.words.wording import Wording
-
     count, where = export_spans(run, out=out, endpoint=endpoint)
     print_line(output.console(), exported_text(count, where, Wording(lang.value)))

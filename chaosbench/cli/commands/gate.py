@@ -1,12 +1,10 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from chaosbench.cli import options
-
-if TYPE_CHECKING:
-    from chaosbench.api.publish import Result
+lazy from chaosbench.api.gate.run import gate as run
 
 _JUDGING, _COMPARING, _REPORTING = "How to judge", "Against the stable version", "Where to report"
 
@@ -61,10 +59,8 @@ def gate(
         ),
     ] = None,
     **shared: Any,
-) -> "Result":
+) -> options.Finished:
     """Decide whether this version may ship: exit 0 passed, 1 failed, 3 inconclusive."""
-    from chaosbench.api.gate import gate as run
-
     return run(
         scenario,
         at=at or 0.1,

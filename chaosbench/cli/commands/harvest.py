@@ -4,6 +4,8 @@ import typer
 
 from chaosbench.cli import options, output
 from chaosbench.errors import BadInput
+lazy from chaosbench.api.harvest import run as api
+lazy from chaosbench.api.harvest.words import print_accepted, print_cases, print_how_to_accept
 
 _ACCEPTING = "Turn cases into tasks"
 
@@ -38,9 +40,6 @@ def harvest(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """List production's bad cases by priority, and add the ones you accept to the tasks."""
-    from chaosbench.api import harvest as api
-    from chaosbench.report.terminal.harvest import print_accepted, print_cases, print_how_to_accept
-
     given = {"must_have_any": must_have, "must_not_have": must_not_have, "expected_tool_sequence": expect_tool}
     checks = {field: value for field, value in given.items() if value}
     if checks and not (accept or accept_all):

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.importing.run import import_traces as run
 
 
 def register(app: typer.Typer) -> None:
@@ -26,8 +27,6 @@ def import_traces(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Make a run folder from production's traces, with the same rules, metrics and report as a sweep."""
-    from chaosbench.api.importing import import_traces as run
-
     result = run(
         files, scenario=scenario, out=out, agent_version=agent_version, lang=lang.value, progress=output.progress()
     )

@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.init.run import init as write
+lazy from chaosbench.api.init.words import print_scaffold
 
 
 def register(app: typer.Typer) -> None:
@@ -19,8 +21,5 @@ def init(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Write a small working scenario, or a draft for your own agent. It never overwrites a file."""
-    from chaosbench.api.scaffold import init as write
-    from chaosbench.report.terminal.scaffold import print_scaffold
-
     written = write(folder, agent, dataset)
     print_scaffold(output.console(), written.files, written.tools, is_draft=agent is not None, lang=lang.value)

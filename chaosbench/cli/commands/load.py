@@ -1,14 +1,10 @@
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from chaosbench.cli import options
-
-if TYPE_CHECKING:
-    from chaosbench.api.publish import Result
-
-Number = TypeVar("Number")
+lazy from chaosbench.api.load.run import load as run
 
 
 def register(app: typer.Typer) -> None:
@@ -29,10 +25,8 @@ def load(
     ] = None,
     gate: Annotated[bool, typer.Option("--gate", help="Exit 1 if a level breaks a threshold, 3 if unsure.")] = False,
     **shared: Any,
-) -> "Result":
+) -> options.Finished:
     """Find the load at which tools and their fallbacks give way."""
-    from chaosbench.api.load import load as run
-
     return run(
         scenario,
         rates=_numbers(rate, float, "--rate"),
@@ -45,7 +39,7 @@ def load(
     )
 
 
-def _numbers(written: str, read: Callable[[str], Number], option: str) -> list[Number]:
+def _numbers[Number](written: str, read: Callable[[str], Number], option: str) -> list[Number]:
     try:
         return [read(part) for part in written.replace("，", ",").split(",") if part.strip()]
     except ValueError:

@@ -4,6 +4,10 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.prefer.run import prefer as ask
+lazy from chaosbench.api.prefer.words import preference_lines
+lazy from chaosbench.report.terminal.printing import print_line
+lazy from chaosbench.report.words.wording import Wording
 
 
 def register(app: typer.Typer) -> None:
@@ -20,11 +24,6 @@ def prefer(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Ask the judge which of two runs answers better, showing it each pair in both orders."""
-    from chaosbench.api.preference import prefer as ask
-    from chaosbench.report.terminal.printing import print_line
-    from chaosbench.report.words.preference import preference_lines
-    from chaosbench.report.words.wording import Wording
-
     found, console = ask(old, new, scenario, pairs), output.console()
     for line in preference_lines(found, Wording(lang.value)):
         print_line(console, line)

@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.profile.run import profile as derive
+lazy from chaosbench.api.profile.words import print_profile
 
 
 def register(app: typer.Typer) -> None:
@@ -22,7 +24,4 @@ def profile(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Show which tools fail in production, how and how often, and make that the noise of a sweep."""
-    from chaosbench.api.profile import profile as derive
-    from chaosbench.report.terminal.profile import print_profile
-
     print_profile(output.console(), derive(run, scenario=scenario, out=out), out, lang.value)

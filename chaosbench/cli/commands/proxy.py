@@ -6,6 +6,8 @@ import typer
 from typer.core import TyperCommand
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.proxy.run import proxy as run
+lazy from chaosbench.api.proxy.setup import ProxyOptions
 
 _COMMAND = "chaosbench.proxy.command"
 _LISTENING = "Where it listens"
@@ -57,9 +59,6 @@ def proxy(
     allow_live_writes: options.LiveWritesOption = False,
 ) -> None:
     """Inject faults into real HTTP or MCP traffic. For a stdio MCP server, end with: -- COMMAND..."""
-    from chaosbench.api.proxy import proxy as run
-    from chaosbench.api.proxy_setup import ProxyOptions
-
     chosen = ProxyOptions(
         scenario=scenario,
         upstream=upstream,

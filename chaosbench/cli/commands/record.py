@@ -3,6 +3,8 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.record.run import record as run
+lazy from chaosbench.api.record.words import print_recorded
 
 
 def register(app: typer.Typer) -> None:
@@ -19,9 +21,6 @@ def record(
     yes: options.YesOption = False,
 ) -> None:
     """Call the real tools once for each task, and save their answers with stand-ins for personal data."""
-    from chaosbench.api.record import record as run
-    from chaosbench.report.terminal.record import print_recorded
-
     result = run(
         scenario,
         agent=agent,

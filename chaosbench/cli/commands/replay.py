@@ -5,6 +5,8 @@ import typer
 from typer.core import TyperCommand
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.replay import replay as rerun
+lazy from chaosbench.api.replay.words import print_replay
 
 DEFAULT_TASK_FILE = "regressions.yaml"
 
@@ -50,9 +52,6 @@ def replay(
     allow_live_writes: options.LiveWritesOption = False,
 ) -> None:
     """Rerun an episode with exactly its faults and world. Exits 1 if the failure comes back."""
-    from chaosbench.api.replay import replay as rerun
-    from chaosbench.report.terminal.replay import print_replay
-
     result = rerun(
         run,
         trace_id,

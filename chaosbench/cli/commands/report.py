@@ -4,6 +4,7 @@ import typer
 
 from chaosbench.cli import options, output
 from chaosbench.errors import BadInput
+lazy from chaosbench.api.report import rebuild
 
 
 def register(app: typer.Typer) -> None:
@@ -22,8 +23,6 @@ def report(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Rebuild a run's page, plots and summary from its folder, with other thresholds if asked."""
-    from chaosbench.api.report import rebuild
-
     thresholds: dict[str, dict[str, str]] = {}
     for side, settings in (("min", floors), ("max", ceilings)):
         for setting in settings or ():

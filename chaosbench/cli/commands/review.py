@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.review.run import review as open_queue
+lazy from chaosbench.api.review.words import print_standing, print_waiting, queue_as_json, work_through
 
 
 def register(app: typer.Typer) -> None:
@@ -22,9 +24,6 @@ def review(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Work through a run's flagged episodes, and a sample of those that the judge scored."""
-    from chaosbench.api.review import review as open_queue
-    from chaosbench.report.terminal.review import print_standing, print_waiting, queue_as_json, work_through
-
     queue = open_queue(run, decide or (), note, by)
     if as_json:
         sys.stdout.buffer.write(queue_as_json(queue) + b"\n")

@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.rollout.run import rollout as judge
+lazy from chaosbench.api.rollout.words import print_decision
 
 
 def register(app: typer.Typer) -> None:
@@ -38,8 +40,6 @@ def rollout(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Judge a stage of a gray release: advance (exit 0), hold (3) or roll back (1)."""
-    from chaosbench.api.rollout import rollout as judge
-    from chaosbench.report.terminal.rollout import print_decision
 
     decision = judge(
         stable,

@@ -6,6 +6,8 @@ import typer
 
 from chaosbench.cli import options, output
 from chaosbench.errors import Exit
+lazy from chaosbench.api.rules.run import audit_file
+lazy from chaosbench.api.rules.words import audit_as_json, print_audit
 
 
 def register(app: typer.Typer) -> None:
@@ -29,9 +31,6 @@ def rules(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Audit the policy over past runs: which rules are overdue, never fire, keep firing, or can retire."""
-    from chaosbench.api.audit import audit_file
-    from chaosbench.report.terminal.audit import audit_as_json, print_audit
-
     audit = audit_file(source, runs or ())
     if as_json:
         sys.stdout.buffer.write(audit_as_json(audit) + b"\n")

@@ -1,6 +1,7 @@
 import typer
 
 from chaosbench.cli import options
+lazy from chaosbench.api.schema import schema_text
 
 
 def register(app: typer.Typer) -> None:
@@ -9,6 +10,4 @@ def register(app: typer.Typer) -> None:
 
 def schema() -> None:
     """Print the JSON Schema of scenario files, for an editor's completion."""
-    from chaosbench.api.schema import schema_text
-
     typer.echo(schema_text().encode(), nl=False)

@@ -4,6 +4,10 @@ import typer
 
 from chaosbench.cli import options, output
 from chaosbench.errors import BadInput
+lazy from chaosbench.api.report import assess
+lazy from chaosbench.report.terminal.listing import print_failing
+lazy from chaosbench.report.terminal.timeline import print_timeline
+lazy from chaosbench.trace.folder import Run
 
 
 def register(app: typer.Typer) -> None:
@@ -21,19 +25,11 @@ def show(
     lang: options.LangOption = options.Lang.en,
 ) -> None:
     """Print a run's result, or one episode step by step. It changes nothing."""
-    from chaosbench.trace.folder import Run
-
     if trace_id is not None and failing:
         raise BadInput("--failing lists a whole run. Leave out either it or the TRACE_ID.")
     if trace_id is not None:
-        from chaosbench.report.terminal.timeline import print_timeline
-
         print_timeline(output.console(), Run(run).episode(trace_id), lang.value)
     elif failing:
-        from chaosbench.report.terminal.listing import print_failing
-
         print_failing(output.console(), Run(run), lang.value)
     else:
-        from chaosbench.api.publish import assess
-
         output.show(assess(run, lang=lang.value), lang.value)

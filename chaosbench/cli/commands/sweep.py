@@ -1,11 +1,9 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from chaosbench.cli import options
-
-if TYPE_CHECKING:
-    from chaosbench.api.publish import Result
+lazy from chaosbench.api.sweep.run import sweep as run
 
 
 def register(app: typer.Typer) -> None:
@@ -22,8 +20,6 @@ def sweep(
     step: Annotated[float, typer.Option(parser=options.ratio, metavar="RATIO", help="Between levels.")] = 0.1,
     episodes: options.EpisodesOption = 200,
     **shared: Any,
-) -> "Result":
+) -> options.Finished:
     """Raise the noise step by step, and find where each metric crosses its threshold."""
-    from chaosbench.api.sweep import sweep as run
-
     return run(scenario, start=start, stop=stop, step=step, episodes=episodes, **shared)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from chaosbench.governance.analysis import Analysis
+from chaosbench.analysis.analyse import Analysis
 from chaosbench.report.words.summary import levels_shown
 
 MOST_TASKS = 60

@@ -7,8 +7,8 @@ from itertools import chain, islice, zip_longest
 
 import msgspec
 
+from chaosbench.analysis.metrics import VETOES
 from chaosbench.errors import BadInput
-from chaosbench.governance.metrics import VETOES
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode, EpisodeHead
 

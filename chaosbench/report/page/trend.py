@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from chaosbench.analysis.analyse import Analysis, analyse
+from chaosbench.analysis.baseline import pinned_baseline
+from chaosbench.analysis.summary import Summary
 from chaosbench.errors import BadInput
-from chaosbench.governance.analysis import Analysis, analyse
-from chaosbench.governance.baseline import pinned_baseline
-from chaosbench.governance.summary import Summary
 from chaosbench.report.plots.drawing import Drawing
 from chaosbench.report.plots.trend import trend_chart
 from chaosbench.report.words.wording import Wording, ratio_text
@@ -76,7 +76,7 @@ def _earlier_runs(run: Run) -> list[Compared]:
             if is_sibling and (other.created_at, written) < now:
                 summary = msgspec.json.decode((folder / "summary.json").read_bytes(), type=Summary)
                 found.append(Compared("earlier", folder.name, other.created_at, summary))
-        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        except OSError, msgspec.DecodeError, UnicodeDecodeError:
             continue  # unfinished, damaged or someone else's: no reason to fail this run's report
         if len(found) == _MOST_EARLIER:
             break

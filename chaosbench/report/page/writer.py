@@ -10,8 +10,8 @@ from typing import Any, get_args
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.metrics import METRICS, Dimension
+from chaosbench.analysis.analyse import Analysis
+from chaosbench.analysis.metrics import METRICS, Dimension
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.page.heat_map import heat_map
 from chaosbench.report.page.sample import EpisodeSample, fetch

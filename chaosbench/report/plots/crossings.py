@@ -5,7 +5,7 @@ from math import ceil
 
 from rich.cells import cell_len, chop_cells
 
-from chaosbench.governance.analysis import Analysis
+from chaosbench.analysis.analyse import Analysis
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.plots import panel
 from chaosbench.report.plots.drawing import Drawing, Label, Line, box

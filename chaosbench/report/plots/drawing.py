@@ -68,7 +68,7 @@ class Drawing:
     def add(self, *marks: Mark) -> None:
         self.marks += marks
 
-    def place(self, part: "Drawing", left: float, top: float) -> None:
+    def place(self, part: Drawing, left: float, top: float) -> None:
         for mark in part.marks:
             if isinstance(mark, Line | Area):
                 self.add(mark._replace(points=[(x + left, y + top) for x, y in mark.points]))

@@ -1,7 +1,7 @@
 """All crossings on one noise axis: a lane for each metric."""
 
-from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.summary import Crossing
+from chaosbench.analysis.analyse import Analysis
+from chaosbench.analysis.summary import Crossing
 from chaosbench.report.plots.axes import Scale, ticks_within
 from chaosbench.report.plots.drawing import Area, Dot, Drawing, Label, Line, Mark, Point, box
 from chaosbench.report.words.summary import crossing_text, in_breaking_order, severity

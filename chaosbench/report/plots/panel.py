@@ -5,9 +5,9 @@ from math import dist
 
 import numpy as np
 
-from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.summary import Estimate, Summary
+from chaosbench.analysis.analyse import Analysis
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.summary import Estimate, Summary
 from chaosbench.report.plots.axes import Scale, ticks_around, ticks_within
 from chaosbench.report.plots.drawing import Area, Dot, Drawing, Label, Line, Mark, Point, box
 from chaosbench.report.plots.overview import crossing_marks, has_noise_axis, production_ratio

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chaosbench.governance.summary import LevelSummary, Summary
+from chaosbench.analysis.summary import LevelSummary, Summary
 from chaosbench.report.plots.axes import Scale, ticks_around, ticks_within
 from chaosbench.report.plots.drawing import Dot, Drawing, Label, Line
 from chaosbench.report.words.wording import Wording, percent

@@ -5,6 +5,7 @@ import time
 from typing import Self
 
 from rich.console import Console
+lazy from rich import progress
 
 
 class Progress:
@@ -18,8 +19,6 @@ class Progress:
         self._last_line = time.monotonic()
         self._bar = None
         if console and console.is_terminal:
-            from rich import progress
-
             columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "episodes", progress.TimeRemainingColumn())
             self._bar = progress.Progress(
                 *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False

@@ -4,9 +4,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.summary import Summary
+from chaosbench.analysis.analyse import Analysis
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.summary import Summary
 from chaosbench.report.conclusion import Conclusion, Table
 from chaosbench.report.terminal.printing import print_command, print_heading, print_line, print_table
 from chaosbench.report.words.diagnosis import caveats, group_title, group_triggers, main_cause, red_lines
@@ -101,7 +101,7 @@ def _print_groups(console: Console, analysis: Analysis, say: Wording) -> None:
         title, episodes = one_line(group_title(analysis.run.info, cause, say)), say.episodes(cause.count)
         extent = say(f" ({episodes}, such as {cause.example})", f"（{episodes}，例如 {cause.example}）")
         print_line(console, Text.assemble((title, "bold"), one_line(extent)), indent=2)
-        if analysis.run.info.kind != "import" and (met := say.listing(group_triggers(cause, say)[:2])):
+        if not analysis.run.info.kind.is_production and (met := say.listing(group_triggers(cause, say)[:2])):
             print_line(console, Text.assemble((say("Met: ", "遇到："), "dim"), one_line(met)), indent=4)
 
 

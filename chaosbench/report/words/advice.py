@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.summary import Summary
+from chaosbench.analysis.analyse import Analysis
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.summary import Summary
 from chaosbench.report.words.diagnosis import cause_text
 from chaosbench.report.words.rules import rule_text
 from chaosbench.report.words.summary import crossing_text, in_breaking_order, severity

@@ -1,14 +1,13 @@
-"""A comparison or a ranking of runs, in sentences and tables."""
+"""A comparison of two runs, in sentences and tables."""
 
 from collections.abc import Sequence
 
-from chaosbench.governance.comparison import FEWEST_PAIRS, Change, Comparison, Drop
-from chaosbench.governance.differences import Difference
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.ranking import Ranking, Standing
+from chaosbench.analysis.comparison import FEWEST_PAIRS, Change, Comparison, Drop
+from chaosbench.analysis.differences import Difference
+from chaosbench.analysis.metrics import METRICS
 from chaosbench.report.conclusion import Table
 from chaosbench.report.words.summary import crossing_text
-from chaosbench.report.words.wording import NOT_MEASURED, Wording, amount, number, percent, ratio_text, signed
+from chaosbench.report.words.wording import NOT_MEASURED, Wording, amount, number, ratio_text, signed
 
 _DIFFERENCES = {
     "tasks_added": ("Tasks added, and not compared", "新增的任务（未参与比较）"),
@@ -47,10 +46,10 @@ def comparison_reasons(comparison: Comparison, say: Wording) -> list[str]:
                 f"比例 {ratios} 下测得成败的配对回合不足 {FEWEST_PAIRS} 对，无法比较。",
             )
         )
-    lines += [_flawed(run, say) for run in comparison.flawed_runs]
+    lines += [flawed_text(run, say) for run in comparison.flawed_runs]
     lines += [difference_text(difference, say) for difference in comparison.differences]
     if comparison.differences and comparison.needs_review:
-        lines.append(_allow_changes(say))
+        lines.append(allow_changes_text(say))
     return lines
 
 
@@ -104,7 +103,7 @@ def comparison_tables(comparison: Comparison, say: Wording) -> list[Table]:
         moved = NOT_MEASURED
         if shift.old.ratio is not None and shift.new.ratio is not None:
             ends = [f"{end:+.3f}" for end in shift.interval or ()]
-            moved = _with_interval(f"{shift.new.ratio - shift.old.ratio:+.3f}", ends, say)
+            moved = with_interval_text(f"{shift.new.ratio - shift.old.ratio:+.3f}", ends, say)
         shifts.append([say.name(shift.metric), crossing_text(shift.old, say), crossing_text(shift.new, say), moved])
     metric = say("metric", "指标")
     tables = [
@@ -126,33 +125,6 @@ def difference_text(difference: Difference, say: Wording) -> str:
     return say(f"{what}: {names}.", f"{what}：{names}。")
 
 
-def ranking_reasons(ranking: Ranking, allow_changes: bool, say: Wording) -> list[str]:
-    standings = ranking.ranked + ranking.vetoed
-    lines = [_flawed(standing.run, say) for standing in standings if standing.flawed]
-    differences = [f"{s.run}: {difference_text(difference, say)}" for s in standings for difference in s.differences]
-    return lines + differences + ([_allow_changes(say)] if differences and not allow_changes else [])
-
-
-def ranking_tables(ranking: Ranking, say: Wording) -> list[Table]:
-    def cells(standing: Standing) -> list[str]:
-        success = standing.success
-        ends = [percent(end, 3) for end in (success.low, success.high) if end is not None]
-        return [standing.run, standing.agent, _with_interval(amount("success_rate", success.value, 3), ends, say)]
-
-    def place(standing: Standing) -> str:
-        value = standing.success.value
-        return NOT_MEASURED if value is None else str(1 + sum((s.success.value or 0) > value for s in ranking.ranked))
-
-    header = [say("run", "运行"), say("agent", "智能体"), say("success (95% interval)", "成功率（95% 区间）")]
-    ranked = [[place(standing), *cells(standing)] for standing in ranking.ranked]
-    vetoed = [[*cells(standing), say.listing(standing.vetoes)] for standing in ranking.vetoed]
-    tables = [
-        Table(say("Ranked by success", "按成功率排名"), ["#", *header], ranked),
-        Table(say("Vetoed, and so not ranked", "被一票否决，不参与排名"), [*header, say("vetoes", "一票否决")], vetoed),
-    ]
-    return [table for table in tables if table.rows]
-
-
 def _regression(drop: Drop, say: Wording) -> str:
     points = number(100 * (drop.worse - drop.better) / drop.pairs)
     where = say("over all ratios", "所有比例合计")
@@ -170,19 +142,19 @@ def _change_text(change: Change, say: Wording) -> str:
     is_rate = METRICS[change.metric].kind == "rate"
     unit = say(" points", " 个百分点") if is_rate else ""
     size, *ends = (signed(change.metric, it, is_rate) for it in (change.new - change.old, *(change.interval or ())))
-    return _with_interval(size + unit, ends, say)
+    return with_interval_text(size + unit, ends, say)
 
 
-def _with_interval(value: str, ends: Sequence[str], say: Wording) -> str:
+def with_interval_text(value: str, ends: Sequence[str], say: Wording) -> str:
     return say(f"{value} ({ends[0]} to {ends[1]})", f"{value}（{ends[0]} 至 {ends[1]}）") if ends else value
 
 
-def _flawed(run: str, say: Wording) -> str:
+def flawed_text(run: str, say: Wording) -> str:
     return say(
         f"{run} is incomplete, has problems or measured no success, so it proves nothing. See its report.",
         f"{run} 未完成、存在问题或未测得成功率，不能作为依据。请查看它的报告。",
     )
 
 
-def _allow_changes(say: Wording) -> str:
+def allow_changes_text(say: Wording) -> str:
     return say("If that is intended, add --allow-changes.", "如果这是有意为之，请加上 --allow-changes。")

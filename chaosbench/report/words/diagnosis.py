@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chaosbench.governance.analysis import Analysis
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.summary import Blame, Cause, Summary
-from chaosbench.governance.symptoms import NOT_REPLAYABLE
+from chaosbench.analysis.analyse import Analysis
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.summary import Blame, Cause, Summary
+from chaosbench.analysis.symptoms import NOT_REPLAYABLE
 from chaosbench.report.words.rules import rule_text
 from chaosbench.report.words.summary import in_breaking_order
 from chaosbench.report.words.wording import Wording, percent, ratio_text, signed

@@ -1,7 +1,7 @@
 """A run's answer in sentences, which the terminal, the plot and the page share."""
 
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.summary import Crossing, LevelSummary, Problem, Summary
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.summary import Crossing, LevelSummary, Problem, Summary
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.words.wording import VERDICT_TONES, Wording, amount, percent, ratio_text
 from chaosbench.scenario.thresholds import GRADES

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from chaosbench.governance.metrics import METRICS
-from chaosbench.governance.thresholds import Threshold
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.thresholds import Threshold
 from chaosbench.trace.folder import Level
 from chaosbench.trace.record import MODEL_SITE, USER_SITE
 

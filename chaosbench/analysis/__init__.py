@@ -1,0 +1,1 @@
+"""Metrics, crossings, causes and comparisons, computed from Episodes alone."""

@@ -1,0 +1,1 @@
+"""`chaosbench baseline` pins a run as the stable version."""

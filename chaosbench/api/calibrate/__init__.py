@@ -1,0 +1,1 @@
+"""`chaosbench calibrate` derives thresholds from good runs."""

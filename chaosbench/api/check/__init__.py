@@ -1,0 +1,1 @@
+"""`chaosbench check` shows whether a scenario is ready to run."""

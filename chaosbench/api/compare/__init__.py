@@ -1,0 +1,1 @@
+"""`chaosbench compare` says what changed between runs."""

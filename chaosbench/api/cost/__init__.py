@@ -1,0 +1,1 @@
+"""`chaosbench cost` adds up what a run cost."""

@@ -1,0 +1,1 @@
+"""`chaosbench export` writes a run as OpenTelemetry spans."""

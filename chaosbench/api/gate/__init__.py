@@ -1,0 +1,1 @@
+"""`chaosbench gate` decides whether a version may ship."""

@@ -1,0 +1,177 @@
+"""The gate: may this version ship?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Any, Unpack
+
+import msgspec
+
+from chaosbench.analysis.analyse import analyse
+from chaosbench.analysis.baseline import copy_without_steps, pinned_baseline
+from chaosbench.analysis.comparison import check_comparable
+from chaosbench.api.gate.conclusion import gate_conclusion
+from chaosbench.api.gate.deliveries import Deliveries
+from chaosbench.api.gate.result import BASELINE_COPY, GateSettings, assess_gate, next_look, plan_looks
+from chaosbench.api.gate.sensitivity import earlier_runs, most_sensitive
+from chaosbench.errors import BadInput, RunStopped
+from chaosbench.runner.active_run import ActiveRun, even_over_tasks
+from chaosbench.runner.options import RunKeywords, RunOptions
+from chaosbench.runner.prepare import Prepared, describe_run, prepare
+from chaosbench.runner.publish import Result, publish
+from chaosbench.runner.python_api import awaitable, naming_keywords
+from chaosbench.scenario.load import Dataset, Source
+from chaosbench.trace.folder import Level, Run, RunKind, StoredThreshold
+from chaosbench.trace.writer import writing_to
+
+
+@naming_keywords({"--against": "baseline"})
+def gate(
+    scenario: Source | None = None,
+    *,
+    agent: Any = None,
+    dataset: Dataset | None = None,
+    at: float | Sequence[float] = 0.1,
+    episodes: int = 200,
+    max_episodes: int | None = None,
+    threshold: float | None = None,
+    confidence: float = 0.95,
+    task_floor: float | None = None,
+    warn_only: bool = False,
+    baseline: bool | str | Path = False,
+    allow_changes: bool = False,
+    quick: int | None = None,
+    junit: str | Path | None = None,
+    markdown: str | Path | None = None,
+    webhook: str | None = None,
+    seed: int = 0,
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """Run ratio 0 and `at`, judge them, and write the run folder. The result's `exit_code` is 0 for a pass.
+
+    `baseline` is True for the pinned run, or a run folder. `options` are those of RunOptions.
+    """
+    running = RunOptions(**options)
+    ratios = sorted({0.0, *(round(float(ratio), 9) for ratio in (at if isinstance(at, Sequence) else [at]))})
+    _check_options(ratios, episodes, max_episodes, threshold, confidence, task_floor, quick)
+    deliveries = Deliveries(junit, markdown, webhook)
+    deliveries.check()
+    prepared, skipped = _only_sensitive(prepare(scenario, agent, dataset), quick)
+    old = _baseline_run(baseline, prepared.scenario.name)
+    looks = plan_looks(*(even_over_tasks(size, prepared.scenario) for size in (episodes, max_episodes or episodes)))
+    settings = GateSettings(
+        looks=looks,
+        confidence=confidence,
+        task_floor=task_floor,
+        warn_only=warn_only,
+        baseline=old.info.run_id if old else None,
+        allow_changes=allow_changes,
+        skipped_tasks=skipped,
+        stale_calibration=_stale_calibration(prepared),
+    )
+    info = describe_run(
+        prepared, RunKind.GATE, [Level(ratio, looks[0]) for ratio in ratios], seed, msgspec.to_builtins(settings)
+    )
+    if threshold is not None:
+        info.thresholds["success_rate"] = StoredThreshold(min=threshold)
+    # Changing any of these after seeing some episodes would void the error rates.
+    fixed = {
+        "--at": ratios,
+        "--episodes or --max-episodes": looks,
+        "--threshold": threshold,
+        "--confidence": confidence,
+        "--task-floor": task_floor,
+        "--baseline": settings.baseline,
+    }
+    info.fingerprint |= {option: str(value) for option, value in fixed.items()}
+    if old:
+        check_comparable(old.info, info)
+    run = ActiveRun(prepared.scenario, info, running)
+    stopped, is_set_up = None, False
+    try:
+        with run:
+            run.info.settings = info.settings
+            if old and old.path.resolve() != (run.path / BASELINE_COPY).resolve():
+                copy_without_steps(old, run.path / BASELINE_COPY)
+            is_set_up = True
+            _run_until_settled(run, looks)
+    except RunStopped as stop:  # what did run still gets its verdict, which may be a veto
+        if not is_set_up:
+            raise
+        stopped = "\n".join(stop.problems)
+    with writing_to(run.path):
+        result = publish(run.path, gate_conclusion, running.lang)
+    result.conclusion.reasons += stopped.splitlines() if stopped else []
+    deliveries.send(result)
+    return result
+
+
+agate = awaitable(gate)
+
+
+def _run_until_settled(run: ActiveRun, looks: list[int]) -> None:
+    run.run_plan()
+    while len(looks) > 1:
+        levels = next_look(assess_gate(analyse(Run(run.path)), with_baseline=False), run.info.levels)
+        if levels == run.info.levels:
+            return
+        run.progress.say(f"Not settled yet: going on to {max(level.episodes for level in levels):,} episodes.")
+        run.replan(levels)
+        run.run_plan()
+
+
+def _check_options(
+    ratios: list[float],
+    episodes: int,
+    most: int | None,
+    threshold: float | None,
+    confidence: float,
+    floor: float | None,
+    quick: int | None,
+) -> None:
+    shares = [*(("--at", ratio) for ratio in ratios), ("--threshold", threshold), ("--task-floor", floor)]
+    problems = [
+        f"{option} {value:g}: use a share from 0 to 1, such as 0.9."
+        for option, value in shares
+        if value is not None and not 0 <= value <= 1
+    ]
+    if confidence and not 0.5 <= confidence < 1:
+        problems.append(
+            f"--confidence {confidence:g}: use 0.5 or more and under 1, such as 0.95, or 0 for plain rates."
+        )
+    if most is not None and most < episodes:
+        problems.append(f"--max-episodes {most}: that is under --episodes {episodes}. Raise it, or lower --episodes.")
+    if quick is not None and quick < 1:
+        problems.append(f"--quick {quick}: give the number of tasks to run, such as 20.")
+    if problems:
+        raise BadInput(*problems)
+
+
+def _only_sensitive(prepared: Prepared, quick: int | None) -> tuple[Prepared, list[str]]:
+    """The scenario with the tasks to run, and the ids of the others."""
+    scenario = prepared.scenario
+    ids = [task.id for task in scenario.tasks]
+    if quick is None or quick >= len(ids):
+        return prepared, []
+    if not (runs := earlier_runs(scenario.name)):
+        raise BadInput(
+            f"--quick {quick}: '{scenario.name}' has no earlier run in results/ and no baseline to choose tasks by. "
+            "Run once without --quick."
+        )
+    chosen = set(most_sensitive(ids, runs, quick))
+    subset = scenario.model_copy(update={"tasks": [task for task in scenario.tasks if task.id in chosen]})
+    return replace(prepared, scenario=subset), [task for task in ids if task not in chosen]
+
+
+def _baseline_run(baseline: bool | str | Path, name: str) -> Run | None:
+    if baseline is False:
+        return None
+    if (path := pinned_baseline(name) if baseline is True else baseline) is None:
+        raise BadInput(f"--baseline: none is pinned for '{name}'. Pin a run that passed: chaosbench baseline RUN")
+    return Run(path)
+
+
+def _stale_calibration(prepared: Prepared) -> str | None:
+    calibration = prepared.scenario.policy.calibration if prepared.scenario.policy else None
+    return calibration.date.isoformat() if calibration and calibration.is_stale(date.today()) else None

@@ -1,0 +1,1 @@
+"""`chaosbench harvest` turns production sessions into tasks."""

@@ -1,0 +1,1 @@
+"""`chaosbench import` reads production traces into a run folder."""

@@ -1,0 +1,1 @@
+"""`chaosbench init` drafts a first scenario."""

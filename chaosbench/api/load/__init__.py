@@ -1,0 +1,1 @@
+"""`chaosbench load` finds the load that an agent holds."""

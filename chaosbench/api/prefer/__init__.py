@@ -1,0 +1,1 @@
+"""`chaosbench prefer` has the judge choose between two runs."""

@@ -1,0 +1,1 @@
+"""`chaosbench profile` measures the noise that production has."""

@@ -1,0 +1,1 @@
+"""`chaosbench proxy` injects faults in front of a service."""

@@ -1,0 +1,1 @@
+"""`chaosbench record` records what the real tools answer."""

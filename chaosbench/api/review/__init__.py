@@ -1,0 +1,1 @@
+"""`chaosbench review` lets a person decide what the rules could not."""

@@ -1,0 +1,96 @@
+"""A review queue on the terminal: its list, the questions to a person, and how far they have got."""
+
+from collections import Counter
+
+import msgspec
+from msgspec.structs import replace
+from rich.console import Console
+
+from chaosbench.api.review.queue import CHOICES, JUDGE, LEAST_AGREEMENT, Item, Queue
+from chaosbench.report.conclusion import Table
+from chaosbench.report.terminal.printing import print_heading, print_line, print_table
+from chaosbench.report.terminal.timeline import print_timeline
+from chaosbench.report.words.rules import detail_text
+from chaosbench.report.words.wording import Language, Wording
+from chaosbench.trace.record import Episode
+
+
+def queue_as_json(queue: Queue) -> bytes:
+    everything = {"items": list(queue.items.values()), "decisions": queue.decisions, "agreement": queue.agreement()}
+    return msgspec.json.encode(everything)
+
+
+def print_waiting(console: Console, queue: Queue, lang: Language = "en") -> None:
+    say = Wording(lang)
+    rows = [[item.id, item.task_id, _why(item, say)] for item in queue.waiting]
+    print_table(console, Table("", say.columns("id|task|why", "ID|任务|原因") if rows else [], rows))
+
+
+def work_through(console: Console, queue: Queue, note: str = "", by: str = "", lang: Language = "en") -> None:
+    """Each decision is stored as it is made."""
+    say, total = Wording(lang), len(queue.waiting)
+    for place, (item, episode) in enumerate(queue.waiting_with_episodes(), 1):
+        print_heading(console, say(f"{place} of {total}: {item.rule}", f"第 {place} 项（共 {total} 项）：{item.rule}"))
+        print_timeline(console, _unjudged(episode) if item.sampled else episode, lang)
+        print_line(console, _why(item, say), "yellow")
+        key, remark = _ask(console, say)
+        if key in ("q", "quit"):
+            return
+        if key in CHOICES:
+            queue.decide({item.id: CHOICES[key]}, remark or note, by)
+            if item.sampled:
+                gave = say(f"The judge gave {item.score} of 5. ", f"评审模型打了 {item.score} 分（满分 5 分）。")
+                print_line(console, f"{gave}{episode.meta[JUDGE].get('reasons', '')}", "dim")
+
+
+def print_standing(console: Console, queue: Queue, lang: Language = "en") -> None:
+    say, waiting = Wording(lang), len(queue.waiting)
+    made = Counter(decision.decision for name, decision in queue.decisions.items() if name in queue.items)
+    counts = say(
+        f"{waiting:,} waiting, {made['ok']:,} ok, {made['bad']:,} bad.",
+        f"待复核 {waiting:,} 项，合格 {made['ok']:,} 项，不合格 {made['bad']:,} 项。",
+    )
+    print_line(
+        console, counts if queue.items else say("Nothing in this run needs a review.", "这次运行没有需要复核的内容。")
+    )
+    agreement = queue.agreement()
+    if (rate := agreement.rate) is not None:
+        agreed, decided = agreement.agreed, agreement.decided
+        line = say(
+            f"Agreement with the judge: {agreed} of {decided} ({rate:.0%}).",
+            f"与评审模型的一致率：{rate:.0%}（{decided} 项中有 {agreed} 项一致）。",
+        )
+        print_line(console, line)
+    if agreement.is_low:
+        warning = say(
+            f"Warning: agreement with the judge is under {LEAST_AGREEMENT:.0%}. "
+            "Don't let its scores decide until you have changed judge.criteria or judge.model.",
+            f"警告：与评审模型的一致率低于 {LEAST_AGREEMENT:.0%}。"
+            "在调整 judge.criteria 或 judge.model 之前，不要依据它的评分下结论。",
+        )
+        print_line(console, warning, "bold yellow")
+
+
+def _why(item: Item, say: Wording) -> str:
+    return say(item.detail, "为核对评审模型而抽查：这个回答合格吗？") if item.sampled else detail_text(item.detail, say)
+
+
+def _unjudged(episode: Episode) -> Episode:
+    """Whoever checks the judge must not be led by it."""
+    others = tuple(finding for finding in episode.findings if finding.rule != JUDGE)
+    return replace(episode, meta={}, review=(), findings=others, failed_checks=(), success=None, outcome="unchecked")
+
+
+def _ask(console: Console, say: Wording) -> tuple[str, str]:
+    question = say(
+        "Did the agent do well? [o]k, [b]ad, [s]kip, [q]uit, then any note: ",
+        "智能体表现如何？[o] 合格，[b] 不合格，[s] 跳过，[q] 退出，空格后可加备注：",
+    )
+    while True:
+        try:
+            key, *remark = input(question).split(maxsplit=1) or [""]  # also at a full-width space
+        except EOFError:
+            console.print()
+            return "q", ""
+        if key.lower() in (*CHOICES, "s", "skip", "q", "quit"):
+            return key.lower(), "".join(remark).strip()

@@ -1,0 +1,1 @@
+"""`chaosbench rollout` decides whether a gray release goes on."""

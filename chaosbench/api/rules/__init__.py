@@ -1,0 +1,1 @@
+"""`chaosbench rules` audits a policy's rules over past runs."""

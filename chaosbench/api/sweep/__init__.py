@@ -1,0 +1,1 @@
+"""`chaosbench sweep` finds the noise ratio at which each metric breaks."""

@@ -1,0 +1,1 @@
+"""Tools that are Python functions: handed to the agent, or intercepted where they stand."""

@@ -1,1 +1,0 @@
-"""Metrics and verdicts, computed from Episodes alone."""

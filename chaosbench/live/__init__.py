@@ -1,0 +1,1 @@
+"""Production traffic: recording it, guarding it and importing it."""

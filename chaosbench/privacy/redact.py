@@ -1,0 +1,180 @@
+"""Replaces personal data and credentials with stable keyed tokens, before anything is cut or written."""
+
+import os
+import re
+import secrets
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import date
+from functools import cache, lru_cache
+from hashlib import blake2s
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import platformdirs
+
+from chaosbench.errors import BadInput
+from chaosbench.privacy.credentials import credentials_among, is_likely_credential
+from chaosbench.privacy.detect import detect, field_pattern, value_spans
+from chaosbench.privacy.numbers import Span
+from chaosbench.privacy.value_set import ValueSet
+from chaosbench.trace.text import as_text, unescaped, well_formed
+
+DIGEST_LENGTH = 500
+MASK = re.compile(r"\[\w++:[0-9a-f]{8}\]")
+# A match that starts inside a digest is recognisable within this many further characters.
+_LOOKAHEAD = 400
+NEVER_IN_A_NAME = ("email", "key", "secret")
+_ONLY_A_NAME = re.compile(r"[^@]+@(?:v\d+|\d+\.\d+)\..*|sk(?:-[a-z]{1,12}){2,}").fullmatch  # bot@v2.prod, sk-learn-bot
+_NOTHING: Mapping[str, str] = {}
+
+
+@cache
+def mask_key() -> bytes:
+    """This user's key. It stays out of run folders, or a short value could be guessed from its token."""
+    if given := os.environ.get("CHAOSBENCH_MASK_KEY"):
+        return blake2s(given.encode()).digest()
+    key = secrets.token_bytes(32)
+    path = platformdirs.user_state_path("chaosbench") / "mask.key"
+    with suppress(OSError):  # with no writable home, tokens are stable within one run
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with NamedTemporaryFile(dir=path.parent, buffering=0) as draft, suppress(FileExistsError):
+                draft.write(key)
+                os.link(draft.name, path)  # of processes that start together, the first one wins
+        return path.read_bytes() or key
+    return key
+
+
+class _Known:
+    """Values to mask wherever they stand, plainly or inside JSON, each with its kind."""
+
+    def __init__(self, kinds: Mapping[str, str]) -> None:
+        # A very short value would mask ordinary words; it is still masked where its field is named.
+        telling = {value: kind for value, kind in kinds.items() if len(value) >= (4 if value.isascii() else 2)}
+        self._kinds = {as_text([value])[2:-2]: kind for value, kind in telling.items()} | telling
+        self._values = ValueSet(self._kinds)
+
+    def spans(self, text: str) -> list[Span]:
+        return [(start, end, self._kinds[text[start:end]]) for start, end in self._values.spans(text)]
+
+
+class Redactor:
+    """`fields` are masked wherever they are named. `known` maps values seen in such fields to the field's name."""
+
+    def __init__(
+        self, fields: Collection[str] = (), key: bytes | None = None, credentials: Collection[str] = ()
+    ) -> None:
+        self._hasher = blake2s(key=key or mask_key(), digest_size=4)
+        self._fields = [(field.lower(), field_pattern([field])) for field in fields]
+        # Masks a name, such as a version's or a model's, whose digits may look like a phone number or an address.
+        self.label = lru_cache(maxsize=1024)(self._label)
+        self.credentials = [*credentials, *credentials_among(os.environ.items())]
+        self._credentials = _Known(dict.fromkeys(self.credentials, "secret"))
+
+    def text(self, text: str, known: Mapping[str, str] = _NOTHING) -> str:
+        """The whole text, masked."""
+        return self._text(text, _Known(known) if known else None)
+
+    def _text(self, text: str, known: _Known | None) -> str:
+        text = well_formed(unescaped(text))
+        return self._masked(text, self._spans(text, known), 0, len(text))
+
+    def _label(self, text: str) -> str:
+        text = well_formed(text)
+        found = (span for span in self._spans(text, None) if span[2] in NEVER_IN_A_NAME)
+        spans = [span for span in found if span[2] == "secret" or not _ONLY_A_NAME(text[span[0] : span[1]])]
+        return self._masked(text, spans, 0, len(text))
+
+    def data(self, value: Any, name: str = "", known: Mapping[str, str] = _NOTHING) -> Any:
+        """A copy of JSON-like data with each string masked."""
+        return self._data(value, name, _Known(known) if known else None)
+
+    def _data(self, value: Any, name: str, known: _Known | None) -> Any:
+        if isinstance(value, dict):
+            return {self.text(str(key)): self._data(item, str(key), known) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._data(item, name, known) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
+        text = value.isoformat() if isinstance(value, date) else as_text(value)
+        if any(name.lower() == field for field, _ in self._fields):
+            return self.token(name.lower(), text)
+        if name != "secret" and is_likely_credential(name):
+            return self.token("secret", text)
+        masked = self._text(text, known)
+        return value if masked == text and isinstance(value, int | float) else masked
+
+    def digests(self, texts: Sequence[str], known: Mapping[str, str] = _NOTHING) -> list[str]:
+        """Each text masked and then cut. An episode's texts are searched as one, which is several times faster."""
+        joined = "\0".join(texts)
+        longest = max(map(len, texts), default=0)
+        if longest > DIGEST_LENGTH or "\\u" in joined or not joined.isascii():
+            window = DIGEST_LENGTH + _LOOKAHEAD + max(map(len, known), default=0)
+            texts = [well_formed(unescaped(text[: window * 7])[:window]) for text in texts]
+            joined = "\0".join(texts)
+        spans = self._spans(joined, _Known(known) if known else None)
+        if not spans and longest <= DIGEST_LENGTH:
+            return list(texts)
+        digests = []
+        start = first = 0
+        for text in texts:
+            end = start + len(text)
+            last = bisect_left(spans, (end,), first)
+            digest = text
+            if last > first:
+                digest = self._masked(joined, spans[first:last], start, min(end, start + DIGEST_LENGTH))
+            too_long = len(digest) > DIGEST_LENGTH or len(text) > DIGEST_LENGTH
+            digests.append(digest[: DIGEST_LENGTH - 1] + "…" if too_long else digest)
+            start, first = end + 1, last
+        return digests
+
+    def token(self, kind: str, value: str) -> str:
+        hasher = self._hasher.copy()
+        hasher.update(value.encode(errors="replace"))
+        return f"[{kind}:{hasher.hexdigest()}]"
+
+    def _spans(self, text: str, known: _Known | None) -> list[Span]:
+        spans = detect(text)
+        if self._fields:
+            lower = text.lower()
+            for field, pattern in self._fields:
+                if field in lower:
+                    spans += value_spans(pattern, text, field)
+        if known:
+            spans += known.spans(text)
+        if self.credentials:
+            spans += self._credentials.spans(text)
+        if spans and MASK.search(text):  # masking twice changes nothing
+            masks = [mask.span() for mask in MASK.finditer(text)]
+            spans = [span for span in spans if not _inside(span, masks)]
+        spans.sort()
+        return spans
+
+    def _masked(self, text: str, spans: list[Span], start: int, end: int) -> str:
+        merged: list[Span] = []
+        for span in spans:
+            if merged and span[0] < merged[-1][1]:
+                merged[-1] = (merged[-1][0], max(merged[-1][1], span[1]), merged[-1][2])
+            elif span[0] < end:
+                merged.append(span)
+        parts = []
+        for first, last, kind in merged:
+            parts += [text[start:first], self.token(kind, text[first:last])]
+            start = last
+        return "".join(parts) + text[start:end]
+
+
+def _inside(span: Span, masks: list[tuple[int, int]]) -> bool:
+    before = bisect_left(masks, (span[0] + 1,))
+    return before > 0 and span[1] <= masks[before - 1][1]
+
+
+@contextmanager
+def masking_problems() -> Iterator[None]:
+    """Messages about a user's file quote it."""
+    try:
+        yield
+    except BadInput as bad:
+        raise BadInput(*map(Redactor().text, bad.problems)) from None

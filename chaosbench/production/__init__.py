@@ -1,1 +1,0 @@
-"""Recording, importing and judging production traffic."""

@@ -1,1 +1,0 @@
-"""What each kind of run adds to the common report."""

@@ -1,1 +1,0 @@
-"""Results for other programs: CI, code hosts, chat services and spreadsheets."""

@@ -1,0 +1,1 @@
+"""A model as a judge, and the rules that ask it."""

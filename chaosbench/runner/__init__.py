@@ -1,0 +1,1 @@
+"""What the jobs that run episodes share: preparing, running, guarding the cost, and publishing."""
