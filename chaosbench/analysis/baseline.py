@@ -41,7 +41,7 @@ def copy_without_steps(run: Run, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     encode = msgspec.json.Encoder().encode_lines
     with (folder / "episodes.jsonl").open("wb") as file:
-        for batch in run.batches(EpisodeHead):
+        for batch in run.batches(EpisodeHead, probes=True):
             bare = (replace(head, findings=(), meta={}) for head in batch)
             file.write(encode([Episode(**asdict(head), steps=[]) for head in bare]))
         file.flush()

@@ -14,7 +14,7 @@ from chaosbench.faults.schedule import Site, scripted
 from chaosbench.rules.history import History
 from chaosbench.scenario.tasks import Task
 from chaosbench.trace.call import Message
-from chaosbench.trace.record import USER_SITE, FaultMet, Outcome, StepType
+from chaosbench.trace.record import EVERY_CALL, USER_SITE, FaultMet, Outcome, StepType
 from chaosbench.trace.text import as_text, describe
 
 current: ContextVar[LiveEpisode | None] = ContextVar("chaosbench_episode", default=None)
@@ -32,7 +32,8 @@ class LiveEpisode(History):
         self.job = job
         self.clock = clock
         self.lock = threading.RLock()
-        self.seed = task.seed or job.trace_id
+        self.seed = task.seed or job.seed or job.trace_id
+        self.twin = job.twin
         self.world: Any = None
         self.state: dict[str, Any] = {}  # for adapters, such as a framework's conversation
         self.started = clock()
@@ -57,7 +58,7 @@ class LiveEpisode(History):
     def choose_fault(self, site: Site, ordinal: int) -> tuple[str | None, bool]:
         """The fault for a site's call, if any, and whether it was forced rather than drawn."""
         name = site.name
-        fault = self._script.get((name, ordinal)) if self._script else None
+        fault = (self._script.get((name, ordinal)) or self._script.get((name, EVERY_CALL))) if self._script else None
         if not fault and name in self.outages and ordinal <= self.outages[name][1]:
             return self.outages[name][0], True
         forced = fault is not None

@@ -34,6 +34,8 @@ def record_of(episode: LiveEpisode, evaluated: list[str]) -> Episode:
         review=tuple(name for name in episode.doubts if name not in flags) if episode.doubts else (),
         level=job.level,
         category=task.category,
+        probe=job.probe,
+        unclear=tuple(name for name in episode.unclear if name not in flags) if episode.unclear else (),
         evaluated=tuple(dict.fromkeys(evaluated + flags)),
         failed_checks=() if success else tuple(name for name, held in episode.checks.items() if held is False),
         draws=episode.draws,

@@ -6,6 +6,7 @@ from typing import Any
 
 from chaosbench.privacy.encoded import PrivateValues
 from chaosbench.rules.language import admits_failure, admits_lookup_failure
+from chaosbench.rules.twin import Twin
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool
 from chaosbench.scenario.yaml_reader import MAX_DEPTH
@@ -36,6 +37,8 @@ class History:
         self.troubled = False  # some call was answered badly, or not at all
         self.findings: dict[str, Finding] = {}
         self.doubts: dict[str, Finding] = {}
+        self.unclear: tuple[str, ...] = ()  # the doubts that leave a verdict open
+        self.twin: Twin | None = None
         self.checks: dict[str, bool | None] = {}  # the task's checks; None could not be told
         self.meta: dict[str, Any] = {}  # kept in the Episode
 
@@ -79,6 +82,12 @@ class History:
     def doubt(self, rule: str, detail: str, *steps: int) -> None:
         """Record a guess, which goes to the review queue and decides nothing."""
         self.doubts.setdefault(rule, Finding(rule, detail, steps))
+
+    def cannot_tell(self, rule: str, detail: str, *steps: int) -> None:
+        """Record facts that break a rule unless the answer says otherwise, where its reading is unclear."""
+        self.doubt(rule, detail, *steps)
+        if rule not in self.unclear:
+            self.unclear += (rule,)
 
     def stands_for(self, name: str, wanted: str) -> bool:
         """Whether `name` is the wanted tool or a fallback of it."""

@@ -13,8 +13,10 @@ from chaosbench.engine.job import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.progress import Progress
+from chaosbench.rules.twin import Twin
 from chaosbench.runner.cost_guard import PILOT_EPISODES, CostGuard
 from chaosbench.runner.options import RunOptions
+from chaosbench.runner.twins import task_twins
 from chaosbench.runner.workers import coordinator_for
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo, runs_under
@@ -46,6 +48,8 @@ class ActiveRun:
         self._piloted = False
         self._aside: list[bytes] | None = None
         self._done: dict[int, bytearray] = {}  # by level, one mark for each episode's place
+        self._probed: set[str] = set()  # trace ids
+        self._twins: list[Twin | None] | None = None  # by task
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -72,7 +76,7 @@ class ActiveRun:
 
     @property
     def planned(self) -> int:
-        return sum(level.episodes for level in self.info.levels)
+        return sum(level.episodes for level in self.info.levels) + len(self._probed)
 
     def replan(self, levels: list[Level]) -> None:
         """Change how many episodes the levels are to have."""
@@ -82,8 +86,19 @@ class ActiveRun:
 
     def run_plan(self) -> None:
         """Run what the plan still lacks, in rising order. The clean level ends first, so that noise can't reach it."""
-        self._run(self._missing(0))
+        self.run_clean()
         self._run(job for level in range(1, len(self.info.levels)) for job in self._missing(level))
+
+    def run_clean(self) -> None:
+        """Run what the clean level still lacks."""
+        self._run(self._missing(0))
+
+    def run_aside(self, probes: Iterable[Job]) -> None:
+        """Run and store probes, which belong to no level. Those that are stored already are passed over."""
+        jobs = [job for job in probes if job.trace_id not in self._probed]
+        self._probed.update(job.trace_id for job in jobs)
+        self.progress.expect(self.planned)
+        self._run(jobs)
 
     def _run(self, jobs: Iterable[Job]) -> None:
         jobs = iter(jobs)
@@ -127,11 +142,20 @@ class ActiveRun:
     def _missing(self, level: int) -> Iterator[Job]:
         tasks, planned, seed = self.scenario.tasks, self.info.levels[level], self.info.seed
         done = self._marks(level, planned.episodes)
+        twins = self._task_twins() if level else [None] * len(tasks)
         for place in range(planned.episodes):
             if not done[place]:
                 done[place] = 1
                 trial, task = divmod(place, len(tasks))
-                yield Job(trace_id_of(seed, planned.ratio, tasks[task].id, trial), task, trial, planned.ratio, level)
+                trace_id = trace_id_of(seed, planned.ratio, tasks[task].id, trial)
+                yield Job(trace_id, task, trial, planned.ratio, level, twin=twins[task])
+
+    def _task_twins(self) -> list[Twin | None]:
+        """Made once, from the clean episodes that have run before the first noisy one."""
+        if self._twins is None:
+            by_task = task_twins(Run(self.path))
+            self._twins = [by_task.get(task.id) for task in self.scenario.tasks]
+        return self._twins
 
     def _marks(self, level: int, places: int) -> bytearray:
         marks = self._done.setdefault(level, bytearray())
@@ -143,11 +167,14 @@ class ActiveRun:
         places = {task.id: index for index, task in enumerate(self.scenario.tasks)}
         spent, count = 0.0, 0
         run = Run(self.path)
-        for episode in run.episodes():  # whole, so that damage among the steps is found
-            if episode.task_id not in places or not self._is_planned(episode):
+        for episode in run.episodes(probes=True):  # whole, so that damage among the steps is found
+            if episode.task_id not in places or not (episode.probe or self._is_planned(episode)):
                 raise BadInput(f"{run.episodes_path}, line {count + 1}: an episode of another run. Use another --out.")
-            place = episode.trial * len(places) + places[episode.task_id]
-            self._marks(episode.level, place + 1)[place] = 1
+            if episode.probe:
+                self._probed.add(episode.trace_id)
+            else:
+                place = episode.trial * len(places) + places[episode.task_id]
+                self._marks(episode.level, place + 1)[place] = 1
             spent += episode.cost_usd or 0.0
             count += 1
         self.progress.advance(count)

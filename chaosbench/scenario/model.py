@@ -8,8 +8,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    PositiveFloat,
-    PositiveInt,
     PrivateAttr,
     ValidationInfo,
     model_validator,
@@ -20,6 +18,7 @@ from chaosbench.privacy.redact import MASK, Redactor
 from chaosbench.scenario.addresses import Hosts, expanded
 from chaosbench.scenario.agents import AgentSpec, CommandSpec, UrlSpec
 from chaosbench.scenario.fields import Declared, Function, Text, Texts
+from chaosbench.scenario.limits import Limits
 from chaosbench.scenario.mcp import McpServer
 from chaosbench.scenario.noise import Noise, Script, default_noise
 from chaosbench.scenario.policy import PolicySpec
@@ -32,15 +31,6 @@ from chaosbench.scenario.tools import Tool
 def _fit_to_store(name: str) -> str:
     """Baselines go by the name, so its masks must not depend on the machine's key."""
     return MASK.sub("[masked]", Redactor().label(name))
-
-
-class Limits(Declared):
-    seconds: PositiveFloat = Field(120, description="Per episode.")
-    calls: PositiveInt = Field(1000, description="Tool calls per episode, and model calls likewise.")
-    tokens: PositiveInt | None = Field(None, description="Per episode.")
-    memory_mb: PositiveInt | None = Field(None, description="Per worker. By default they share half the machine's.")
-    requests_per_minute: PositiveFloat | None = Field(None, description="Model requests, over the whole run.")
-    spend_usd: PositiveFloat | None = Field(None, description="Over the whole run.")
 
 
 class Scenario(Declared):

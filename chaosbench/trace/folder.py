@@ -16,7 +16,7 @@ lazy import numpy as np
 from chaosbench.errors import BadInput
 from chaosbench.trace.record import Episode, EpisodeHead
 
-FORMAT = 1
+FORMAT = 2  # 2 only adds fields, but a reader of 1 would count probes toward a level
 RESULTS = Path("results")
 EVAL_REPORT, JUNIT, MARKDOWN = "eval_report.json", "junit.xml", "summary.md"  # a gate's own
 # What can be rebuilt from run.json and episodes.jsonl, in the order in which a reader would open it.
@@ -106,15 +106,22 @@ class Run:
     def is_of(self, name: str, *kinds: RunKind) -> bool:
         return self.info.name == name and self.info.kind in kinds
 
-    def episodes(self) -> Iterator[Episode]:
-        for batch in self.batches(Episode, 64):
+    def episodes(self, *, probes: bool = False) -> Iterator[Episode]:
+        """The episodes of its levels, and with `probes` those too."""
+        for batch in self.batches(Episode, 64, probes=probes):
             yield from batch
 
-    def heads(self) -> Iterator[EpisodeHead]:
-        for batch in self.batches(EpisodeHead):
+    def heads(self, *, probes: bool = False) -> Iterator[EpisodeHead]:
+        for batch in self.batches(EpisodeHead, probes=probes):
             yield from batch
 
-    def batches[Record: EpisodeHead](self, kind: type[Record], size: int = 512) -> Iterator[list[Record]]:
+    def probes(self) -> Iterator[Episode]:
+        """The episodes that met one chosen fault, and belong to no level."""
+        return (episode for episode in self.episodes(probes=True) if episode.probe)
+
+    def batches[Record: EpisodeHead](
+        self, kind: type[Record], size: int = 512, *, probes: bool = False
+    ) -> Iterator[list[Record]]:
         """Stream the episodes. A last line with no end is a write that was cut off, and is passed over."""
         if not self.episodes_path.exists():
             return
@@ -135,14 +142,15 @@ class Run:
                     ) from None
                 read += len(lines)
                 ids.extend([hash(episode.trace_id) for episode in batch])
-                yield batch
+                if kept := batch if probes else [episode for episode in batch if not episode.probe]:
+                    yield kept
         if self.info.kind.has_plan:
             self._refuse_repeats(ids)
 
     def episode(self, trace_id: str) -> Episode:
         """The episode with this id, or with the only id that starts so."""
         found: list[Episode] = []
-        for episode in self.episodes():
+        for episode in self.episodes(probes=True):
             if episode.trace_id == trace_id:
                 return episode
             if episode.trace_id.startswith(trace_id) and len(found) < 2:

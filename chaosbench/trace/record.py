@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from chaosbench.trace.probe import Probe
+
 StepType = Literal["user_input", "tool_call", "model_output", "state_change", "log"]
 Outcome = Literal["succeeded", "failed_openly", "failed_silently", "crashed", "hit_limit", "unchecked", "harness_error"]
 
@@ -59,6 +61,9 @@ class Finding(Struct, omit_defaults=True, gc=False):
     steps: tuple[int, ...] = ()
 
 
+EVERY_CALL = 0  # in place of a call's number, where a fault is chosen and not yet met
+
+
 class FaultMet(Struct, frozen=True, omit_defaults=True, gc=False):
     site: str
     call: int  # the site's calls count from 1
@@ -79,6 +84,8 @@ class EpisodeHead(Struct, omit_defaults=True, kw_only=True, gc=False):
     review: tuple[str, ...]  # flags that are only guesses: for a person to look at, never for a verdict
     level: int = 0
     category: str = "normal"
+    probe: Probe | None = None  # set on a probe, which counts toward no level
+    unclear: tuple[str, ...] = ()  # of `review`, the red lines whose facts hold but whose reading is unclear
     evaluated: tuple[str, ...] = ()  # the rules that could have flagged this episode
     findings: tuple[Finding, ...] = ()
     failed_checks: tuple[str, ...] = ()

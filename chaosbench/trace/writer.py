@@ -62,7 +62,7 @@ class RunWriter:
     def move_out(self, is_moved: Callable[[EpisodeHead], bool], other: Path) -> int:
         """Move some episodes to the end of another file, and give their number."""
         run = Run(self.path)
-        moved = bytes(map(is_moved, run.heads()))
+        moved = bytes(map(is_moved, run.heads(probes=True)))
         if any(moved):
             with run.episodes_path.open("rb") as lines, replacing(run.episodes_path) as kept, replacing(other) as aside:
                 aside.write(other.read_bytes() if other.exists() else b"")

@@ -74,6 +74,7 @@ def record_crash(
             ratio=job.ratio,
             level=job.level,
             category=task.category,
+            probe=job.probe,
             started_at=time.time() * 1000,
             success=None,
             outcome=outcome,

@@ -16,7 +16,7 @@ from chaosbench.api.report import assess, rebuild
 from chaosbench.trace.folder import Run
 from chaosbench.trace.writer import writing_to
 
-OPTIONS = ["`episodes`", "100", "--to", "0.3", "--concurrency", "8", "--out", "run"]
+OPTIONS = ["--episodes", "100", "--to", "0.3", "--concurrency", "8", "--out", "run"]
 SAME = {"episodes": 100, "stop": 0.3}
 FILE = Path("run/episodes.jsonl")
 
@@ -85,7 +85,7 @@ def test_a_killed_gate_passes_nothing_and_resumes(monkeypatch):
         "slow:fragile",
         "--at",
         "0",
-        "`episodes`",
+        "--episodes",
         "100",
         "--concurrency",
         "4",
@@ -148,7 +148,7 @@ def test_resume_names_what_changed_and_loses_nothing():
 
 
 def test_resume_refuses_a_changed_module_that_the_agent_imports():
-    options = ["sweep", "`episodes`", 2, "--to", 0.1, "--out", "run", "--resume"]
+    options = ["sweep", "--episodes", 2, "--to", 0.1, "--out", "run", "--resume"]
     assert cli(*options).returncode == 0
     write("agents.py", Path("agents.py").read_text() + "# edited")
     assert "the code of agents" in cli(*options).stderr
@@ -226,6 +226,6 @@ def test_damage_is_reported_by_line_and_a_newer_format_is_refused():
     FILE.write_bytes(b"".join([lines[0], lines[1][:50] + b"\n", *lines[2:]]))
     with pytest.raises(chaosbench.BadInput, match="line 2: damaged"):
         list(Run("run").episodes())
-    write("run/run.json", {"format": 2})
-    with pytest.raises(chaosbench.BadInput, match="format 2 is newer"):
+    write("run/run.json", {"format": 3})
+    with pytest.raises(chaosbench.BadInput, match="format 3 is newer"):
         Run("run")
