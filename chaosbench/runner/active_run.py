@@ -15,6 +15,7 @@ from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.rules.twin import Twin
 from chaosbench.runner.cost_guard import PILOT_EPISODES, CostGuard
+from chaosbench.runner.inputs import INPUTS, Inputs
 from chaosbench.runner.options import RunOptions
 from chaosbench.runner.twins import task_twins
 from chaosbench.runner.workers import coordinator_for
@@ -56,11 +57,17 @@ class ActiveRun:
             stack.push(self._explain_stop)
             self._writer = stack.enter_context(RunWriter(self.path, self.info, self.options.resume))
             self.info = self._writer.info
+            inputs = Inputs(self.info.inputs, self._writer.save_info)
+            if self._writer.resumed:
+                inputs.refuse_changed(self.scenario, self.path)
+            else:
+                inputs.add_unwatched(self.scenario)
+            self.info.nothing_ran = self._writer.resumed
             stack.enter_context(self.progress)
             self.progress.expect(self.planned)
             spent = self._recall() if self._writer.resumed else 0.0
             self._alerts = Alerts(self.path / "alerts.pending")
-            self.resources = resources_for(self.scenario, self.info.notes, spent)
+            self.resources = resources_for(self.scenario, self.info.notes, spent) | {INPUTS: inputs}
             stack.callback(self._writer.save_info)
             stack.callback(self._keep_spend)
             self.coordinator = stack.enter_context(
@@ -190,6 +197,9 @@ class ActiveRun:
     def _store(self, lines: bytes, episodes: int) -> None:
         if self._aside is None:
             self._writer.append(lines)
+            if self.info.nothing_ran:
+                self.info.nothing_ran = False
+                self._writer.save_info()
             self.progress.advance(episodes)
         else:
             self._aside.append(lines)

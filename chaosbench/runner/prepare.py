@@ -9,6 +9,7 @@ from typing import Any
 
 import chaosbench
 from chaosbench.analysis.context import new_context
+from chaosbench.engine import files_read
 from chaosbench.errors import BadInput, suggest
 from chaosbench.faults.schedule import Site
 from chaosbench.privacy.redact import masking_problems
@@ -73,6 +74,8 @@ def prepare(
         source["scenario"] = str(scenario)
         if str(scenario).startswith(DEMO_PREFIX):
             scenario = _demo(str(scenario).removeprefix(DEMO_PREFIX))
+    if to_run:
+        files_read.watch()
     with masking_problems():
         return Prepared(load_scenario(scenario, new_context(), agent, dataset, to_run), source)
 

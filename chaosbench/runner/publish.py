@@ -14,6 +14,7 @@ from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.page.sample import EpisodeSample
 from chaosbench.report.page.writer import write_page
 from chaosbench.report.plots.crossings import write_plots
+from chaosbench.report.words.summary import repeat_notice
 from chaosbench.report.words.wording import Language, Wording
 from chaosbench.trace.files import replace_file, write_json
 from chaosbench.trace.folder import Run, StoredThreshold
@@ -52,6 +53,7 @@ def publish(
     sample, say = EpisodeSample(), Wording(lang)
     analysis = analyse(Run(path), overrides, [sample])
     conclusion = conclude(analysis, say)
+    conclusion.reasons[:0] = repeat_notice(analysis.run.info, say)
     summary: dict[str, Any] = msgspec.to_builtins(analysis.summary) | conclusion.fields
     for level, fields in zip(summary["levels"], conclusion.level_fields, strict=False):
         level.update(fields)

@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from chaosbench.attach.wiring import attach
 from chaosbench.engine.job import Job
 from chaosbench.engine.link import Resource
 from chaosbench.privacy.redact import mask_key
+from chaosbench.runner.inputs import INPUTS, Inputs, attach_and_watch
 from chaosbench.runner.options import Execution, has_fixed_proxy, names_objects
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import Episode
@@ -50,7 +50,8 @@ def coordinator_for(
             workers = execution.workers or min(cores, _MOST_DEFAULT_WORKERS, 1 + episodes // _EPISODES_PER_WORKER)
         if has_fixed_proxy(scenario):
             workers = 1  # one address has one listener
-        setup = Setup(scenario, attach, mask_key(), execution.real_waits, execution.options)
+        setup = Setup(scenario, attach_and_watch, mask_key(), execution.real_waits, execution.options)
+        resources = {INPUTS: Inputs({}), **resources}
         with Coordinator(setup, executor, min(workers, execution.concurrency), sink, resources, alerts) as coordinator:
             yield coordinator
 

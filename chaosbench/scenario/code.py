@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from contextvars import ContextVar
 from functools import cache, reduce
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,9 @@ from typing import Any, TextIO
 
 from chaosbench.errors import suggest
 from chaosbench.trace.text import describe
+
+# While a scenario's code is being imported, its folders.
+importing: ContextVar[tuple[str, ...]] = ContextVar("chaosbench_importing", default=())
 
 _added: list[str] = []
 _imported: set[str] = set()
@@ -76,7 +80,8 @@ def _import(name: str) -> Any:
         return sys.modules[name]
     before = set(sys.modules)
     try:
-        with _quietly() if sys.stdout is sys.__stdout__ else nullcontext():  # else it is being captured already
+        quiet = _quietly() if sys.stdout is sys.__stdout__ else nullcontext()  # else it is being captured already
+        with quiet, importing.set(tuple(_added)):
             return importlib.import_module(name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):

@@ -24,7 +24,7 @@ def pack(scenario: Scenario) -> bytes:
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed:
         for index, folder in enumerate(scenario.folders):
             packed.mkdir(str(index))
-            for path in (path for root in roots[index] for path in _files(root)):
+            for path in (path for root in roots[index] for path in files_under(root)):
                 size += path.stat().st_size
                 if size > MOST_BYTES:
                     raise BadInput(
@@ -47,11 +47,11 @@ def _imported_from(folder: Path) -> list[Path]:
     return sorted({home for home in homes if home.parent == folder})
 
 
-def _files(root: Path) -> Iterator[Path]:
+def files_under(root: Path, *left_out: str) -> Iterator[Path]:
     if root.is_file():
         yield root
     for folder, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if _belongs(Path(folder, name))]
+        folders[:] = [name for name in folders if name not in left_out and _belongs(Path(folder, name))]
         yield from (path for name in names if not name.startswith(".") and (path := Path(folder, name)).is_file())
 
 

@@ -33,12 +33,14 @@ def main() -> None:
             outbound.flush()
 
     gc.disable()  # imports make many objects and no garbage
+    from chaosbench.engine import files_read
     from chaosbench.scenario.code import use_folders
     from chaosbench.workers.watchdog import start_watchdog
     from chaosbench.workers.worker import Worker, new_loop
 
     sys.path[:] = pickle.load(inbound)
     setup = pickle.load(inbound)
+    files_read.watch()
     use_folders(setup.scenario.folders)
     worker = Worker(setup, post, loop := new_loop())
     start_watchdog(worker, loop, setup.scenario.limits.seconds)

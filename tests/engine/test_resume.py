@@ -229,3 +229,31 @@ def test_damage_is_reported_by_line_and_a_newer_format_is_refused():
     write("run/run.json", {"format": 3})
     with pytest.raises(chaosbench.BadInput, match="format 3 is newer"):
         Run("run")
+
+
+READERS = {
+    "on import": "PROMPT = __import__('pathlib').Path('prompt.txt').read_text()\ndef run(text): return PROMPT",
+    "in an episode": "from pathlib import Path\ndef run(text): return Path('prompt.txt').read_text()",
+    "and keeps a log": "from pathlib import Path\n"
+    "def run(text): Path('log').write_text(str(id(text))); Path('log').read_text(); "
+    "return Path('prompt.txt').read_text()",
+}
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("reads", [*READERS, "as a command"])
+def test_resume_says_when_nothing_ran_and_refuses_a_changed_prompt(reads, workers):
+    write("reader.py", READERS.get(reads, ""))
+    write("prompt.txt", "good")
+    agent = "reader:run" if reads in READERS else {"command": ["cat", "prompt.txt"]}
+    tasks = [{"id": "a", "instruction": "Hi", "must_have_any": "good"}]
+    write("chaosbench.yaml", {"agent": agent, "tasks": tasks, "noise": {}})
+
+    def resumed():
+        result = chaosbench.gate(at=0, episodes=2, confidence=0, out="run", resume=True, workers=workers)
+        return result.exit_code, any("Nothing ran" in reason for reason in result.conclusion.reasons)
+
+    assert [resumed(), resumed()] == [(0, False), (0, True)]
+    write("prompt.txt", "bad")
+    with pytest.raises(chaosbench.BadInput, match=r"has changed since the run began: prompt\.txt\."):
+        resumed()

@@ -5,6 +5,7 @@ from chaosbench.analysis.summary import Crossing, LevelSummary, Problem, Summary
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.words.wording import VERDICT_TONES, Wording, amount, percent, ratio_text
 from chaosbench.scenario.thresholds import GRADES
+from chaosbench.trace.folder import RunInfo
 
 _MOST_LEVELS = 21
 
@@ -174,3 +175,14 @@ def problem_text(problem: Problem, say: Wording) -> str:
         problem.message,
         "声明了工具，却没有拦截到任何调用。请给智能体加上 `tools` 参数，或用 `function`、`http`、`mcp` 指明工具。",
     )
+
+
+def repeat_notice(info: RunInfo, say: Wording) -> list[str]:
+    """Keeps an old result from passing for a new one."""
+    notice = say(
+        f"Nothing ran: --resume found this run finished, so this is the result of {info.created_at}. "
+        "To test the agent as it is now, leave --resume out.",
+        f"本次没有运行任何回合：--resume 发现该运行早已完成，以下是 {info.created_at} 的结果。"
+        "要测试智能体的现状，请去掉 --resume。",
+    )
+    return [notice] if info.nothing_ran else []
