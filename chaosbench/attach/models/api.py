@@ -1,11 +1,13 @@
 """What differs between model APIs. Faults and records see only a `Said`."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from chaosbench.trace.text import as_text
 
 Json = dict[str, Any]
+
+_SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
 
 
 class ToolCall(TypedDict):
@@ -17,6 +19,30 @@ class ToolCall(TypedDict):
 def tool_call(call_id: object, name: object, arguments: object) -> ToolCall:
     """Some servers send a number for the id, or an object for the arguments."""
     return ToolCall(id=as_text(call_id or ""), name=as_text(name or ""), arguments=as_text(arguments))
+
+
+class OfferedTool(NamedTuple):
+    """A tool that a request lets the model call."""
+
+    name: str
+    description: str = ""
+    schema: Json | None = None  # of its arguments
+    hosted: bool = False  # the provider runs it, so no call of it passes through the agent
+    kind: str = "function"  # or the API's own word, such as "custom", "shell", "web_search" or "mcp"
+    declared: Json | None = None  # as the request has it, with such settings as an MCP server's address
+
+
+def offered_tool(declared: Json, kind: str = "function", *, hosted: bool = False) -> OfferedTool:
+    """Read a declaration in any API's spelling. A built-in tool with no name goes by its kind."""
+    name = declared.get("name") or declared.get("server_label") or kind
+    schemas = (declared.get(key) for key in _SCHEMA_KEYS)
+    schema = next((schema for schema in schemas if isinstance(schema, dict)), None)
+    return OfferedTool(as_text(name), as_text(declared.get("description") or ""), schema, hosted, kind, declared)
+
+
+def objects(listed: object) -> list[Json]:
+    """The objects in what should be a list of them. The provider, not the harness, objects to anything else."""
+    return [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
 
 
 class Said(TypedDict):
@@ -37,6 +63,13 @@ class ModelApi:
     def asking_for_usage(self, request: Json) -> Json | None:
         """The request changed so that the response will count tokens, if it otherwise would not."""
         return None
+
+    def offered(self, request: Json) -> Iterator[OfferedTool]:
+        raise NotImplementedError
+
+    def has_call(self, event: Json) -> bool:
+        """Whether a stream's event begins or carries a tool call."""
+        raise NotImplementedError
 
     def is_last(self, event: Json) -> bool:
         raise NotImplementedError

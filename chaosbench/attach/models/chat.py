@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chaosbench.attach.models.api import Json, ModelApi, Said, ToolCall, tool_call
+from chaosbench.attach.models.api import Json, ModelApi, OfferedTool, Said, ToolCall, objects, offered_tool, tool_call
 from chaosbench.trace.text import as_text
 
 _THINKING = ("reasoning_content", "reasoning")
@@ -19,6 +19,19 @@ class Chat(ModelApi):
         if request.get("stream") and isinstance(options, dict) and not options.get("include_usage"):
             return request | {"stream_options": options | {"include_usage": True}}
         return None
+
+    def offered(self, request: Json) -> Iterator[OfferedTool]:
+        for tool in objects(request.get("tools")):
+            kind = as_text(tool.get("type") or "function")
+            declared = tool[kind] if isinstance(tool.get(kind), dict) else tool
+            yield offered_tool(declared, kind, hosted=kind not in ("function", "custom"))
+        yield from map(offered_tool, objects(request.get("functions")))
+        if request.get("web_search_options") is not None or request.get("enable_search"):
+            yield offered_tool({}, "web_search", hosted=True)
+
+    def has_call(self, event: Json) -> bool:
+        deltas = objects([choice.get("delta") for choice in objects(event.get("choices"))])
+        return any(delta.get("tool_calls") or delta.get("function_call") for delta in deltas)
 
     def is_last(self, event: Json) -> bool:
         return False  # usage may follow the finish reason, so only [DONE] ends it

@@ -3,7 +3,9 @@
 from urllib.parse import urlsplit
 
 from chaosbench.attach.http.credentials import learn_credentials
-from chaosbench.attach.models.api import Json
+from chaosbench.attach.http.transit import NoReply
+from chaosbench.attach.models.api import Json, ToolCall
+from chaosbench.attach.models.offered import tool_checks
 from chaosbench.attach.models.recognition import ModelRequest
 from chaosbench.engine.call_path import finish
 from chaosbench.engine.episode import LiveEpisode
@@ -32,6 +34,18 @@ class Ledger:
         args = {"model": request.model, "newest": request.newest}
         self.call = ModelCall(MODEL_SITE, args, request.http.deadline, guess=self._guess)
         self.body: Json | None = None
+        self._check = tool_checks.get(episode.harness)
+        self.offered = list(request.api.offered(request.fields)) if self._check else []
+
+    def check_tools(self, calls: list[ToolCall]) -> None:
+        """Raise NoReply if the offered tools, or these calls of them, are not allowed."""
+        if self._check and (reason := self._check(self.episode, self.offered, calls)):
+            raise NoReply("refused", reason)
+
+    def check_reply(self) -> None:
+        said = self.call.seen
+        if isinstance(said, dict) and said.get("tool_calls"):
+            self.check_tools(said["tool_calls"])
 
     def answered(self, body: object) -> None:
         """Take a whole response, decoded."""

@@ -1,11 +1,13 @@
 """Anthropic Messages."""
 
+import re
 from collections.abc import Iterator
 
-from chaosbench.attach.models.api import Json, ModelApi, Said, tool_call
+from chaosbench.attach.models.api import Json, ModelApi, OfferedTool, Said, objects, offered_tool, tool_call
 from chaosbench.trace.text import as_data, as_text
 
 _STREAMED = ("text", "thinking", "signature")
+_RUN_BY_THE_AGENT = ("function", "bash", "text_editor", "computer", "memory")
 _ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
 
 
@@ -14,6 +16,16 @@ class Messages(ModelApi):
 
     def recognises(self, request: Json) -> bool:
         return "model" in request and isinstance(request.get("messages"), list)
+
+    def offered(self, request: Json) -> Iterator[OfferedTool]:
+        for tool in objects(request.get("tools")):
+            kind = re.sub(r"_\d{8}$", "", as_text(tool.get("type") or "custom")).replace("custom", "function")
+            if kind != "mcp_toolset":  # it only sets up one of the servers below
+                yield offered_tool(tool, kind, hosted=not kind.startswith(_RUN_BY_THE_AGENT))
+        yield from (offered_tool(server, "mcp", hosted=True) for server in objects(request.get("mcp_servers")))
+
+    def has_call(self, event: Json) -> bool:
+        return any(block.get("type") == "tool_use" for block in objects([event.get("content_block")]))
 
     def is_last(self, event: Json) -> bool:
         return event.get("type") == "message_stop"

@@ -20,6 +20,7 @@ async def call_model(
     A provider's own failure makes the episode a harness error, unless it is not `under_test`.
     """
     ledger = Ledger(episode, request, under_test and not episode.harness.watch_only)
+    ledger.check_tools([])
     call = ledger.call
     gatekeeper = begin(episode, call).gatekeeper
     reply = None
@@ -39,6 +40,7 @@ async def call_model(
     ledger.close()
     if call.failure or reply is None:
         return _failed(ledger, reply)
+    ledger.check_reply()
     return _changed(ledger, reply) if call.changed else reply
 
 

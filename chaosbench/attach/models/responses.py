@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from chaosbench.attach.models.api import Json, ModelApi, Said, tool_call
+from chaosbench.attach.models.api import Json, ModelApi, OfferedTool, Said, objects, offered_tool, tool_call
 from chaosbench.trace.text import as_text
+
+_RUN_BY_THE_AGENT = ("function", "custom", "local_shell", "shell", "apply_patch", "computer", "computer_use_preview")
 
 
 class Responses(ModelApi):
@@ -13,6 +15,19 @@ class Responses(ModelApi):
         if "model" in request:
             return any(key in request for key in ("input", "prompt", "previous_response_id", "conversation"))
         return isinstance(request.get("prompt"), dict) and str(request["prompt"].get("id")).startswith("pmpt_")
+
+    def offered(self, request: Json) -> Iterator[OfferedTool]:
+        for tool in objects(request.get("tools")):
+            kind = as_text(tool.get("type") or "function")
+            if kind == "namespace":
+                yield from self.offered(tool)
+                continue
+            in_container = any(place.get("type") != "local" for place in objects([tool.get("environment")]))
+            is_local = (kind in _RUN_BY_THE_AGENT and not in_container) or tool.get("execution") == "client"
+            yield offered_tool(tool, kind, hosted=not is_local)
+
+    def has_call(self, event: Json) -> bool:
+        return any("call_id" in item for item in objects([event.get("item")]))
 
     def is_last(self, event: Json) -> bool:
         return event.get("type") in ("response.completed", "response.incomplete", "response.failed")

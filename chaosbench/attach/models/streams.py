@@ -14,6 +14,7 @@ class ReadAlong:
         self._splitter = Splitter()
         self._events: list[Json] = []
         self._ended = False
+        self._held: list[bytes] | None = None  # from the first tool call on, until the calls can be checked
         self.closes_call = True
 
     async def read(self) -> bytes:
@@ -23,11 +24,18 @@ class ReadAlong:
             except Exception as error:
                 self._end(error)
                 raise
-            shown = b"".join(frame for frame in self._splitter.feed(piece) if self._see(frame))
+            shown = b""
+            for frame in self._splitter.feed(piece):
+                if self._see(frame):
+                    if self._held is None:
+                        shown += frame
+                    else:
+                        self._held.append(frame)
             if not piece:
                 self._end()
-            if not self._hide_usage:
-                return piece
+            if self._ended and self._held:
+                self._ledger.check_reply()
+                shown, self._held = shown + b"".join(self._held), None
             if shown or not piece:
                 return shown
 
@@ -45,10 +53,12 @@ class ReadAlong:
                 self._end()
             return True
         self._events.append(event)
+        if self._held is None and self._ledger.offered and self._ledger.request.api.has_call(event):
+            self._held = []
         # Clients stop reading at these, so the call must be recorded before they get one.
         if self._ledger.request.api.is_last(event) or event.get("error") or event.get("type") == "error":
             self._end()
-        return not (event.get("usage") and event.get("choices") == [])
+        return not (self._hide_usage and event.get("usage") and event.get("choices") == [])
 
     def _end(self, error: Exception | None = None) -> None:
         if self._ended:
