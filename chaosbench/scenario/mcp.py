@@ -7,6 +7,12 @@ from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 from chaosbench.scenario.addresses import BaseUrl, Command, Settings
 from chaosbench.scenario.fields import Declared, Text
 
+# Two steps of an MCP session can fail besides its tool calls. Probes and scripts strike them, and noise does not.
+MCP_START_SITE = "<mcp start>"
+MCP_LISTING_SITE = "<mcp listing>"
+MCP_SITES = (MCP_START_SITE, MCP_LISTING_SITE)
+MCP_SITE_FAULTS = ("error", "timeout", "disconnect")
+
 
 class McpServer(Declared):
     """With neither `url` nor `command`, it is whichever server the agent connects to."""
