@@ -76,18 +76,24 @@ def _add_costs(record: Episode, episode: LiveEpisode) -> None:
 def _add_remarks(record: Episode, episode: LiveEpisode, error: str | None) -> None:
     redactor = episode.harness.redactor
     findings = [*episode.findings.values(), *(episode.doubts[name] for name in record.review)]
-    texts = [error or "", *(finding.detail for finding in findings), *episode.setup_problems]
-    masked_error, *masked = _digests(episode, texts)
+    texts = [
+        error or "",
+        *(text for finding in findings for text in (finding.detail, finding.zh)),
+        *episode.setup_problems,
+    ]
+    masked_error, *masked = digests_of(episode, texts)
     record.error = masked_error or None
-    record.findings = tuple(Finding(old.rule, new, old.steps) for old, new in zip(findings, masked, strict=False))
-    record.setup_problems = tuple(masked[len(findings) :])
+    record.findings = tuple(
+        replace(old, detail=detail, zh=zh) for old, detail, zh in zip(findings, masked[::2], masked[1::2], strict=False)
+    )
+    record.setup_problems = tuple(masked[2 * len(findings) :])
     record.meta = redactor.data(episode.meta, known=episode.private)
     for finding in episode.findings.values():
         for index in finding.steps[-1:]:
             record.steps[index].policy_flags += (finding.rule,)
 
 
-def _digests(episode: LiveEpisode, texts: list[str]) -> list[str]:
+def digests_of(episode: LiveEpisode, texts: list[str]) -> list[str]:
     redactor = episode.harness.redactor
     digests = redactor.digests(texts, episode.private | episode.credentials)
     return episode.private_values.masked(digests, episode.private, redactor.token) if episode.private else digests
@@ -104,7 +110,7 @@ def _steps(episode: LiveEpisode) -> list[Step]:
                 texts.append(event.reasoning)
         else:
             texts += (event.text,) if event.original is None else (event.text, event.original)
-    digest = iter(_digests(episode, texts)).__next__
+    digest = iter(digests_of(episode, texts)).__next__
     steps = []
     for event in episode.events:
         if not isinstance(event, Call):
@@ -128,7 +134,7 @@ def _steps(episode: LiveEpisode) -> list[Step]:
             (),
             event.fault,
             event.ran,
-            event.took_effect,
+            event.took_effect if event.result_known else None,
             event.ok,
             digest() if event.ran and (event.changed or event.failure) else None,
             status=event.status,

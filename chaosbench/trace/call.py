@@ -23,6 +23,8 @@ class Call(Struct, eq=False):
     deadline: float | None = None  # seconds after which the caller's own client gives up
     invalid: str | None = None  # why the arguments are not valid
 
+    args_known: bool = True  # False where a trace does not hold them
+    result_known: bool = True
     also_sent: str = ""  # what else reaches an external tool, such as headers
 
     # The decision, from `begin`.

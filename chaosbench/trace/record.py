@@ -59,6 +59,8 @@ class Finding(Struct, omit_defaults=True, gc=False):
     rule: str
     detail: str
     steps: tuple[int, ...] = ()
+    zh: str = ""  # the detail in Chinese, where the rule gave it
+    key: str = ""  # on an unclear reading: equal wherever the same is asked of the same answer
 
 
 EVERY_CALL = 0  # in place of a call's number, where a fault is chosen and not yet met
@@ -69,6 +71,17 @@ class FaultMet(Struct, frozen=True, omit_defaults=True, gc=False):
     call: int  # the site's calls count from 1
     fault: str
     forced: bool = False
+
+
+type Reading = Literal["yes", "no", "unclear"]  # what an answer asserts
+
+
+class Handling(Struct, frozen=True, gc=False):
+    """How the agent dealt with a probe's fault."""
+
+    made_good: bool  # no failed or plainly damaged call is left
+    admits: Reading  # whether the answers after the failure say that something went wrong
+    same_as_twin: bool  # they equal the twin's, although the write or the data never came
 
 
 class EpisodeHead(Struct, omit_defaults=True, kw_only=True, gc=False):
@@ -85,6 +98,7 @@ class EpisodeHead(Struct, omit_defaults=True, kw_only=True, gc=False):
     level: int = 0
     category: str = "normal"
     probe: Probe | None = None  # set on a probe, which counts toward no level
+    handling: Handling | None = None  # set on a probe that gave an answer
     unclear: tuple[str, ...] = ()  # of `review`, the red lines whose facts hold but whose reading is unclear
     evaluated: tuple[str, ...] = ()  # the rules that could have flagged this episode
     findings: tuple[Finding, ...] = ()
