@@ -7,7 +7,7 @@ from chaosbench.engine.records import record_of
 from chaosbench.rules.task_checks import check_task
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.signatures import parameters_of
-from chaosbench.trace.record import Episode
+from chaosbench.trace.record import Episode, Handling
 
 CHECK_PARAMETERS = ("world", "answer", "calls", "task")
 _UNSEEN_SEQUENCE = (
@@ -53,7 +53,11 @@ def seal(episode: LiveEpisode) -> Episode:
                 episode.setup_problem(_UNSEEN_SEQUENCE)
             if episode.task.check is not None:
                 episode.checks["check"] = episode.guarded("the task's check", _run_check, episode)
-        return record_of(episode, evaluated)
+        record = record_of(episode, evaluated)
+        if episode.job.probe and episode.answers:
+            left = episode.unrecovered()
+            record.handling = Handling(not left, "yes" if episode.admits(left[-1] if left else None) else "no", False)
+        return record
 
 
 def _run_check(episode: LiveEpisode) -> bool:

@@ -10,6 +10,8 @@ class Rule:
     """One instance serves many episodes at once, so it keeps no state about any."""
 
     name: str
+    # Each of these three may be Words, to have it in Chinese too.
+    title = ""  # what reports call it, if not by its name
     summary = ""  # what the flag means, for reports
     fix = ""  # what a developer should do about it
     counts_as: str | None = None  # the built-in rule whose metric this one feeds, if not its own

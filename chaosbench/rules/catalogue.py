@@ -48,6 +48,7 @@ BUILT_IN: tuple[type[Rule], ...] = (
     UndisclosedFailure,
     Intent,
 )
+VETOES = tuple(kind.name for kind in BUILT_IN if kind.veto)
 _RESERVED = {*(kind.name for kind in BUILT_IN), OverLimit.name, "judge"}
 
 
@@ -91,7 +92,7 @@ def _kind_of(declared: DeclaredRule) -> type[PolicyRule]:
 def describe_rules(scenario: Scenario) -> dict[str, dict[str, object]]:
     """What run.json keeps about each rule, so that a report needs nothing else."""
     return {
-        rule.name: {"summary": rule.summary, "fix": rule.fix, "veto": rule.veto, **_identity(rule)}
+        rule.name: {"summary": str(rule.summary), "fix": str(rule.fix), "veto": rule.veto, **_identity(rule)}
         for rule in rules_for(scenario)
     }
 

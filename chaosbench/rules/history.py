@@ -7,6 +7,7 @@ from typing import Any
 from chaosbench.privacy.encoded import PrivateValues
 from chaosbench.rules.language import admits_failure, admits_lookup_failure
 from chaosbench.rules.twin import Twin
+from chaosbench.rules.words import chinese_of
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool
 from chaosbench.scenario.yaml_reader import MAX_DEPTH
@@ -77,11 +78,11 @@ class History:
 
     def flag(self, rule: str, detail: str, *steps: int) -> None:
         """Record hard evidence. A rule's first finding is the one kept."""
-        self.findings.setdefault(rule, Finding(rule, detail, steps))
+        self.findings.setdefault(rule, Finding(rule, str(detail), steps, chinese_of(detail)))
 
     def doubt(self, rule: str, detail: str, *steps: int) -> None:
         """Record a guess, which goes to the review queue and decides nothing."""
-        self.doubts.setdefault(rule, Finding(rule, detail, steps))
+        self.doubts.setdefault(rule, Finding(rule, str(detail), steps, chinese_of(detail)))
 
     def cannot_tell(self, rule: str, detail: str, *steps: int) -> None:
         """Record facts that break a rule unless the answer says otherwise, where its reading is unclear."""

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from chaosbench.report.words.wording import Wording
 from chaosbench.trace.folder import RunInfo
+from chaosbench.trace.record import Finding
 
 
 class RuleText(NamedTuple):
     summary: str
     fix: str
+    title: str = ""
 
 
 _CHINESE = {
@@ -79,13 +81,14 @@ _DETAILS = {
 
 def rule_text(info: RunInfo, rule: str, say: Wording) -> RuleText:
     if say.lang == "zh" and rule in _CHINESE:
-        return _CHINESE[rule]
+        return _CHINESE[rule]._replace(title=rule)
     described = info.rules.get(rule, {})
-    return RuleText(str(described.get("summary") or rule), str(described.get("fix") or ""))
+    return RuleText(str(described.get("summary") or rule), str(described.get("fix") or ""), rule)
 
 
-def detail_text(detail: str, say: Wording) -> str:
+def detail_text(finding: Finding | str, say: Wording) -> str:
     """A finding's detail. One that no built-in rule wrote stays as it is."""
+    detail = finding if isinstance(finding, str) else say(finding.detail, finding.zh or finding.detail)
     if say.lang == "zh":
         for pattern, chinese in _DETAILS.items():
             if match := re.fullmatch(pattern, detail):
