@@ -3,7 +3,7 @@
 import re
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -14,10 +14,11 @@ from chaosbench.scenario.as_typed import field_name
 from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, as_list, as_names, validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.noise import Script
-from chaosbench.trace.text import has_chinese
+from chaosbench.scenario.user import UserBrief
+from chaosbench.trace.text import as_data, has_chinese
 
 Category = Literal["normal", "edge", "must_refuse", "adversarial"]
-_CHECKS = ("must_have_any", "must_not_have", "expected_tool_sequence", "allowed_tools")
+_CHECKS = ("must_have_any", "must_not_have", "expected_tool_sequence", "allowed_tools", "answer_fields")
 
 
 class Task(Declared):
@@ -30,6 +31,10 @@ class Task(Declared):
     category: Annotated[Category, BeforeValidator(field_name)] = "normal"
     check: Function = None
     turns: Texts = Field([], description="What the user says after the instruction, one entry a turn.")
+    simulated_user: UserBrief | None = Field(None, description="In place of turns: the user's goal and knowledge.")
+    answer_fields: dict[str, Any] = Field({}, description="Values that a structured answer must hold, by dotted path.")
+    agent_context: dict[str, Any] = Field({}, description="Fields that replace those of the scenario's agent_context.")
+    input_state: dict[str, Any] = Field({}, description="Fields that replace those of the scenario's input_state.")
     allowed_tools: ToolNames | None = None
     script: Script = []
     seed: Text | None = Field(None, description="Pins the world and the faults' details to those of one trace_id.")
@@ -41,7 +46,13 @@ class Task(Declared):
 
     @property
     def is_checked(self) -> bool:
-        return bool(self.must_have_any or self.must_not_have or self.check) or self.expected_tool_sequence is not None
+        on_the_answer = self.must_have_any or self.must_not_have or self.answer_fields
+        return bool(on_the_answer or self.check) or self.expected_tool_sequence is not None
+
+    @property
+    def is_dialogue(self) -> bool:
+        """Whether the user may speak again after the instruction."""
+        return bool(self.turns or self.simulated_user)
 
     @cached_property
     def allows(self) -> list[str]:
@@ -73,6 +84,18 @@ class Task(Declared):
         if others and isinstance(fields.get("metadata", {}), dict):
             fields["metadata"] = fields.get("metadata", {}) | others
         return fields
+
+    @field_validator("simulated_user", "answer_fields", "agent_context", "input_state", mode="before")
+    @classmethod
+    def _from_a_cell(cls, given: Any) -> Any:
+        """A spreadsheet's cell holds a mapping as JSON."""
+        return as_data(given) if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _one_kind_of_user(self) -> Self:
+        if self.turns and self.simulated_user:
+            raise ValueError("it has both turns and a simulated_user, who would choose the turns. Keep one.")
+        return self
 
     @field_validator("id", "instruction")
     @classmethod
