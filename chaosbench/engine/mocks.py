@@ -20,8 +20,10 @@ from chaosbench.scenario.signatures import typed_signature_of
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.text import as_text
 
-# While a mock runs, what is logged or requested is the mock's doing, not the agent's.
+# While a mock or the harness itself works, what is logged, requested or started is not the agent's doing.
 in_mock: ContextVar[bool] = ContextVar("chaosbench_in_mock", default=False)
+# While a live tool runs, or a request that was let through is sent, containment stands aside.
+reaching_out: ContextVar[bool] = ContextVar("chaosbench_reaching_out", default=False)
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 

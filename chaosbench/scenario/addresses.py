@@ -44,6 +44,8 @@ def host_names(url: str) -> tuple[str, str]:
 
 
 def _host_only(written: str) -> str:
+    if written.startswith("/"):  # a Unix socket
+        return written
     return (urlsplit(written).netloc if "://" in written else written).lower()
 
 
