@@ -9,7 +9,7 @@ from chaosbench.engine.striking import corrupt, strike
 from chaosbench.engine.token_limit import count_tokens
 from chaosbench.errors import EpisodeOver
 from chaosbench.faults.base import DirtyFault, FailingFault
-from chaosbench.rules.failure_replies import looks_like_error, spellings
+from chaosbench.rules.failure_replies import reports_failure, spellings
 from chaosbench.trace.call import Call, Failure
 from chaosbench.trace.record import MODEL_SITE
 from chaosbench.trace.text import as_text, describe
@@ -108,7 +108,7 @@ def _take_result(episode: LiveEpisode, binding: Binding, call: Call) -> None:
     if binding.error_when:
         call.errored = call.errored or any(map(binding.error_when, spellings(call)))
     else:
-        call.errored = call.errored or looks_like_error(call.result)
+        call.errored = call.errored or reports_failure(call, binding.tool)
     call.took_effect = not call.errored
     if binding.private_fields:
         learn_private(episode, binding, call.result_text)
