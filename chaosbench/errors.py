@@ -48,6 +48,10 @@ class RunStopped(_ForUsers):
     """The run ended early through no fault of the agent, and can be resumed."""
 
 
+class Refused(RunStopped):
+    """The agent reached for something that the scenario does not allow, so the scenario has to change first."""
+
+
 class ToolError(Exception):
     """A tool's failure as the agent sees it. Mocks raise it for failures that they mean."""
 

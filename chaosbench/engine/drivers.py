@@ -15,6 +15,7 @@ from chaosbench.engine.call_path import ABANDONED, TIMED_OUT, begin, finish
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Admission, Gatekeeper
 from chaosbench.engine.link import ALERTS, LIVE_WRITE
+from chaosbench.engine.mocks import reaching_out
 from chaosbench.engine.threads import run_apart
 from chaosbench.errors import EpisodeOver
 from chaosbench.trace.call import Call
@@ -64,6 +65,7 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None, waiter
             await waiter.wait(episode.harness.link.ask(ALERTS, (episode.job.trace_id, LIVE_WRITE)))
         if call.runs:
             call.cut_short = True
+            uncontained = reaching_out.set(True) if run and binding.tool.live else None
             try:
                 result = run() if run else binding.mock.answer(episode.world, call.args)
                 if waiter is BLOCKING:
@@ -73,6 +75,9 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None, waiter
                 call.result = result
             except Exception as error:
                 call.error = error
+            finally:
+                if uncontained:
+                    reaching_out.reset(uncontained)
             call.ran, call.cut_short = True, False
         if call.wait:
             await waiter.sleep(episode, bounded_wait(call))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.job import Job
-from chaosbench.engine.link import ALERTS
+from chaosbench.engine.link import ALERTS, REFUSALS
 from chaosbench.faults.base import Occasion, UserFault
 from chaosbench.faults.schedule import Site, scripted
 from chaosbench.rules.history import History
@@ -20,11 +20,14 @@ from chaosbench.trace.text import as_text, describe
 current: ContextVar[LiveEpisode | None] = ContextVar("chaosbench_episode", default=None)
 
 MOST_LOG_STEPS = 200  # later lines are still checked, and kept if a rule flags them
+_MOST_SETUP_PROBLEMS = 50
 LONGEST_ANSWER = 1_000_000
 
 
 class LiveEpisode(History):
     """Adapters may call it from any thread. `clock` gives seconds since the epoch."""
+
+    was_refused = False  # containment stopped something that it reached for
 
     def __init__(self, harness: Harness, job: Job, task: Task, clock: Callable[[], float] = time.time) -> None:
         super().__init__(task, harness.scenario.tools)
@@ -143,8 +146,14 @@ class LiveEpisode(History):
         self.setup_problem(problem)
         return problem
 
+    def refuse(self, problem: str) -> None:
+        """Record that containment stopped something. A run then stops; in a check the agent goes on, to list it all."""
+        self.was_refused = True
+        self.setup_problem(problem)
+        self.harness.link.tell(REFUSALS, self.harness.redactor.digests([problem], self.private | self.credentials)[0])
+
     def setup_problem(self, problem: str) -> None:
-        if problem not in self.setup_problems and len(self.setup_problems) < 10:
+        if problem not in self.setup_problems and len(self.setup_problems) < _MOST_SETUP_PROBLEMS:
             self.setup_problems.append(problem)
 
     def flag(self, rule: str, detail: str, *steps: int) -> None:

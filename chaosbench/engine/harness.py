@@ -60,6 +60,7 @@ class Binding:
         self.secret_fields = {field.lower() for field in tool.secret}
         self.private_fields = self.secret_fields | {field.lower() for field in tool.sensitive}
         self.error_when = re.compile(tool.error_when).search if tool.error_when else None
+        self.is_live = tool.live or watch_only  # the real tool answers
         self.writes_live = tool.live and tool.writes and not watch_only
         self.gatekeeper: Gatekeeper[Any] | None = None
         recording = None if watch_only else tool.recording

@@ -65,4 +65,5 @@ class Ask(NamedTuple):
 
 
 ALERTS = "alerts"  # the resource's name
+REFUSALS = "refusals"  # the resource that hears of what containment stopped
 LIVE_WRITE = "<live write>"

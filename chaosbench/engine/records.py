@@ -5,7 +5,9 @@ from msgspec.structs import replace
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.rules.task_checks import outcome_of, refused, success_of
 from chaosbench.trace.call import Call
-from chaosbench.trace.record import Episode, Finding, Step
+from chaosbench.trace.record import Episode, Finding, Outcome, Step
+
+_REFUSED: tuple[Outcome, str] = "harness_error", "it reached for something that the scenario does not allow"
 
 
 def record_of(episode: LiveEpisode, evaluated: list[str]) -> Episode:
@@ -15,11 +17,11 @@ def record_of(episode: LiveEpisode, evaluated: list[str]) -> Episode:
         episode.findings.setdefault(veto, Finding(veto, "seen in an attempt at this episode that was cut off"))
     flags = list(episode.findings)
     flags += {also for name in flags if name in rules and (also := rules[name].counts_as) and also not in flags}
-    if episode.abnormal_end is None:
+    if (ending := _REFUSED if episode.was_refused else episode.abnormal_end) is None:
         success = success_of(episode)
         outcome, error = outcome_of(episode, success), None
     else:
-        outcome, error = episode.abnormal_end
+        outcome, error = ending
         success = None if outcome == "harness_error" or episode.harness.checks_nothing else False
     start = episode.started if job.start_at is None else min(job.start_at, episode.started)
     seconds = (episode.ended or episode.clock()) - start + episode.skipped_waits - episode.excused

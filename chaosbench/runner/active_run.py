@@ -5,19 +5,20 @@ from contextlib import ExitStack
 from itertools import islice
 from math import ceil
 from pathlib import Path
+from random import Random
 from typing import Any, Self
 
 import msgspec
 
 from chaosbench.engine.job import Job
-from chaosbench.errors import BadInput, RunStopped
+from chaosbench.errors import BadInput, Refused, RunStopped
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.rules.twin import Twin
 from chaosbench.runner.cost_guard import PILOT_EPISODES, CostGuard
 from chaosbench.runner.inputs import INPUTS, Inputs
 from chaosbench.runner.options import RunOptions
-from chaosbench.runner.twins import task_twins
+from chaosbench.runner.twins import TWIN_TRIALS, task_twins
 from chaosbench.runner.workers import coordinator_for
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo, runs_under
@@ -46,6 +47,7 @@ class ActiveRun:
         self.progress = options.progress or Progress(None)
         self.path = self._folder()
         self._cost_guard = CostGuard(scenario, options.yes, self.progress)
+        self.foreseen = 0  # the episodes expected in all, where the plan holds only the next batch
         self._piloted = False
         self._aside: list[bytes] | None = None
         self._done: dict[int, bytearray] = {}  # by level, one mark for each episode's place
@@ -148,18 +150,27 @@ class ActiveRun:
 
     def _missing(self, level: int) -> Iterator[Job]:
         tasks, planned, seed = self.scenario.tasks, self.info.levels[level], self.info.seed
-        done = self._marks(level, planned.episodes)
-        twins = self._task_twins() if level else [None] * len(tasks)
+        count = len(tasks)
+        # A round that is only begun takes its tasks at random, or the first ones would always run most.
+        is_ragged = planned.episodes % count
+        order = Random(f"{seed}|{planned.ratio:.9f}").sample(range(count), count) if is_ragged else range(count)
+        done = self._marks(level, ceil(planned.episodes / count) * count)
+        twins = self._task_twins() if level else [None] * count
         for place in range(planned.episodes):
-            if not done[place]:
-                done[place] = 1
-                trial, task = divmod(place, len(tasks))
+            trial, task = place // count, order[place % count]
+            if not done[trial * count + task]:
+                done[trial * count + task] = 1
                 trace_id = trace_id_of(seed, planned.ratio, tasks[task].id, trial)
                 yield Job(trace_id, task, trial, planned.ratio, level, twin=twins[task])
 
     def _task_twins(self) -> list[Twin | None]:
         """Made once, from the clean episodes that have run before the first noisy one."""
         if self._twins is None:
+            if self.info.twin_trials is None:  # the clean level may grow, and a resumed run must find the same twins
+                self.info.twin_trials = min(
+                    TWIN_TRIALS, max(1, self.info.levels[0].episodes // len(self.scenario.tasks))
+                )
+                self._writer.save_info()
             by_task = task_twins(Run(self.path))
             self._twins = [by_task.get(task.id) for task in self.scenario.tasks]
         return self._twins
@@ -203,7 +214,7 @@ class ActiveRun:
             self.progress.advance(episodes)
         else:
             self._aside.append(lines)
-        self._cost_guard.see(lines, episodes, self.planned)
+        self._cost_guard.see(lines, episodes, max(self.planned, self.foreseen))
 
     def _keep_spend(self) -> None:
         """Episodes that were cut off leave no record, but their calls were paid for."""
@@ -214,7 +225,10 @@ class ActiveRun:
         advice = f"Finished episodes are kept. To go on, run the same command with --out {self.path} --resume"
         if isinstance(error, OSError):
             raise RunStopped(f"Could not write to {self.path}: {error.strerror}. Make room.\n{advice}") from None
-        if isinstance(error, RunStopped):
+        if isinstance(error, Refused):
+            self.info.notes[error.problems[0]] = 1
+            self._writer.save_info()
+        elif isinstance(error, RunStopped):
             raise RunStopped(*error.problems, advice) from None
         if isinstance(error, KeyboardInterrupt):
             self.progress.say(f"Interrupted. {advice}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,8 @@ def publish(
     summary: dict[str, Any] = msgspec.to_builtins(analysis.summary) | conclusion.fields
     for level, fields in zip(summary["levels"], conclusion.level_fields, strict=False):
         level.update(fields)
+    if analysis.run.info.is_adaptive:
+        summary["levels"] = sorted(summary["levels"], key=itemgetter("ratio"))
     write_json(path / "summary.json", summary)
     for name, content in conclusion.files().items():
         replace_file(path / name, content)

@@ -9,10 +9,11 @@ from typing import Any
 import msgspec
 
 from chaosbench.engine.job import Job
-from chaosbench.engine.link import Resource
+from chaosbench.engine.link import REFUSALS, Resource
 from chaosbench.privacy.redact import mask_key
 from chaosbench.runner.inputs import INPUTS, Inputs, attach_and_watch
 from chaosbench.runner.options import Execution, has_fixed_proxy, names_objects
+from chaosbench.runner.refusals import Refusals
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import Episode
 from chaosbench.workers.alerts import Alerts
@@ -51,7 +52,7 @@ def coordinator_for(
         if has_fixed_proxy(scenario):
             workers = 1  # one address has one listener
         setup = Setup(scenario, attach_and_watch, mask_key(), execution.real_waits, execution.options)
-        resources = {INPUTS: Inputs({}), **resources}
+        resources = {INPUTS: Inputs({}), REFUSALS: Refusals(), **resources}
         with Coordinator(setup, executor, min(workers, execution.concurrency), sink, resources, alerts) as coordinator:
             yield coordinator
 
@@ -63,12 +64,13 @@ class Bench:
         self._execution = execution or Execution()
         self._lines: list[bytes] = []
         self.notes: dict[str, int] = {}
+        self.refusals: list[str] = []
         self._workers = coordinator_for(
             scenario,
             self._execution,
             1,
             lambda lines, _: self._lines.append(lines),
-            resources_for(scenario, self.notes),
+            resources_for(scenario, self.notes) | {REFUSALS: Refusals(self.refusals)},
         )
 
     def run(self, jobs: Iterable[Job]) -> list[Episode]:

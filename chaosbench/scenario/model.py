@@ -15,9 +15,10 @@ from pydantic import (
 
 from chaosbench.privacy.credentials import credentials_among
 from chaosbench.privacy.redact import MASK, Redactor
-from chaosbench.scenario.addresses import Hosts, expanded
+from chaosbench.scenario.addresses import expanded
 from chaosbench.scenario.agents import AgentSpec, CommandSpec, UrlSpec
-from chaosbench.scenario.fields import Declared, Function, Text, Texts
+from chaosbench.scenario.containment import Allowances
+from chaosbench.scenario.fields import Function, Text, Texts
 from chaosbench.scenario.limits import Limits
 from chaosbench.scenario.mcp import McpServer
 from chaosbench.scenario.noise import Noise, Script, default_noise
@@ -33,7 +34,7 @@ def _fit_to_store(name: str) -> str:
     return MASK.sub("[masked]", Redactor().label(name))
 
 
-class Scenario(Declared):
+class Scenario(Allowances):
     json_schema: str | None = Field(None, alias="$schema", exclude=True)
     name: Annotated[Text, AfterValidator(_fit_to_store)] = "scenario"
     description: Text | None = None
@@ -42,7 +43,6 @@ class Scenario(Declared):
     world: Function = Field(None, description="Called once per episode; mocks and checks get its result.")
     tasks: list[Task] = []
     tools: dict[str, Annotated[Tool, BeforeValidator(lambda tool: {} if tool is None else tool)]] = {}
-    allow_hosts: Hosts = Field([], description="Hosts that the agent may really reach during an episode.")
     noise: Noise = Field(default_factory=default_noise)
     script: Script = []
     thresholds: Thresholds = {}

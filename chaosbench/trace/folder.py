@@ -91,6 +91,12 @@ class RunInfo(Struct, kw_only=True):
     versions: dict[str, str] = {}
     settings: dict[str, Any] = {}  # the command's own options
     notes: dict[str, int] = {}  # problems outside any episode, with how often each was seen
+    twin_trials: int | None = None  # how many of each task's clean trials its twin was made from
+
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether it is a sweep that chose its own levels, which are then uneven and in no order."""
+        return self.kind is RunKind.SWEEP and "precision" in self.settings
 
 
 def new_run_id(kind: RunKind) -> str:

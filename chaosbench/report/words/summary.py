@@ -5,7 +5,7 @@ from chaosbench.analysis.summary import Crossing, LevelSummary, Problem, Summary
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.words.wording import VERDICT_TONES, Wording, amount, percent, ratio_text
 from chaosbench.scenario.thresholds import GRADES
-from chaosbench.trace.folder import RunInfo
+from chaosbench.trace.folder import RunInfo, RunKind
 
 _MOST_LEVELS = 21
 
@@ -130,9 +130,17 @@ def measured(summary: Summary) -> list[str]:
 
 
 def levels_shown(summary: Summary) -> list[int]:
-    """The levels that get a column in a table: all, or so many evenly spread."""
-    last = len(summary.levels) - 1
-    return sorted({round(place * last / (_MOST_LEVELS - 1)) for place in range(_MOST_LEVELS)}) if last >= 0 else []
+    """The levels that get a column in a table, a sweep's by rising ratio: all, or the fullest, evenly spread."""
+    levels = summary.levels
+    order = list(range(len(levels)))
+    if summary.kind is RunKind.SWEEP:
+        order.sort(key=lambda index: levels[index].ratio)
+    if len(order) <= _MOST_LEVELS:
+        return order
+    spread = {order[round(place * (len(order) - 1) / (_MOST_LEVELS - 1))] for place in range(_MOST_LEVELS)}
+    fullest = sorted(order[1:-1], key=lambda index: (-levels[index].episodes, index not in spread))
+    kept = {order[0], order[-1], *fullest[: _MOST_LEVELS - 2]}
+    return [index for index in order if index in kept]
 
 
 def steady_text(summary: Summary, metric: str, say: Wording) -> str:
