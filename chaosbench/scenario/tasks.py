@@ -1,6 +1,7 @@
 """Tasks, from a list or from a JSON, JSONL, YAML or CSV file."""
 
 import re
+from dataclasses import MISSING
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
@@ -109,6 +110,28 @@ class Task(Declared):
     def _without_blanks(cls, phrases: list[str]) -> list[str]:
         # Every answer contains the empty phrase.
         return [phrase.strip("\n") for phrase in phrases if phrase.strip()]
+
+
+def fields_hold(wanted: dict[str, Any], answer: Any) -> bool:
+    """Whether a decoded answer has each wanted value at its dotted path. Fields that are not named may be anything."""
+    return all(_matches(value, _at(answer, path)) for path, value in wanted.items())
+
+
+def _at(data: Any, path: str) -> Any:
+    if isinstance(data, dict) and path in data:
+        return data[path]
+    for part in path.split("."):
+        inside = dict(enumerate(data)) if isinstance(data, list) else data if isinstance(data, dict) else {}
+        data = next((value for key, value in inside.items() if str(key) == part), MISSING)
+    return data
+
+
+def _matches(wanted: Any, found: Any) -> bool:
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and fields_hold({str(key): value for key, value in wanted.items()}, found)
+    if isinstance(wanted, list):
+        return isinstance(found, list) and len(found) == len(wanted) and all(map(_matches, wanted, found))
+    return bool(wanted == found) and isinstance(wanted, bool) == isinstance(found, bool)
 
 
 @lru_cache(maxsize=1024)

@@ -63,8 +63,11 @@ def tools_of(agent: Any) -> list[AgentTool]:
     return [part for part in reachable(agent) if isinstance(part, AgentTool)]
 
 
-def reachable(agent: Any) -> Iterator[Any]:
-    """Everything that the agent refers to, as far as the user's own code and the frameworks go, nearest first."""
+def reachable(agent: Any, more: Callable[[Any], Iterable[Any]] = lambda value: ()) -> Iterator[Any]:
+    """Everything that the agent refers to, as far as the user's own code and the frameworks go, nearest first.
+
+    `more` gives further parts of a value to follow.
+    """
     home = str(getattr(agent, "__module__", "")).partition(".")[0]
     pending = [agent]
     seen = {id(agent)}
@@ -74,7 +77,7 @@ def reachable(agent: Any) -> Iterator[Any]:
             parts = [tool] if (tool := adapter.as_tool(value)) else adapter.parts_of(value)
         else:
             parts = _references(value, "" if home in _ADAPTERS and _is_loaded(home) else home)
-        for part in parts:
+        for part in (*parts, *more(value)):
             if id(part) not in seen and len(pending) < _MOST_OBJECTS and not isinstance(part, str | int | float | None):
                 seen.add(id(part))
                 pending.append(part)
