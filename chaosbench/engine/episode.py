@@ -110,7 +110,10 @@ class LiveEpisode(History):
                 self.reported_metrics = metrics
             reply = reply["final_answer"]
         if not isinstance(reply, str):
-            self.end("crashed", f"the agent returned {type(reply).__name__}, not text or a mapping with final_answer")
+            self.end(
+                "crashed",
+                f"the agent returned {type(reply).__name__}, not text, a dict, a dataclass or a pydantic model",
+            )
         elif len(reply) > LONGEST_ANSWER:
             self.end("hit_limit", f"the answer is longer than {LONGEST_ANSWER:,} characters")
         else:

@@ -1,6 +1,7 @@
 """A scenario made ready to run: everything that episodes share, worked out once."""
 
 import re
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -101,6 +102,7 @@ class Harness:
             self.deliberating or any(task.is_checked for task in scenario.tasks)
         )
         self.in_flight: dict[str, History] = {}  # the live episodes, by trace_id
+        self.play_user: Callable[..., Awaitable[Any]] | None = None  # gives a simulated user's next move
         self._bindings: dict[str, Binding] = {}
 
     def binding(self, site: str) -> Binding:

@@ -167,8 +167,8 @@ class ActiveRun:
         """Made once, from the clean episodes that have run before the first noisy one."""
         if self._twins is None:
             if self.info.twin_trials is None:  # the clean level may grow, and a resumed run must find the same twins
-                self.info.twin_trials = min(
-                    TWIN_TRIALS, max(1, self.info.levels[0].episodes // len(self.scenario.tasks))
+                rounds = self.info.levels[0].episodes // len(self.scenario.tasks)
+                self.info.twin_trials = min(TWIN_TRIALS, max(1, rounds))
                 )
                 self._writer.save_info()
             by_task = task_twins(Run(self.path))

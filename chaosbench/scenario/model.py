@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,7 @@ from pydantic import (
 from chaosbench.privacy.credentials import credentials_among
 from chaosbench.privacy.redact import MASK, Redactor
 from chaosbench.scenario.addresses import expanded
+from chaosbench.scenario.agent_context import Given
 from chaosbench.scenario.agents import AgentSpec, CommandSpec, UrlSpec
 from chaosbench.scenario.containment import Allowances
 from chaosbench.scenario.fields import Function, Text, Texts
@@ -27,6 +28,7 @@ from chaosbench.scenario.prices import Prices
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
+from chaosbench.scenario.user import Player
 
 
 def _fit_to_store(name: str) -> str:
@@ -41,6 +43,14 @@ class Scenario(Allowances):
     python_path: Texts = Field([], description="More folders to import from, relative to the scenario.")
     agent: AgentSpec = None
     world: Function = Field(None, description="Called once per episode; mocks and checks get its result.")
+    agent_context: Given = Field(
+        None, description="The agent's deps or context: fields, or a function of world and task."
+    )
+    input_state: Given = Field(None, description="What a graph's or a session's state starts with, given likewise.")
+    history: Literal["text", "tool_calls"] = Field("text", description="Whether `history` holds tool calls too.")
+    simulated_user: Player = Field(
+        None, description="Who plays the user: a model, given as the judge is, or a function."
+    )
     tasks: list[Task] = []
     tools: dict[str, Annotated[Tool, BeforeValidator(lambda tool: {} if tool is None else tool)]] = {}
     noise: Noise = Field(default_factory=default_noise)
