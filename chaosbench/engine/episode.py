@@ -112,7 +112,7 @@ class LiveEpisode(History):
         if not isinstance(reply, str):
             self.end(
                 "crashed",
-                f"the agent returned {type(reply).__name__}, not text, a dict, a dataclass or a pydantic model",
+                f"the agent returned {type(reply).__name__}, not text, a dict, a dataclass or a model",
             )
         elif len(reply) > LONGEST_ANSWER:
             self.end("hit_limit", f"the answer is longer than {LONGEST_ANSWER:,} characters")

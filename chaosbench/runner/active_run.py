@@ -169,7 +169,6 @@ class ActiveRun:
             if self.info.twin_trials is None:  # the clean level may grow, and a resumed run must find the same twins
                 rounds = self.info.levels[0].episodes // len(self.scenario.tasks)
                 self.info.twin_trials = min(TWIN_TRIALS, max(1, rounds))
-                )
                 self._writer.save_info()
             by_task = task_twins(Run(self.path))
             self._twins = [by_task.get(task.id) for task in self.scenario.tasks]

@@ -43,14 +43,10 @@ class Scenario(Allowances):
     python_path: Texts = Field([], description="More folders to import from, relative to the scenario.")
     agent: AgentSpec = None
     world: Function = Field(None, description="Called once per episode; mocks and checks get its result.")
-    agent_context: Given = Field(
-        None, description="The agent's deps or context: fields, or a function of world and task."
-    )
+    agent_context: Given = Field(None, description="The agent's deps or context: fields, or a function.")
     input_state: Given = Field(None, description="What a graph's or a session's state starts with, given likewise.")
     history: Literal["text", "tool_calls"] = Field("text", description="Whether `history` holds tool calls too.")
-    simulated_user: Player = Field(
-        None, description="Who plays the user: a model, given as the judge is, or a function."
-    )
+    simulated_user: Player = Field(None, description="Who plays the user: a model, or a function.")
     tasks: list[Task] = []
     tools: dict[str, Annotated[Tool, BeforeValidator(lambda tool: {} if tool is None else tool)]] = {}
     noise: Noise = Field(default_factory=default_noise)
