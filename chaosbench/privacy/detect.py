@@ -12,6 +12,7 @@ import re2
 
 from chaosbench.privacy.credentials import NAME_IN_TEXT
 from chaosbench.privacy.numbers import Span, personal_numbers
+from chaosbench.privacy.telling_names import ANY_NAME, NAME_PATTERN, NAMES, fits
 
 Finder = Callable[[str], Iterable[Span]]
 
@@ -43,6 +44,15 @@ _ASSIGNED = (
     r"""|(?!null|None|true|false)([^\s,;&"'\\(){}\[\]\0，。]+))"""
 )
 _CREDENTIAL = re.compile(rf"(?i:{NAME_IN_TEXT}){_ASSIGNED}")
+_TELLING_NAME = re.compile(NAME_PATTERN)
+_ASSIGNED_VALUE = re.compile(_ASSIGNED).match
+_TOLD_CODE = re.compile(r"(?: is| was|码?[是为]?)[:：]? ?#?([A-Z]{0,2}\d{3,}[A-Z\d]*)(?![a-z]|[.,:/-]\d)").match
+_TOLD_NAME = re.compile(
+    r"""(?: is |是|为|[:：] ?)((?:[A-Z][\w'-]*)(?: [A-Z][\w'-]*){1,3}|[\u4e00-\u9fff]{2,4})"""
+    r"""|\\?["']: ?\{\\?["']name\\?["']: ?\\?["']([^"'\\\0]+)"""
+).match
+_TELLING_HINT = rf"(?i)(?:{ANY_NAME})(?:[\\\"' ]*[:=：]| is| was|码?[是为]| ?#?[a-z]{{0,2}}\d{{3}})"
+_may_tell = re2.compile(_TELLING_HINT.encode()).search
 
 
 def field_pattern(fields: Iterable[str]) -> re.Pattern[str]:
@@ -60,6 +70,24 @@ def named_values(text: str, fields: Iterable[str]) -> list[tuple[str, str]]:
 def value_spans(pattern: re.Pattern[str], text: str, kind: str) -> list[Span]:
     spans = (match.span(match.lastindex or 0) for match in pattern.finditer(text))
     return [(start, end, kind) for start, end in spans if end > start]
+
+
+def _telling(text: str) -> list[Span]:
+    spans = []
+    for name in _TELLING_NAME.finditer(text):
+        kind = name.lastgroup or ""
+        told = _TOLD_NAME if kind == "cardholder" else _TOLD_CODE
+        found = (_ASSIGNED_VALUE(text, name.end()), told(text, name.end()))
+        places = [match.span(match.lastindex or 0) for match in found if match]
+        spans += [(start, end, kind) for start, end in places if end > start and fits(kind, text[start:end])]
+    return spans
+
+
+def telling_values(text: str, spans: Iterable[Span] | None = None) -> dict[str, str]:
+    """The kind of each value that stands under a telling name. Give the text's `spans` if they are at hand."""
+    if spans is None:
+        spans = _telling(text) if _may_tell(text.encode(errors="replace")) else ()
+    return {text[start:end]: kind for start, end, kind in spans if kind in NAMES and text[start] != "["}
 
 
 def _emails(at_sign: str) -> Finder:
@@ -111,6 +139,7 @@ _FINDERS: dict[str, Finder] = {
     r"(?i)bearer ": _matches(_BEARER, "secret"),
     r"(?i)authorization|cookie": _matches(_HEADER, "secret"),
     rf"(?i)(?:{NAME_IN_TEXT})[\\\"' ]*[:=：]": _matches(_CREDENTIAL, "secret"),
+    _TELLING_HINT: _telling,
 }
 _finders = list(_FINDERS.values())
 _hints = re2.Set.SearchSet()

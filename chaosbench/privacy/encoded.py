@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import unquote
 
+from chaosbench.privacy.parts import SHORTEST, PartFinder
 from chaosbench.privacy.value_set import ValueSet
 from chaosbench.trace.text import unescaped
 
-SHORTEST = 6  # a shorter value turns up by chance
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2}){6,}")
@@ -26,11 +26,13 @@ def _spellings(bare: str) -> re.Pattern[str]:
     return re.compile(rf"(?:(?<![{edge}])|(?<=\\[nt])){spaced}(?![{edge}])", re.IGNORECASE)
 
 
-class Disguises:
+class EncodedText:
+    """A text together with what its Base64, hex and URL escapes decode to."""
+
     def __init__(self, text: str) -> None:
         self._text = text
 
-    def hold(self, value: str) -> bool:
+    def holds(self, value: str) -> bool:
         if len(value) < SHORTEST:
             return False
         bare = _squashed(value)
@@ -59,22 +61,25 @@ class Disguises:
 
 
 class PrivateValues:
-    """A tool may list thousands, so a text is searched for all of them at once."""
+    """An episode's private values. A tool may list thousands, so a text is searched for all of them at once."""
 
     def __init__(self) -> None:
+        self.parts = PartFinder()
         self._sought = ValueSet()
         self._by_form: dict[str, list[str]] = {}
 
     def add(self, value: str) -> None:
+        self.parts.add(value)
         if len(value) >= SHORTEST:
             form = bare if len(bare := _squashed(value)) >= SHORTEST else value
             self._sought.add(form)
             self._by_form.setdefault(form, []).append(value)
 
     def found_in(self, text: str) -> Iterator[str]:
-        disguises = Disguises(text)
-        for form in self._sought.found_in(f"{disguises.bare_readings}\0{disguises.readings}"):
-            yield from filter(disguises.hold, self._by_form[form])
+        """The long values that the text holds whole, in any spelling."""
+        encoded = EncodedText(text)
+        for form in self._sought.found_in(f"{encoded.bare_readings}\0{encoded.readings}") if self._by_form else ():
+            yield from filter(encoded.holds, self._by_form[form])
 
     def masked(self, texts: list[str], fields: Mapping[str, str], token: Callable[[str, str], str]) -> list[str]:
         """Texts with the values that exact masking missed masked too. One that encodes a value goes whole."""
@@ -84,7 +89,7 @@ class PrivateValues:
                 mask, bare = token(fields[value], value), _squashed(value)
                 if SHORTEST <= len(bare) < 64:
                     text = mask.join(_spellings(bare).split(text))
-                if Disguises(text).hold(value):
+                if EncodedText(text).holds(value):
                     return f"(withheld: it encodes {mask})"
             return text
 

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
 from functools import cache, lru_cache
@@ -16,8 +16,10 @@ import platformdirs
 
 from chaosbench.errors import BadInput
 from chaosbench.privacy.credentials import credentials_among, is_likely_credential
-from chaosbench.privacy.detect import detect, field_pattern, value_spans
+from chaosbench.privacy.detect import detect, field_pattern, telling_values, value_spans
 from chaosbench.privacy.numbers import Span
+from chaosbench.privacy.parts import SHORTEST, Certainty, PartFinder
+from chaosbench.privacy.telling_names import fits, telling_kind
 from chaosbench.privacy.value_set import ValueSet
 from chaosbench.trace.text import as_text, unescaped, well_formed
 
@@ -28,6 +30,10 @@ _LOOKAHEAD = 400
 NEVER_IN_A_NAME = ("email", "key", "secret")
 _ONLY_A_NAME = re.compile(r"[^@]+@(?:v\d+|\d+\.\d+)\..*|sk(?:-[a-z]{1,12}){2,}").fullmatch  # bot@v2.prod, sk-learn-bot
 _NOTHING: Mapping[str, str] = {}
+_SEARCHED_FOR_NAMES = 16_000  # characters of a text that is too long to keep
+
+# Whether a short private value also came from somewhere public, so that it may stand in a text by chance.
+type IsPublic = Callable[[str], bool]
 
 
 @cache
@@ -47,53 +53,85 @@ def mask_key() -> bytes:
     return key
 
 
-class _Known:
+class _Exact:
     """Values to mask wherever they stand, plainly or inside JSON, each with its kind."""
 
     def __init__(self, kinds: Mapping[str, str]) -> None:
-        # A very short value would mask ordinary words; it is still masked where its field is named.
-        telling = {value: kind for value, kind in kinds.items() if len(value) >= (4 if value.isascii() else 2)}
-        self._kinds = {as_text([value])[2:-2]: kind for value, kind in telling.items()} | telling
+        self._kinds = {as_text([value])[2:-2]: kind for value, kind in kinds.items()} | dict(kinds)
         self._values = ValueSet(self._kinds)
 
     def spans(self, text: str) -> list[Span]:
         return [(start, end, self._kinds[text[start:end]]) for start, end in self._values.spans(text)]
 
 
+class _Known:
+    """Private values with their fields. Long ones are masked whole and in part, short ones where it is no accident."""
+
+    def __init__(self, fields: Mapping[str, str]) -> None:
+        self._fields = fields
+        self._whole = _Exact({value: field for value, field in fields.items() if len(value) >= SHORTEST})
+        self._parts = PartFinder(fields)
+
+    def spans(self, text: str, is_public: IsPublic | None) -> list[Span]:
+        spans = self._whole.spans(text)
+        for seen in self._parts.sightings(text, self._fields):
+            if seen.is_part or seen.certainty is Certainty.CERTAIN or not (is_public and is_public(seen.value)):
+                spans.append((seen.start, seen.end, self._fields[seen.value]))
+        return spans
+
+
 class Redactor:
-    """`fields` are masked wherever they are named. `known` maps values seen in such fields to the field's name."""
+    """Masks `fields` wherever they are named, and `values` and `credentials` wherever they stand.
+
+    `values`, and `known` in its methods, map the values that were seen in such fields to the field's name.
+    """
 
     def __init__(
-        self, fields: Collection[str] = (), key: bytes | None = None, credentials: Collection[str] = ()
+        self,
+        fields: Collection[str] = (),
+        key: bytes | None = None,
+        credentials: Collection[str] = (),
+        values: Mapping[str, str] = _NOTHING,
     ) -> None:
         self._hasher = blake2s(key=key or mask_key(), digest_size=4)
         self._fields = [(field.lower(), field_pattern([field])) for field in fields]
         # Masks a name, such as a version's or a model's, whose digits may look like a phone number or an address.
         self.label = lru_cache(maxsize=1024)(self._label)
         self.credentials = [*credentials, *credentials_among(os.environ.items())]
-        self._credentials = _Known(dict.fromkeys(self.credentials, "secret"))
+        self._credentials = _Exact(dict.fromkeys(self.credentials, "secret"))
+        self._values = values
+        self._always = [_Known(values)] if values else []
 
     def text(self, text: str, known: Mapping[str, str] = _NOTHING) -> str:
         """The whole text, masked."""
-        return self._text(text, _Known(known) if known else None)
+        return self._text(text, self._knowing(known))
 
-    def _text(self, text: str, known: _Known | None) -> str:
+    def spans(self, text: str, known: Mapping[str, str] = _NOTHING) -> list[Span]:
+        """What `text` would mask, in order. The spans may overlap."""
+        return self._spans(text, self._knowing(known))
+
+    def _knowing(self, known: Mapping[str, str]) -> list[_Known]:
+        more = known and {value: field for value, field in known.items() if value not in self._values}
+        return [*self._always, _Known(more)] if more else self._always
+
+    def _text(self, text: str, known: list[_Known]) -> str:
         text = well_formed(unescaped(text))
         return self._masked(text, self._spans(text, known), 0, len(text))
 
     def _label(self, text: str) -> str:
         text = well_formed(text)
-        found = (span for span in self._spans(text, None) if span[2] in NEVER_IN_A_NAME)
+        found = (span for span in self._spans(text, []) if span[2] in NEVER_IN_A_NAME)
         spans = [span for span in found if span[2] == "secret" or not _ONLY_A_NAME(text[span[0] : span[1]])]
         return self._masked(text, spans, 0, len(text))
 
     def data(self, value: Any, name: str = "", known: Mapping[str, str] = _NOTHING) -> Any:
         """A copy of JSON-like data with each string masked."""
-        return self._data(value, name, _Known(known) if known else None)
+        texts = as_text(value).replace('\\"', '"')
+        return self._data(value, name, self._knowing({**telling_values(texts), **known}))
 
-    def _data(self, value: Any, name: str, known: _Known | None) -> Any:
+    def _data(self, value: Any, name: str, known: list[_Known]) -> Any:
         if isinstance(value, dict):
-            return {self.text(str(key)): self._data(item, str(key), known) for key, item in value.items()}
+            return {self._text(str(key), []): self._data(item, str(key), known) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._data(item, name, known) for item in value]
         if value is None or isinstance(value, bool):
@@ -103,18 +141,30 @@ class Redactor:
             return self.token(name.lower(), text)
         if name != "secret" and is_likely_credential(name):
             return self.token("secret", text)
-        masked = self._text(text, known)
-        return value if masked == text and isinstance(value, int | float) else masked
+        if (kind := telling_kind(name)) and fits(kind, text) and not MASK.fullmatch(text):
+            return self.token(kind, text)
+        if isinstance(value, int | float):  # under its own name, a short number equals a private one by chance
+            return value if (masked := self._text(text, known if len(text) >= SHORTEST else [])) == text else masked
+        return self._text(text, known)
 
-    def digests(self, texts: Sequence[str], known: Mapping[str, str] = _NOTHING) -> list[str]:
+    def digests(
+        self,
+        texts: Sequence[str],
+        known: Mapping[str, str] = _NOTHING,
+        credentials: Mapping[str, str] = _NOTHING,
+        is_public: IsPublic | None = None,
+    ) -> list[str]:
         """Each text masked and then cut. An episode's texts are searched as one, which is several times faster."""
         joined = "\0".join(texts)
         longest = max(map(len, texts), default=0)
         if longest > DIGEST_LENGTH or "\\u" in joined or not joined.isascii():
-            window = DIGEST_LENGTH + _LOOKAHEAD + max(map(len, known), default=0)
+            window = DIGEST_LENGTH + _LOOKAHEAD + max(map(len, (*known, *credentials)), default=0)
+            if longest > window:  # the answer may repeat a PIN from the part that is cut off
+                cut_off = "\0".join(text[DIGEST_LENGTH:_SEARCHED_FOR_NAMES] for text in texts if len(text) > window)
+                known = {**telling_values(unescaped(cut_off)), **known}
             texts = [well_formed(unescaped(text[: window * 7])[:window]) for text in texts]
             joined = "\0".join(texts)
-        spans = self._spans(joined, _Known(known) if known else None)
+        spans = self._spans(joined, self._knowing(known), credentials, is_public)
         if not spans and longest <= DIGEST_LENGTH:
             return list(texts)
         digests = []
@@ -135,15 +185,25 @@ class Redactor:
         hasher.update(value.encode(errors="replace"))
         return f"[{kind}:{hasher.hexdigest()}]"
 
-    def _spans(self, text: str, known: _Known | None) -> list[Span]:
+    def _spans(
+        self,
+        text: str,
+        known: list[_Known],
+        credentials: Mapping[str, str] = _NOTHING,
+        is_public: IsPublic | None = None,
+    ) -> list[Span]:
         spans = detect(text)
+        if spans and (telling := telling_values(text, spans)):
+            known = [*known, _Known(telling)]
         if self._fields:
             lower = text.lower()
             for field, pattern in self._fields:
                 if field in lower:
                     spans += value_spans(pattern, text, field)
-        if known:
-            spans += known.spans(text)
+        for values in known:
+            spans += values.spans(text, is_public)
+        if credentials:
+            spans += _Exact(credentials).spans(text)
         if self.credentials:
             spans += self._credentials.spans(text)
         if spans and MASK.search(text):  # masking twice changes nothing

@@ -10,7 +10,9 @@ lazy from faker import Faker
 
 from chaosbench.privacy.credentials import is_credential
 from chaosbench.privacy.detect import detect, field_pattern, value_spans
+from chaosbench.privacy.parts import SHORTEST, Certainty, PartFinder
 from chaosbench.privacy.redact import Redactor
+from chaosbench.privacy.telling_names import fits, telling_kind
 from chaosbench.privacy.value_set import Substitution
 from chaosbench.trace.text import as_data, as_text, has_chinese
 
@@ -24,11 +26,13 @@ _FIELDS = {
     "date_of_birth": r"dob|birth(?:day|date)|dateofbirth|生日|出生日期",
     "phone": r".*(?:phone|mobile)(?:number|no)?|tel|.*电话|手机号?码?",
     "email": r".*email(?:address)?|邮箱",
-    "other": r"ssn|passport(?:number|no)?|身份证号?码?",
+    "other": r"ssn|身份证号?码?",
 }
 _FIELD = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _FIELDS.items())).fullmatch
 _PERSON_FIELD = re.compile(_PERSON + "s?").fullmatch
+_LOOKS_LIKE_A_NAME = re.compile(r"[^\W\d_]+(?:[ .'-]+[^\W\d_]+){1,3}|[\u4e00-\u9fff]{2,4}").fullmatch
 _FAKER_METHODS = {"email": "safe_email", "card": "credit_card_number", "iban": "iban", "ssn": "ssn", "cn_id": "ssn"}
+_FAKER_METHODS["cardholder"] = "name"
 _FAKER_METHODS |= {kind: kind for kind in ("name", "first_name", "last_name", "street_address")}
 
 
@@ -36,8 +40,9 @@ class StandIns:
     """One value always gets one stand-in, and no stand-in is derived from its value. `learn` all, then `replace`."""
 
     def __init__(self, fields: Collection[str] = ()) -> None:
-
         self.known: dict[str, str] = {}
+        self._field_of: dict[str, str] = {}
+        self._parts = PartFinder()
         self._fields = {field.lower() for field in fields}
         self._named_in_text = field_pattern(self._fields) if self._fields else None
         self._credentials = Redactor().credentials
@@ -54,7 +59,7 @@ class StandIns:
         self._in_text = None
         for text, kind, name in self._leaves(value):
             if kind:
-                self._add(text, kind)
+                self._add(text, kind, name.lower())
             # Judged with its field's name in front, which tells an order number from a phone number.
             named = f"{name}: {text}"
             spans = detect(named)
@@ -79,7 +84,7 @@ class StandIns:
             replaced = self.replace(inner, name, kind)
             return value if replaced == inner else as_text(replaced)
         text = str(value)
-        new = self.known.get(text, text) if kind else self._substitution().apply(text)
+        new = self.known.get(text, text) if kind else self._in_free_text(text, name)
         if new == text:
             return value
         number = as_data(f"[{new}]")
@@ -87,13 +92,35 @@ class StandIns:
 
     def quoted_in(self, text: str) -> dict[str, tuple[int, int]]:
         """The stand-in of each known value in the text, with its place."""
-        return {self.known[text[start:end]]: (start, end) for start, end in self._substitution().spans(text)}
+        spans = [*self._substitution().spans(text), *self._short_values_and_parts(text)]
+        return {self.known[text[start:end]]: (start, end) for start, end in spans}
+
+    def _in_free_text(self, text: str, name: str) -> str:
+        named = f"{name}: {text}"
+        places = [(start - len(name) - 2, end - len(name) - 2) for start, end in self._short_values_and_parts(named)]
+        if text.isdecimal() and len(text) < SHORTEST:  # under its own name, it equals a private number by chance
+            return text
+        pieces, at = [], 0
+        for start, end in sorted([*self._substitution().spans(text), *places], key=lambda span: (span[0], -span[1])):
+            if start >= at:
+                pieces += text[at:start], self.known[text[start:end]]
+                at = end
+        return "".join(pieces) + text[at:]
+
+    def _short_values_and_parts(self, text: str) -> list[tuple[int, int]]:
+        """Where they stand. Each gets a stand-in, which for a word of a name is that word of the name's stand-in."""
+        seen = [one for one in self._parts.sightings(text, self._field_of) if one.certainty > Certainty.POSSIBLE]
+        for start, end, value, _ in seen:
+            if (part := text[start:end]) not in self.known:
+                words = dict(zip(value.split(), self.known[value].split(), strict=False))
+                fake = self._fakers["zh_CN" if has_chinese(part) else "en_US"]
+                self.known[part] = words.get(part) or "".join(_like(character, fake) for character in part)
+        return [(one.start, one.end) for one in seen]
 
     def _substitution(self) -> Substitution:
         if self._in_text is None:
-            # A very short value would match ordinary words; it is still replaced in its own field.
-            telling = (value for value in self.known if len(value) >= (2 if _is_name_like(value) else 4))
-            self._in_text = Substitution({value: self.known[value] for value in telling})
+            whole = (value for value in self._field_of if len(value) >= SHORTEST or _is_name_like(value))
+            self._in_text = Substitution({value: self.known[value] for value in whole})
         return self._in_text
 
     def _leaves(self, value: Any, name: str = "", kind: str | None = None) -> Iterator[tuple[str, str | None, str]]:
@@ -113,6 +140,13 @@ class StandIns:
             return kind
         if is_credential(key, holder[key]):
             return "secret"
+        if isinstance(value := holder[key], str | int):
+            if (kind := telling_kind(key)) and fits(kind, str(value)):
+                return kind
+            if _PERSON_FIELD(key.lower()) and _LOOKS_LIKE_A_NAME(str(value)) and not str(value).islower():
+                return "name"
+            if key.lower() in ("number", "no", "id") and telling_kind(holder_name) == "passport":
+                return "passport"
         declared = key.lower() in self._fields or inherited
         if key.lower() == "name" and (
             declared or _PERSON_FIELD(holder_name.lower()) or any(map(_kind_by_name, holder))
@@ -120,9 +154,11 @@ class StandIns:
             return "name"
         return "other" if declared else None
 
-    def _add(self, value: str, kind: str) -> None:
-        if value in self.known or not any(map(str.isalnum, value)):
+    def _add(self, value: str, kind: str, field: str = "") -> None:
+        if value in self._field_of or not any(map(str.isalnum, value)):
             return
+        self._field_of[value] = field or kind
+        self._parts.add(value)
         if kind == "email" and "%40" in value:  # as it stands in a URL
             self._add(unquote(value), kind)
             self.known[value] = self.known[unquote(value)].replace("@", "%40")
@@ -150,7 +186,7 @@ class StandIns:
 
 
 def _is_name_like(value: str) -> bool:
-    return not value.isascii() or (value.istitle() and len(value) > 2)
+    return (not value.isascii() and len(value) > 1) or (value.istitle() and len(value) > 2)
 
 
 def _kind_by_name(key: str) -> str | None:
