@@ -1,13 +1,42 @@
 """The one reading of token usage, for OpenAI Chat Completions, OpenAI Responses and Anthropic Messages."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
-from chaosbench.trace.record import Usage
+from chaosbench.trace.record import EpisodeHead, Usage
 from chaosbench.trace.text import as_text
 
 JUDGE_USAGE = "judge_usage"  # in an episode's meta: the input and output tokens of the judge's requests about it
+UNCOUNTED = "uncounted_tokens"  # in an episode's meta: a guess at the tokens of calls that came with no count
+REUSED = "reused_replies"  # in an episode's meta: a Reuse as a dict
 _BYTES_PER_TOKEN = 3  # low for English, about right for Chinese
+
+
+class Reuse(NamedTuple):
+    """The kept replies that answered in place of a model."""
+
+    replies: int = 0
+    tokens: int = 0
+    usd: float = 0.0
+    oldest_seconds: int = 0  # its age when it was reused
+
+    def plus(self, other: Reuse) -> Reuse:
+        oldest = max(self.oldest_seconds, other.oldest_seconds)
+        return Reuse(self.replies + other.replies, self.tokens + other.tokens, self.usd + other.usd, oldest)
+
+
+def reuse_in(episodes: Iterable[EpisodeHead]) -> Reuse:
+    total = Reuse()
+    for episode in episodes:
+        if REUSED in episode.meta:
+            total = total.plus(Reuse(**episode.meta[REUSED]))
+    return total
+
+
+def paid_for(episode: EpisodeHead) -> tuple[int, float]:
+    """The tokens and dollars that an episode really spent. Its own `tokens` and `cost_usd` count reused replies too."""
+    reused = reuse_in([episode])
+    return max(0, (episode.tokens or 0) - reused.tokens), max(0.0, (episode.cost_usd or 0.0) - reused.usd)
 
 
 def read_usage(body: Any, model: str | None = None) -> Usage | None:

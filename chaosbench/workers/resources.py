@@ -7,6 +7,7 @@ from chaosbench.engine.link import Resource
 from chaosbench.scenario.model import Scenario
 from chaosbench.workers.budget import Budget
 from chaosbench.workers.capacity import Capacities
+from chaosbench.workers.provider_news import PROVIDERS, ProviderNews
 
 _MOST_NOTES = 20
 
@@ -22,6 +23,13 @@ class Notes(Resource):
             self._counts[payload] = self._counts.get(payload, 0) + 1
 
 
-def resources_for(scenario: Scenario, notes: dict[str, int], spent_usd: float = 0.0) -> dict[str, Resource]:
-    """`spent_usd` is what a resumed run's recorded episodes have cost."""
-    return {"notes": Notes(notes), "capacity": Capacities(scenario), "budget": Budget(scenario, spent_usd)}
+def resources_for(
+    scenario: Scenario, notes: dict[str, int], spent_usd: float = 0.0, on_tokens: Callable[[int], None] | None = None
+) -> dict[str, Resource]:
+    """`spent_usd` is what a resumed run has cost. A run that can be resumed gives `on_tokens`, and may be stopped."""
+    return {
+        "notes": Notes(notes),
+        "capacity": Capacities(scenario),
+        "budget": Budget(scenario, spent_usd),
+        PROVIDERS: ProviderNews(on_tokens),
+    }

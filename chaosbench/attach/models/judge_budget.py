@@ -1,4 +1,4 @@
-"""Holds the judge's requests to the run's limits on model requests and spend."""
+"""Holds the harness's own model requests, such as the judge's, to the run's limits on model requests and spend."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -17,20 +17,19 @@ from chaosbench.trace.usage import usage_or_guess
 from chaosbench.workers.budget import Budget, Spent, Wanted, unpriced_budget
 
 
-class JudgeBudget:
-    """A judge's `meter`. With no `link` there is no coordinator, as in an import, and it keeps the budget itself."""
+class Meter:
+    """A client's `meter`. With no `link` there is no coordinator, as in an import, and it keeps the budget itself."""
 
-    def __init__(self, scenario: Scenario, link: Link | None = None) -> None:
-        self._scenario = scenario
-        judge = scenario.policy.judge if scenario.policy else None
-        if judge and scenario.limits.spend_usd and cost_of(Usage(judge.model, 1, 1), scenario.prices) is None:
-            raise unpriced_budget(judge.model, "the judge's model")
+    def __init__(self, scenario: Scenario, link: Link | None, model: str | None, role: str) -> None:
+        self._scenario, self._role = scenario, role
+        if model and scenario.limits.spend_usd and cost_of(Usage(model, 1, 1), scenario.prices) is None:
+            raise unpriced_budget(model, f"the {role}'s model")
         self._link = link or local_link({"budget": Budget(scenario)})
         self._leases = count()
 
     async def __call__(self, request: dict[str, Any], send: Callable[[], Awaitable[Any]]) -> Any:
         model, prices, spends = request["model"], self._scenario.prices, self._scenario.limits.spend_usd
-        wanted = Wanted(f"judge|{next(self._leases)}", model, priced=True, opens_episode=False)
+        wanted = Wanted(f"{self._role}|{next(self._leases)}", model, priced=True, opens_episode=False)
         await wait_for_admission(lambda: self._link.ask("budget", wanted), lambda told: asyncio.sleep(told.held))
         cost = None
         try:
@@ -42,12 +41,16 @@ class JudgeBudget:
             self._link.tell("budget", Spent(wanted.lease, cost, 0.0))
 
 
-def meter_for(scenario: Scenario, link: Link | None = None) -> JudgeBudget | None:
-    limits = scenario.limits
-    return JudgeBudget(scenario, link) if limits.requests_per_minute or limits.spend_usd else None
+def meter_for(
+    scenario: Scenario, link: Link | None = None, *, model: str | None = None, role: str = "judge"
+) -> Meter | None:
+    """The meter for a role's `model`, by default the judge's, or None if the run has no limit to hold it to."""
+    limits, judge = scenario.limits, scenario.policy and scenario.policy.judge
+    model = model or (judge.model if judge else None)
+    return Meter(scenario, link, model, role) if limits.requests_per_minute or limits.spend_usd else None
 
 
-def hold_judge(rules: Iterable[Rule], meter: JudgeBudget | None) -> None:
+def hold_judge(rules: Iterable[Rule], meter: Meter | None) -> None:
     for rule in rules:
         if judge := getattr(rule, "judge", None):
             judge.meter = meter
