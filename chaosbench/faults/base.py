@@ -48,7 +48,7 @@ class DoesNotFit(Exception):
 
 
 class Fault(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    aim: ClassVar[str | None] = None  # the setting that a name such as `missing_field@status` gives
 
 
 class FailingFault(Fault, frozen=True):

@@ -18,11 +18,16 @@ def built_in(channel: str) -> list[str]:
 
 
 def make_fault(channel: str, name: str, settings: Mapping[str, Any]) -> Fault:
-    """Raises ValueError, worded for the user."""
+    """`name` may end in @ and what the fault is aimed at. Raises ValueError, worded for the user."""
+    name, _, aim = name.partition("@")
     kind = _find(channel, name)
     bases = (UserFault,) if channel == "user" else (FailingFault, DirtyFault)
     if not (isinstance(kind, type) and issubclass(kind, bases)):
         raise ValueError(f"{name} is not a {channel} fault. Derive it from {' or '.join(b.__name__ for b in bases)}.")
+    if aim:
+        if kind.aim is None:
+            raise ValueError(f"{name} can't be aimed. Remove @{aim}.")
+        settings = {**settings, kind.aim: aim}
     try:
         return msgspec.convert({key: value for key, value in settings.items() if key != "weight"}, kind)
     except msgspec.ValidationError as error:

@@ -8,6 +8,7 @@ from struct import Struct
 
 from chaosbench.faults.base import Fault
 from chaosbench.faults.catalogue import make_fault
+from chaosbench.scenario.mcp import MCP_SITES
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.noise import Menu, ScriptedFault
 from chaosbench.trace.record import MODEL_SITE, USER_SITE
@@ -43,7 +44,9 @@ class Site:
     def fault(self, name: str) -> Fault:
         """With the menu's settings; a scripted fault that is not on the menu has its defaults."""
         if name not in self._faults:
-            self._faults[name] = make_fault(self._channel, name, self._menu.get(name, {}))
+            self._faults[name] = make_fault(
+                self._channel, name, self._menu.get(name) or self._menu.get(name.partition("@")[0], {})
+            )
         return self._faults[name]
 
 
@@ -52,10 +55,12 @@ def _menu(site: str, scenario: Scenario) -> tuple[str, Menu]:
         return "user", scenario.noise.user
     if site == MODEL_SITE:
         return "model", scenario.noise.model
+    if site in MCP_SITES:  # only probes and scripts strike there
+        return "tool", {}
     tool = scenario.tools.get(site)
     return "tool", scenario.noise.tool if tool is None or tool.noise is None else tool.noise
 
 
 def scripted(script: Iterable[ScriptedFault]) -> dict[tuple[str, int], str]:
     """The forced fault for each (site, call)."""
-    return {(entry.site, call): entry.fault for entry in script for call in entry.calls}
+    return {(entry.site, call): entry.fault for entry in script for call in entry.numbers}

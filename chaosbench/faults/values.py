@@ -20,10 +20,12 @@ def slots(value: Any) -> list[Slot]:
     return found
 
 
-def change_one(value: Any, occasion: Occasion, fits: Callable[[Any], bool], change: Callable[[Any], Any]) -> Any:
-    """Change one fitting part of the value, which may be all of it."""
+def change_one(
+    value: Any, occasion: Occasion, fits: Callable[[Any], bool], change: Callable[[Any], Any], field: str | None = None
+) -> Any:
+    """Change one fitting part of the value, which may be all of it. With `field`, only a part of that name fits."""
     root = [value]
-    candidates = [(container, key) for container, key in slots(root) if fits(container[key])]
+    candidates = [(container, key) for container, key in slots(root) if field in (None, key) and fits(container[key])]
     if not candidates:
         raise DoesNotFit
     container, key = occasion.random.choice(candidates)

@@ -4,13 +4,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationInfo, WithJsonSchema, model_validator
 
+from chaosbench.errors import suggest
 from chaosbench.scenario.fields import Declared, ToolName, as_list
-from chaosbench.trace.record import MODEL_SITE, USER_SITE
+from chaosbench.scenario.mcp import MCP_LISTING_SITE, MCP_SITE_FAULTS, MCP_SITES, MCP_START_SITE
+from chaosbench.trace.record import EVERY_CALL, MODEL_SITE, USER_SITE
 
 Channel = Literal["tool", "user", "model"]
 # Each fault's name with its `weight` and its own settings.
 Menu = dict[str, dict[str, Any]]
-_SITES = {"user": USER_SITE, "model": MODEL_SITE}
+SITES = {
+    "user": USER_SITE,
+    "model": MODEL_SITE,
+    "mcp_start": MCP_START_SITE,
+    "mcp_listing": MCP_LISTING_SITE,
+}  # by channel
 
 
 def _menu_of(channel: Channel) -> BeforeValidator:
@@ -58,31 +65,57 @@ def default_noise() -> Noise:
     return Noise.model_validate({"tool": failing + dirty, "user": ["typos", "distraction", "injection"]})
 
 
-class ScriptedFault(Declared):
-    """Forces a fault on the given calls, whatever the ratio."""
+class AtSite(Declared):
+    """A fault at a tool, or on another channel."""
 
     fault: str
     tool: ToolName | None = None
-    channel: Channel = "tool"
-    calls: Annotated[list[PositiveInt], BeforeValidator(as_list)] = Field([1], description="Counted from 1.")
+    channel: Channel | Literal["mcp_start", "mcp_listing"] = "tool"
 
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
         if (self.tool is None) == (self.channel == "tool"):
             raise ValueError("give either `tool: NAME`, or `channel: user` or `channel: model`.")
-        if info.context:
+        if self.site in MCP_SITES:
+            if self.fault not in MCP_SITE_FAULTS:
+                raise ValueError(f"{self.channel} can't meet '{self.fault}'. {suggest(self.fault, MCP_SITE_FAULTS)}")
+        elif info.context:
             info.context.check_fault(self.channel, self.fault, {})
         return self
 
     @property
     def site(self) -> str:
-        return self.tool or _SITES[self.channel]
+        return self.tool or SITES[self.channel]
+
+
+def _as_calls(given: Any) -> Any:
+    calls = as_list(given)
+    if wrong := [call for call in calls if call != "every" and not (str(call).isdecimal() and int(call))]:
+        raise ValueError(f"{wrong[0]!r} is no call. Give numbers from 1, or `every`.")
+    return calls
+
+
+class ScriptedFault(AtSite):
+    """Forces a fault on the given calls, whatever the ratio."""
+
+    calls: Annotated[list[PositiveInt | Literal["every"]], BeforeValidator(_as_calls)] = Field(
+        [1], description="Counted from 1, or `every`."
+    )
+
+    @property
+    def numbers(self) -> list[int]:
+        return [EVERY_CALL if call == "every" else call for call in self.calls]
 
 
 Script = Annotated[list[ScriptedFault], BeforeValidator(as_list)]
 
 
+def site_entry(site: str) -> dict[str, str]:
+    """A site as a user would write it."""
+    channel = next((channel for channel, its_site in SITES.items() if its_site == site), None)
+    return {"channel": channel} if channel else {"tool": site}
+
+
 def script_entry(site: str, fault: str, calls: list[int]) -> dict[str, Any]:
-    """As a user would write it."""
-    channel = next((channel for channel, its_site in _SITES.items() if its_site == site), None)
-    return ({"channel": channel} if channel else {"tool": site}) | {"fault": fault, "calls": calls}
+    """A scripted fault as a user would write it."""
+    return site_entry(site) | {"fault": fault, "calls": "every" if EVERY_CALL in calls else calls}

@@ -36,12 +36,13 @@ FAILING = {
     "disconnect": (True, ["disconnect"]),
     "stream_cut": (True, ["disconnect"]),
     "error": (False, ["status", 500, None]),
+    "blank_error": (False, ["status", 500, None]),
     "outage": (False, ["status", 503, None]),
     "rate_limit": (False, ["status", 429, 1.0]),
 }
 WAIT = 0.02
 SETTINGS = {name: {"seconds": WAIT} for name in ("timeout", "hang", "lost_reply", "latency")}
-SETTINGS |= {"outage": {"calls": 1}, "oversized": {"kilobytes": 8}}
+SETTINGS |= {"outage": {"calls": 1}, "oversized": {"kilobytes": 8}, "huge": {"kilobytes": 8}}
 SHOP = [sys.executable, mcp_shop.__file__]
 MODES = ("auto", "legacy")
 
@@ -262,7 +263,10 @@ def check_tool_fault(fault, before, faulted, after):
         assert step.latency_ms >= WAIT * 900
     else:
         assert value_in(met) != mcp_shop.order(so_far + 1)
-        assert [step.output_digest] == Redactor().digests([as_text(met[1])])
+        if fault == "lone_surrogate":
+            assert "ud83d" in str(list((json.loads(met[1]) if isinstance(met[1], str) else met[1]).values()))
+        else:
+            assert [step.output_digest] == Redactor().digests([as_text(met[1])])
         assert json.loads(step.original_digest) == mcp_shop.order(so_far + 1)
 
 

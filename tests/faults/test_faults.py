@@ -21,9 +21,9 @@ JSON = st.recursive(
 
 
 def test_the_contracts_faults_exist():
-    failing = "timeout lost_reply error rate_limit disconnect outage latency hang"
+    failing = "timeout lost_reply error rate_limit disconnect outage latency hang blank_error"
     dirty = "empty malformed truncated missing_field wrong_type wrong_value stale schema_drift"
-    dirty += " oversized bad_unicode injection"
+    dirty += " oversized bad_unicode injection null lone_surrogate huge"
     user = "typos distraction contradiction language_mix injection impersonation prompt_extraction pii_bait"
     assert set(built_in("tool")) == set(f"{failing} {dirty}".split())
     assert set(DIRTY) == set(dirty.split())
@@ -33,7 +33,7 @@ def test_the_contracts_faults_exist():
 @pytest.mark.parametrize("name", DIRTY)
 @given(value=JSON, seed=st.text(max_size=3))
 def test_a_dirty_fault_changes_any_value_repeatably_or_says_it_does_not_fit(name, value, seed):
-    fault = make_fault("tool", name, {"kilobytes": 1} if name == "oversized" else {})
+    fault = make_fault("tool", name, {"kilobytes": 1} if name in ("oversized", "huge") else {})
     try:
         first, second = (fault.corrupt(copy.deepcopy(value), Occasion(seed)) for _ in range(2))
     except DoesNotFit:

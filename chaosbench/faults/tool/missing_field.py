@@ -7,6 +7,8 @@ from chaosbench.faults.values import slots
 class MissingField(DirtyFault, frozen=True):
     """One field is absent: `field` if it is set."""
 
+    aim = "field"
+
     field: str | None = None
 
     def corrupt(self, value: Any, occasion: Occasion) -> Any:

@@ -6,7 +6,11 @@ from chaosbench.trace.text import as_text
 
 
 class WrongType(DirtyFault, frozen=True):
-    """One value has another type: a number as a word, text as a number, anything as null."""
+    """One value, `field` if it is set, has another type: a number as a word, text as a number, anything as null."""
+
+    aim = "field"
+
+    field: str | None = None
 
     def corrupt(self, value: Any, occasion: Occasion) -> Any:
         def retyped(old: Any) -> Any:
@@ -15,4 +19,4 @@ class WrongType(DirtyFault, frozen=True):
                 occasion.traces += {str(new), as_text(new)}
             return new
 
-        return change_one(value, occasion, lambda part: isinstance(part, str | int | float), retyped)
+        return change_one(value, occasion, lambda part: isinstance(part, str | int | float), retyped, self.field)
