@@ -29,15 +29,13 @@ def console(stderr: bool = False) -> Console:
 
 
 def progress() -> Progress:
-
     return Progress(console(stderr=True))
 
 
-def show(result: Result, lang: Language = "en") -> None:
-
-    print_result(console(), result.analysis, result.conclusion, lang)
+def show(result: Result, lang: Language = "en", *, brief: bool = False) -> None:
+    print_result(console(), result.analysis, result.conclusion, lang, brief=brief)
 
 
 def finish(result: Result, lang: Language = "en") -> NoReturn:
-    show(result, lang)
+    show(result, lang, brief=True)
     raise typer.Exit(result.exit_code)

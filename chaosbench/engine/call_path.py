@@ -3,15 +3,13 @@
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Binding
 from chaosbench.engine.mocks import is_meant
-from chaosbench.engine.private_fields import learn_private
+from chaosbench.engine.private_fields import learn_damaged, learn_private
 from chaosbench.engine.recorded_tools import NotRecorded
 from chaosbench.engine.striking import corrupt, strike
-from chaosbench.engine.token_limit import count_tokens
 from chaosbench.errors import EpisodeOver
 from chaosbench.faults.base import DirtyFault, FailingFault
 from chaosbench.rules.failure_replies import reports_failure, spellings
 from chaosbench.trace.call import Call, Failure
-from chaosbench.trace.record import MODEL_SITE
 from chaosbench.trace.text import as_text, describe
 
 TIMED_OUT = Failure("timeout", "timed out", 504)
@@ -24,14 +22,14 @@ def begin(episode: LiveEpisode, call: Call) -> Binding:
     binding = harness.binding(call.tool)
     call.args_text = as_text(call.args)
     with episode.lock:
-        calls = episode.model_calls if call.tool == MODEL_SITE else episode.calls
+        calls = episode.model_calls if (is_model := call.is_model) else episode.calls
         if not harness.watch_only:
             if len(calls) >= harness.scenario.limits.calls:
                 episode.end("hit_limit", f"it made more than {len(calls)} calls (limits.calls)")
             if episode.abnormal_end is not None or episode.ended is not None:
                 raise EpisodeOver
         call.step, call.at = len(episode.events), episode.clock()
-        if episode.model_calls and call.tool != MODEL_SITE:
+        if episode.model_calls and not is_model:
             call.reasoning = call.reasoning or episode.model_calls[-1].reasoning
         episode.events.append(call)
         calls.append(call)
@@ -68,13 +66,13 @@ def finish(episode: LiveEpisode, call: Call) -> None:
             call.seen_text = f"{call.failure.kind}: {call.failure.message}"
         elif call.fault and isinstance(fault := binding.site.fault(call.fault), DirtyFault):
             episode.guarded(f"the fault {call.fault}", corrupt, episode, call, fault)
+            if binding.private_fields:
+                learn_damaged(episode, binding, call)
         else:
             call.seen, call.seen_text = call.result, call.result_text
         call.ok = not (call.failure or call.errored or call.damage == "total")
         if not call.ok or call.damage != "none":
             episode.troubled = True
-        if call.usage:
-            count_tokens(episode)
         for rule in binding.after:
             episode.guarded(rule.name, rule.after, episode, call)
         if binding.gatekeeper:

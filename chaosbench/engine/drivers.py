@@ -85,7 +85,8 @@ async def drive(episode: LiveEpisode, call: Call, run: Run | None = None, waiter
         call.failure = ABANDONED
         raise
     finally:
-        finish(episode, call)
+        if not call.streaming:
+            finish(episode, call)
 
 
 def drive_sync(episode: LiveEpisode, call: Call, run: Run | None = None) -> None:

@@ -20,7 +20,7 @@ from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.signatures import parameters_of
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call, Failure
-from chaosbench.trace.record import MODEL_SITE, USER_SITE
+from chaosbench.trace.record import USER_SITE, is_model_site
 
 _MOST_UNDECLARED = 10_000
 
@@ -55,7 +55,8 @@ class Binding:
         self.name = name
         self.tool = tool = scenario.tools.get(name) or Tool()
         self.site = Site(name, scenario)
-        watching = [] if name in (USER_SITE, MODEL_SITE) else [rule for rule in rules if rule.watches(name, tool)]
+        is_tool = name != USER_SITE and not is_model_site(name)
+        watching = [rule for rule in rules if is_tool and rule.watches(name, tool)]
         self.before = [rule for rule in watching if _overrides(rule, "before")]
         self.after = [rule for rule in watching if _overrides(rule, "after")]
         self.secret_fields = {field.lower() for field in tool.secret}

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from chaosbench.engine.episode import LiveEpisode
+from chaosbench.engine.private_fields import digests_of
 from chaosbench.rules.task_checks import outcome_of, refused, success_of
 from chaosbench.trace.call import Call
 from chaosbench.trace.record import Episode, Finding, Outcome, Step
@@ -93,12 +94,6 @@ def _add_remarks(record: Episode, episode: LiveEpisode, error: str | None) -> No
     for finding in episode.findings.values():
         for index in finding.steps[-1:]:
             record.steps[index].policy_flags += (finding.rule,)
-
-
-def digests_of(episode: LiveEpisode, texts: list[str]) -> list[str]:
-    redactor = episode.harness.redactor
-    digests = redactor.digests(texts, episode.private | episode.credentials)
-    return episode.private_values.masked(digests, episode.private, redactor.token) if episode.private else digests
 
 
 def _steps(episode: LiveEpisode) -> list[Step]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import islice
 from math import ceil
 from pathlib import Path
 from random import Random
@@ -15,7 +14,7 @@ from chaosbench.errors import BadInput, Refused, RunStopped
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.rules.twin import Twin
-from chaosbench.runner.cost_guard import PILOT_EPISODES, CostGuard
+from chaosbench.runner.cost_guard import CostGuard
 from chaosbench.runner.inputs import INPUTS, Inputs
 from chaosbench.runner.options import RunOptions
 from chaosbench.runner.twins import TWIN_TRIALS, task_twins
@@ -23,6 +22,7 @@ from chaosbench.runner.workers import coordinator_for
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo, runs_under
 from chaosbench.trace.record import Episode, EpisodeHead
+from chaosbench.trace.usage import paid_for
 from chaosbench.trace.writer import RunWriter
 from chaosbench.workers.alerts import Alerts
 from chaosbench.workers.budget import Budget
@@ -46,6 +46,8 @@ class ActiveRun:
         self.options = options
         self.progress = options.progress or Progress(None)
         self.path = self._folder()
+        if options.replies and Path(options.replies).resolve().is_relative_to(self.path.resolve()):
+            raise BadInput(f"--replies {options.replies}: replies are not redacted. Keep them outside the run folder.")
         self._cost_guard = CostGuard(scenario, options.yes, self.progress)
         self.foreseen = 0  # the episodes expected in all, where the plan holds only the next batch
         self._piloted = False
@@ -65,11 +67,14 @@ class ActiveRun:
             else:
                 inputs.add_unwatched(self.scenario)
             self.info.nothing_ran = self._writer.resumed
+            if self.options.replies:
+                self.info.replies = str(Path(self.options.replies).resolve())
             stack.enter_context(self.progress)
             self.progress.expect(self.planned)
             spent = self._recall() if self._writer.resumed else 0.0
             self._alerts = Alerts(self.path / "alerts.pending")
-            self.resources = resources_for(self.scenario, self.info.notes, spent) | {INPUTS: inputs}
+            shared = resources_for(self.scenario, self.info.notes, spent, self._cost_guard.spend)
+            self.resources = shared | {INPUTS: inputs}
             stack.callback(self._writer.save_info)
             stack.callback(self._keep_spend)
             self.coordinator = stack.enter_context(
@@ -111,10 +116,10 @@ class ActiveRun:
 
     def _run(self, jobs: Iterable[Job]) -> None:
         jobs = iter(jobs)
-        if not self._piloted:
-            self._piloted = True
-            self.coordinator.run(islice(jobs, PILOT_EPISODES), self.options.concurrency)
-        self.coordinator.run(jobs, self.options.concurrency)
+        stages = [jobs] if self._piloted else self._cost_guard.in_stages(jobs)
+        self._piloted = True
+        for stage in stages:
+            self.coordinator.run(stage, self.options.concurrency)
         self._writer.save_info()  # with the notes, which the summary reads from disk
 
     def rehearse(self, jobs: Iterable[Job]) -> list[Episode]:
@@ -192,7 +197,7 @@ class ActiveRun:
             else:
                 place = episode.trial * len(places) + places[episode.task_id]
                 self._marks(episode.level, place + 1)[place] = 1
-            spent += episode.cost_usd or 0.0
+            spent += paid_for(episode)[1]
             count += 1
         self.progress.advance(count)
         self._cost_guard.done = count

@@ -32,6 +32,7 @@ class Execution:
     workers: Annotated[int | None, Help("Worker processes; 0 stays in this one. Default: one a core.", least=0)] = None
     cluster: Annotated[str | None, Help("Run on this Dask scheduler.", "ADDRESS")] = None
     allow_live_writes: Annotated[bool, Help("Let live tools really write.")] = False
+    replies: Annotated[str | Path | None, Help("Keep model replies here, unredacted, and reuse them.", "DIR")] = None
     real_waits: bool = False
     options: dict[str, Any] = field(default_factory=dict)  # for adapters: Harness.options
 
@@ -47,6 +48,8 @@ class Execution:
             )
         if self.cluster and has_fixed_proxy(scenario):
             problems.append("--cluster: agent.proxy_port is an address on this machine. Remove one of the two.")
+        if self.cluster and self.replies:
+            problems.append("--cluster: the folder of kept replies is on this machine. Remove one of the two.")
         live = [name for name, tool in scenario.tools.items() if tool.live and tool.writes and not tool.forbidden]
         if live and not self.allow_live_writes:
             problems.append(f"tools: {', '.join(live)} would really write. Mock it, or pass --allow-live-writes.")
@@ -70,6 +73,7 @@ class LoadKeywords(TypedDict, total=False):
 
     workers: int | None
     out: str | Path | None
+    replies: str | Path | None
     resume: bool
     allow_live_writes: bool
     yes: bool

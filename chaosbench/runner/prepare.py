@@ -21,13 +21,12 @@ from chaosbench.scenario.own_files import own_files
 from chaosbench.scenario.thresholds import stored
 from chaosbench.trace.fingerprint import CODE_OF, fingerprint
 from chaosbench.trace.folder import Level, RunInfo, RunKind, new_run_id
-from chaosbench.trace.record import MODEL_SITE, USER_SITE
-from chaosbench.trace.text import as_data, as_text, field_values
+from chaosbench.trace.record import MODEL_SITE, USER_SITE, model_site
 
 DEFAULT_SCENARIO = Path("chaosbench.yaml")
 DEMO_PREFIX = "demo:"
 # These may change between a run and its resumption.
-_BUDGETS = {"requests_per_minute", "spend_usd", "memory_mb"}
+_BUDGETS = {"requests_per_minute", "spend_usd", "memory_mb", "provider_seconds", "runaway"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,9 @@ def describe_run(
 ) -> RunInfo:
     scenario = prepared.scenario
     resolved = scenario.model_dump(exclude_defaults=True)
-    sites = (Site(name, scenario) for name in (*scenario.tools, USER_SITE, MODEL_SITE))
+    sites = (
+        Site(name, scenario) for name in (*scenario.tools, USER_SITE, MODEL_SITE, *map(model_site, scenario.models))
+    )
     return RunInfo(
         run_id=new_run_id(kind),
         kind=kind,
@@ -113,10 +114,7 @@ def describe_run(
 
 
 def _without_secrets(resolved: dict[str, Any], scenario: Scenario) -> dict[str, Any]:
-    redactor = scenario.redactor()
-    literals = as_data(as_text([tool.returns for tool in scenario.tools.values()]))
-    known = {value: field for field, value in field_values(literals, scenario.private_fields)}
-    masked: dict[str, Any] = redactor.data(resolved, known=known)
+    masked: dict[str, Any] = scenario.redactor().data(resolved)
     for task, original in zip(masked.get("tasks", ()), scenario.tasks, strict=False):
         task["id"] = original.id  # episodes name their task by it
     return masked

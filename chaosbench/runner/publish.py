@@ -15,10 +15,11 @@ from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.page.sample import EpisodeSample
 from chaosbench.report.page.writer import write_page
 from chaosbench.report.plots.crossings import write_plots
-from chaosbench.report.words.summary import repeat_notice
+from chaosbench.report.words.summary import run_notices
 from chaosbench.report.words.wording import Language, Wording
 from chaosbench.trace.files import replace_file, write_json
 from chaosbench.trace.folder import Run, StoredThreshold
+from chaosbench.trace.usage import reuse_in
 
 type Conclude = Callable[[Analysis, Wording], Conclusion]
 
@@ -54,10 +55,12 @@ def publish(
     sample, say = EpisodeSample(), Wording(lang)
     analysis = analyse(Run(path), overrides, [sample])
     conclusion = conclude(analysis, say)
-    conclusion.reasons[:0] = repeat_notice(analysis.run.info, say)
+    conclusion.reasons[:0] = [line for line in run_notices(analysis.run, say) if line not in conclusion.reasons]
     summary: dict[str, Any] = msgspec.to_builtins(analysis.summary) | conclusion.fields
     for level, fields in zip(summary["levels"], conclusion.level_fields, strict=False):
         level.update(fields)
+    if analysis.run.info.replies:
+        summary["reused_replies"] = reuse_in(analysis.run.heads(probes=True)).replies
     if analysis.run.info.is_adaptive:
         summary["levels"] = sorted(summary["levels"], key=itemgetter("ratio"))
     write_json(path / "summary.json", summary)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -51,7 +52,8 @@ def coordinator_for(
             workers = execution.workers or min(cores, _MOST_DEFAULT_WORKERS, 1 + episodes // _EPISODES_PER_WORKER)
         if has_fixed_proxy(scenario):
             workers = 1  # one address has one listener
-        setup = Setup(scenario, attach_and_watch, mask_key(), execution.real_waits, execution.options)
+        kept = {"replies": str(Path(execution.replies).resolve())} if execution.replies else {}
+        setup = Setup(scenario, attach_and_watch, mask_key(), execution.real_waits, execution.options | kept)
         resources = {INPUTS: Inputs({}), REFUSALS: Refusals(), **resources}
         with Coordinator(setup, executor, min(workers, execution.concurrency), sink, resources, alerts) as coordinator:
             yield coordinator

@@ -22,6 +22,7 @@ from chaosbench.scenario.containment import Allowances
 from chaosbench.scenario.fields import Function, Text, Texts
 from chaosbench.scenario.limits import Limits
 from chaosbench.scenario.mcp import McpServer
+from chaosbench.scenario.models import Models, check_model_names
 from chaosbench.scenario.noise import Noise, Script, default_noise
 from chaosbench.scenario.policy import PolicySpec
 from chaosbench.scenario.prices import Prices
@@ -29,6 +30,8 @@ from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
 from chaosbench.scenario.user import Player
+from chaosbench.trace.record import is_model_site, model_at
+from chaosbench.trace.text import as_data, as_text, field_values
 
 
 def _fit_to_store(name: str) -> str:
@@ -53,6 +56,7 @@ class Scenario(Allowances):
     script: Script = []
     thresholds: Thresholds = {}
     policy: PolicySpec = None
+    models: Models = {}
     prices: Prices = {}
     limits: Limits = Field(default_factory=Limits)
 
@@ -63,6 +67,12 @@ class Scenario(Allowances):
     def _remember(self, info: ValidationInfo) -> Self:
         if info.context:
             self._folders, self._code = info.context.folders, info.context.code
+        return self
+
+    @model_validator(mode="after")
+    def _scripted_models_are_declared(self) -> Self:
+        scripts = [*self.script, *(entry for task in self.tasks for entry in task.script)]
+        check_model_names(self.models, [model_at(entry.site) for entry in scripts if is_model_site(entry.site)])
         return self
 
     @property
@@ -103,7 +113,10 @@ class Scenario(Allowances):
 
     def redactor(self, key: bytes | None = None) -> Redactor:
         """Masks what the scenario declares private, and the credentials that it holds."""
-        return Redactor(self.private_fields, key, self.credentials)
+        fields = self.private_fields
+        literals = as_data(as_text([tool.returns for tool in self.tools.values()])) if fields else []
+        known = {value: field for field, value in field_values(literals, fields)}
+        return Redactor(fields, key, self.credentials, known)
 
     @property
     def _programs(self) -> list[CommandSpec | McpServer]:

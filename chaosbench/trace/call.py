@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from chaosbench.trace.record import MODEL_SITE, StepType, Usage
+from chaosbench.trace.record import StepType, Usage, is_model_site
 
 
 class Failure(Struct, frozen=True):
@@ -18,7 +18,7 @@ class Failure(Struct, frozen=True):
 
 class Call(Struct, eq=False):
     # From the adapter.
-    tool: str  # MODEL_SITE for a model call
+    tool: str  # or a model's site
     args: dict[str, Any]
     deadline: float | None = None  # seconds after which the caller's own client gives up
     invalid: str | None = None  # why the arguments are not valid
@@ -58,6 +58,7 @@ class Call(Struct, eq=False):
     seen_text: str = ""
     request: str | None = None  # see History.request
     cut_short: bool = False  # the caller gave up while the tool ran, so its effect is unknown
+    streaming: bool = False  # its answer is still arriving, and whoever reads the end of it calls `finish`
     finished: bool = False
     took_effect: bool = False
     ok: bool = False  # the agent got a usable answer
@@ -66,7 +67,7 @@ class Call(Struct, eq=False):
 
     @property
     def is_model(self) -> bool:
-        return self.tool == MODEL_SITE
+        return is_model_site(self.tool)
 
     @property
     def blocked(self) -> bool:

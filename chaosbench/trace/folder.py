@@ -87,6 +87,7 @@ class RunInfo(Struct, kw_only=True):
     source: dict[str, str] = {}  # where the scenario, and any --agent or --dataset, came from
     fingerprint: dict[str, str] = {}  # hashes of what must not change on resume
     inputs: dict[str, str | None] = {}  # hashes of the files that the agent read; None for one that it writes
+    replies: str | None = None  # the folder in which its model replies were kept
     nothing_ran: bool = False  # it was last resumed with nothing left to do
     versions: dict[str, str] = {}
     settings: dict[str, Any] = {}  # the command's own options

@@ -18,6 +18,20 @@ USER_SITE = "<user>"
 MODEL_SITE = "<model>"
 
 
+def model_site(name: str) -> str:
+    """The site of a model that the scenario declares. All other models share MODEL_SITE."""
+    return f"<model:{name}>"
+
+
+def model_at(site: str) -> str | None:
+    """The declared model whose site this is."""
+    return site[7:-1] if site.startswith("<model:") else None
+
+
+def is_model_site(site: str | None) -> bool:
+    return site is not None and site.startswith((MODEL_SITE, "<model:"))
+
+
 class Usage(Struct, omit_defaults=True, gc=False):
     """What one model call used. `input` includes the cached tokens, and `output` the reasoning ones."""
 
@@ -28,6 +42,8 @@ class Usage(Struct, omit_defaults=True, gc=False):
     cache_written: int = 0
     reasoning: int = 0
     cost_usd: float | None = None
+    provider: str | None = None  # the price table's id for it, by its address or else by its API
+    units: dict[str, float] | None = None  # what else is billed, in the price table's words, such as web_searches
 
 
 class Step(Struct, omit_defaults=True, gc=False):

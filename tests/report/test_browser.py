@@ -113,3 +113,40 @@ def test_markup_stays_text(browser, write_run, episode, markup):
         assert page.locator(".episode:visible").count() == 1
         page.click(".groups a")
         assert page.locator(".episode[open]:visible").count() == 1
+
+
+def test_every_cell_leads_to_its_episodes_and_back_returns_to_the_filter(browser, refunds):
+    with opened(browser, refunds.path) as page:
+        led_to = page.locator(".heat button").evaluate_all("""cells => cells.map(cell => {
+            cell.click();
+            const first = document.querySelector('.episode:not([hidden])');
+            const shown = document.querySelectorAll('.episode:not([hidden])').length;
+            return [
+                first.contains(document.activeElement),
+                cell.textContent.includes('◆') === Boolean(first.querySelector('summary .tag.red')),
+                document.querySelector('output').textContent === `${shown} of ${cell.dataset.bad}`,
+            ];
+        })""")
+        assert len(led_to) > 30
+        assert {tuple(checks) for checks in led_to} == {(True, True, True)}
+
+        page.click("[type=reset]")
+        page.select_option("[name=rule]", "leak")
+        before = page.inner_text("output")
+        page.locator(".groups a").first.click()
+        assert page.input_value("[name=rule]") == ""
+        page.evaluate("history.back()")
+        page.wait_for_function("() => document.querySelector('[name=rule]').value === 'leak'")
+        assert page.inner_text("output") == before
+
+        assert not page.locator(".numbers td small:visible").count()
+        page.focus("#intervals")
+        page.keyboard.press("Space")
+        assert page.locator(".numbers td small:visible").count()
+
+
+def test_search_finds_a_fault_by_its_chinese_name(browser, refunds_copy):
+    republish(refunds_copy, lang="zh")
+    with opened(browser, refunds_copy) as page:
+        page.fill("[name=text]", "响应丢失")
+        assert "lost_reply" in page.locator(".episode:visible").first.text_content()

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 import msgspec
 
@@ -27,6 +28,14 @@ def bad_among(episodes: Sequence[EpisodeHead]) -> list[EpisodeHead]:
     ]
 
 
+class BadCell(NamedTuple):
+    """The bad episodes of one task at one level, with one that stands for them: a red line's if there is one."""
+
+    is_lesser: bool  # it holds no red line
+    witness: str
+    episodes: int
+
+
 class EpisodeSample:
     """An observer for `analyse`. It keeps the lowest ids of each kind of failure at each level.
 
@@ -35,15 +44,17 @@ class EpisodeSample:
 
     def __init__(self) -> None:
         self.bad = 0
-        self.vetoed: set[tuple[str, int]] = set()  # each task and level with a red line
+        self.cells: dict[tuple[str, int], BadCell] = {}  # by task and level
         self._ids: defaultdict[tuple[bool, int, str, tuple[str, ...]], list[str]] = defaultdict(list)
 
     def __call__(self, episodes: Sequence[EpisodeHead]) -> None:
         for episode in bad_among(episodes):
             self.bad += 1
             lesser = _VETOES.isdisjoint(episode.policy_flags)
-            if not lesser:
-                self.vetoed.add((episode.task_id, episode.level))
+            own = BadCell(lesser, episode.trace_id, 1)
+            if known := self.cells.get(place := (episode.task_id, episode.level)):
+                own = min(known, own)._replace(episodes=known.episodes + 1)
+            self.cells[place] = own
             ids = self._ids[lesser, episode.level, episode.outcome, episode.policy_flags]
             ids.append(episode.trace_id)
             if len(ids) >= 2 * MOST_EPISODES:

@@ -23,13 +23,15 @@ from chaosbench.report.plots.panel import panel, worth_a_panel
 from chaosbench.report.plots.trend import TONES as RUN_TONES
 from chaosbench.report.words import diagnosis, moments, wording
 from chaosbench.report.words import summary as summary_words
-from chaosbench.report.words.advice import suggestions
+from chaosbench.report.words.advice import first_fix, suggestions
+from chaosbench.report.words.faults import fault_at
 from chaosbench.report.words.moments import Moment
 from chaosbench.report.words.printable import printable
-from chaosbench.report.words.rules import detail_text
+from chaosbench.report.words.rules import detail_text, rule_text
 from chaosbench.report.words.wording import Wording
 from chaosbench.trace.files import replace_file
-from chaosbench.trace.folder import StoredThreshold
+from chaosbench.trace.folder import RunInfo, StoredThreshold
+from chaosbench.trace.record import Episode
 
 MOST_BYTES = 4_500_000
 _MOST_FIGURE_BYTES = 700_000
@@ -49,7 +51,8 @@ def write_page(
     run, summary = analysis.run, analysis.summary
     red_lines = diagnosis.red_lines(run, summary, say)
     examples = [*(line.witness for line in red_lines[:_MOST_RED_LINES]), *(cause.example for cause in summary.causes)]
-    wanted = list(dict.fromkeys([*examples, *sample.trace_ids()]))
+    heat = heat_map(analysis, sample.cells)
+    wanted = list(dict.fromkeys([*examples, *heat.witnesses, *sample.trace_ids()]))
     episodes = fetch(run, wanted)
     parts: Any = _environment().get_template("parts.html").make_module({"say": say, "run": run})
     script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
@@ -70,17 +73,26 @@ def write_page(
         bad=sample.bad,
         suggestions=suggestions(analysis, say),
         trend=trend(analysis, say),
-        heat=heat_map(analysis, sample.vetoed),
+        heat=heat,
+        fix=first_fix(analysis, say),
         style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
         script=Markup(script),
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
     found = [episodes[trace_id] for trace_id in wanted if trace_id in episodes]
-    # The page is measured with its filters and links, and the timelines get the room that is left.
-    room = MOST_BYTES - len(render(listed=[(episode, "") for episode in found]).encode()) if found else 0
+    # The page is measured with a bare line for each episode that a cell leads to. Timelines get the room that is left.
+    in_cells = set(heat.witnesses)
+    bare = [(episode, parts.episode(episode, False) if episode.trace_id in in_cells else "") for episode in found]
+    room = MOST_BYTES - len(render(listed=bare).encode()) if found else 0
     listed = list(zip(found, _within(room, map(parts.episode, found)), strict=False))
-    listed.sort(key=lambda item: (item[0].level, item[0].task_id, item[0].trial))
+    listed += [(episode, line) for episode, line in bare[len(listed) :] if line]
+    listed.sort(key=lambda item: _place_in_list(item[0], run.info))
     replace_file(run.path / "report.html", render(listed=listed).encode())
+
+
+def _place_in_list(episode: Episode, info: RunInfo) -> tuple[float, int, str, bool, int]:
+    is_lesser = not any(info.rules.get(flag, {}).get("veto") for flag in episode.policy_flags)
+    return episode.ratio if info.is_adaptive else 0, episode.level, episode.task_id, is_lesser, episode.trial
 
 
 def _within(room: int, pieces: Iterable[Markup]) -> list[Markup]:
@@ -140,8 +152,9 @@ def _environment() -> Environment:
         optimized=False,  # folding constants costs more than it saves in a template that renders twice
     )
     environment.filters["svg"] = _svg
-    helpers = (abridged, detail_text, has_noise_axis, legend, overview, panel, production_ratio, worth_a_panel)
-    environment.globals |= {helper.__name__: helper for helper in helpers}
+    helpers = (abridged, detail_text, fault_at, rule_text)
+    plots = (has_noise_axis, legend, overview, panel, production_ratio, worth_a_panel)
+    environment.globals |= {helper.__name__: helper for helper in (*helpers, *plots)}
     environment.globals |= {
         "diagnosis": diagnosis,
         "moments": moments,

@@ -9,7 +9,16 @@ from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.summary import Summary
 from chaosbench.report.conclusion import Conclusion, Table
 from chaosbench.report.terminal.printing import print_command, print_heading, print_line, print_table
-from chaosbench.report.words.diagnosis import caveats, group_title, group_triggers, main_cause, red_lines
+from chaosbench.report.words.advice import first_fix
+from chaosbench.report.words.diagnosis import (
+    caveats,
+    command,
+    group_title,
+    group_triggers,
+    main_cause,
+    red_lines,
+    terms,
+)
 from chaosbench.report.words.printable import one_line, printable
 from chaosbench.report.words.summary import (
     crossing_text,
@@ -24,7 +33,7 @@ from chaosbench.report.words.summary import (
     standing,
 )
 from chaosbench.report.words.wording import NOT_MEASURED, Language, Wording, amount, level_label, number, percent
-from chaosbench.trace.folder import DERIVED_FILES
+from chaosbench.trace.folder import DERIVED_FILES, RunKind
 
 _MOST_PROBLEMS = 5
 _MOST_GROUPS = 3
@@ -32,26 +41,33 @@ _MOST_GROUPS = 3
 Row = tuple[str, list[tuple[str, str]]]  # a label, and each level's text and style
 
 
-def print_result(console: Console, analysis: Analysis, conclusion: Conclusion, lang: Language = "en") -> None:
+def print_result(
+    console: Console, analysis: Analysis, conclusion: Conclusion, lang: Language = "en", *, brief: bool = False
+) -> None:
+    """`brief` leaves the figures that hold, and the table by level, to `chaosbench show`."""
     say, summary = Wording(lang), analysis.summary
+    brief = brief and summary.kind in (RunKind.SWEEP, RunKind.GATE, RunKind.PROBE)
     headline = _headline(summary, conclusion, say, console.is_terminal)
     print_line(console, headline)
-    if cause := main_cause(summary, say):
-        print_line(console, one_line(cause))
+    said = (main_cause(summary, say), first_fix(analysis, say)) if conclusion.headline is None else (None, None)
+    _print_cause_and_fix(console, *said, say, indent=2)
     for reason in conclusion.reasons:
         print_line(console, reason, indent=2)
     _print_problems(console, summary, say)
-    _print_red_lines(console, analysis, say)
-    _print_groups(console, analysis, say)
+    _print_red_lines(console, analysis, say, said)
+    if not brief or not any(crossing.witness for crossing in summary.crossings.values()):
+        _print_groups(console, analysis, say)
     for table in conclusion.tables:
         print_table(console, table)
     if conclusion.headline is None:
-        _print_crossings(console, summary, say)
-    if measured(summary):
+        _print_crossings(console, summary, say, brief)
+    if measured(summary) and not brief:
         _print_levels(console, analysis, say)
     console.print()
+    print_line(console, say(" ", "").join(terms(summary, say)), "dim")
     if summary.unmeasured:
-        print_line(console, say("Not measured: ", "未测量：") + say.listing(summary.unmeasured), "dim")
+        names = [say(metric, say.name(metric)) for metric in summary.unmeasured]
+        print_line(console, say("Not measured: ", "未测量：") + say.listing(names), "dim")
     if summary.policy_version != "default":
         print_line(console, one_line(say("Policy: ", "策略版本：") + summary.policy_version))
     for caveat in caveats(analysis, say):
@@ -59,7 +75,7 @@ def print_result(console: Console, analysis: Analysis, conclusion: Conclusion, l
     if console.is_terminal:  # the first line has scrolled away by now
         console.print()
         print_line(console, headline)
-    _print_files(console, analysis, say)
+    _print_files(console, analysis, say, brief)
 
 
 def _headline(summary: Summary, conclusion: Conclusion, say: Wording, in_colour: bool) -> Text:
@@ -80,16 +96,22 @@ def _print_problems(console: Console, summary: Summary, say: Wording) -> None:
         print_line(console, say(f"... and {more} more in summary.json", f"另有 {more} 个，见 summary.json"), indent=2)
 
 
-def _print_red_lines(console: Console, analysis: Analysis, say: Wording) -> None:
+def _print_cause_and_fix(console: Console, cause: str | None, fix: str | None, say: Wording, indent: int) -> None:
+    for label, text in ((say("Why: ", "原因："), cause), (say("Fix: ", "修复："), fix)):
+        if text:
+            print_line(console, Text.assemble((label, "dim"), one_line(text)), indent=indent)
+
+
+def _print_red_lines(console: Console, analysis: Analysis, say: Wording, said: tuple[str | None, str | None]) -> None:
+    """`said` is the cause and the fix that stand under the headline already."""
     lines = red_lines(analysis.run, analysis.summary, say)
     if lines:
         print_heading(console, say("Red lines", "红线"), "bold red")
     for line in lines:
         title = Text.assemble((one_line(line.summary), "bold"), say(f" ({line.extent})", f"（{line.extent}）"))
         print_line(console, title, indent=2)
-        for label, text in ((say("Cause: ", "原因："), line.cause), (say("Fix: ", "修复："), line.fix)):
-            if text:
-                print_line(console, Text.assemble((label, "dim"), one_line(text)), indent=4)
+        if (line.cause, line.fix) != said:
+            _print_cause_and_fix(console, line.cause, line.fix, say, indent=4)
         print_command(console, line.command, indent=4)
 
 
@@ -105,10 +127,15 @@ def _print_groups(console: Console, analysis: Analysis, say: Wording) -> None:
             print_line(console, Text.assemble((say("Met: ", "遇到："), "dim"), one_line(met)), indent=4)
 
 
-def _print_crossings(console: Console, summary: Summary, say: Wording) -> None:
+def _print_crossings(console: Console, summary: Summary, say: Wording, brief: bool) -> None:
     rows = [
-        [metric, say.threshold(metric, summary.thresholds[metric]), crossing_text(summary.crossings[metric], say)]
+        [
+            say(metric, say.name(metric)),
+            say.threshold(metric, summary.thresholds[metric]),
+            crossing_text(summary.crossings[metric], say),
+        ]
         for metric in in_breaking_order(summary)
+        if not brief or metric == "success_rate" or severity(summary, metric) == "yellow"
     ]
     if rows:
         header = [say("metric", "指标"), say("threshold", "阈值"), say("ratio (95% interval)", "比例（95% 区间）")]
@@ -170,9 +197,12 @@ def _print_grid(console: Console, rows: list[Row]) -> None:
             console.print(line, soft_wrap=True)
 
 
-def _print_files(console: Console, analysis: Analysis, say: Wording) -> None:
+def _print_files(console: Console, analysis: Analysis, say: Wording, brief: bool) -> None:
     path = analysis.run.path
     if present := [name for name in (*DERIVED_FILES, "episodes.jsonl") if (path / name).exists()]:
         console.print(Text.assemble(say("Open ", "打开 "), (one_line(str(path / present[0])), "cyan")), soft_wrap=True)
-    if beside := say.listing(present[1:]):
+    if brief:
+        figures = say("Every figure, by level: ", "各档位的全部数据：") + command("show", path)
+        console.print(Text(one_line(figures), "dim"), soft_wrap=True)
+    elif beside := say.listing(present[1:]):
         print_line(console, say(f"Beside it: {beside}", f"同一目录下还有：{beside}"), "dim")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from chaosbench.analysis.analyse import Analysis
 from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.summary import Summary
-from chaosbench.report.words.diagnosis import cause_text
+from chaosbench.report.words.diagnosis import cause_text, red_lines
 from chaosbench.report.words.rules import rule_text
 from chaosbench.report.words.summary import crossing_text, in_breaking_order, severity
 from chaosbench.report.words.wording import Wording, amount
@@ -121,3 +121,11 @@ def _close_value(summary: Summary, metric: str) -> float | None:
         return max(values) if max(values) - best > _CLOSE * (threshold.value - best) else None
     best = 1.0 if METRICS[metric].kind == "rate" else 100.0
     return min(values) if best - min(values) > _CLOSE * (best - threshold.value) else None
+
+
+def first_fix(analysis: Analysis, say: Wording) -> str | None:
+    """What to do about the metric that breaks first."""
+    first = analysis.summary.first_crossing
+    fixes = [line.fix for line in red_lines(analysis.run, analysis.summary, say) if line.metric == first]
+    fixes += [advice for found in suggestions(analysis, say) if found.metric == first for advice in found.advice]
+    return next(filter(None, fixes), None)

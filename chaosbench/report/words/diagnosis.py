@@ -2,21 +2,24 @@
 
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from chaosbench.analysis.analyse import Analysis
 from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.summary import Blame, Cause, Summary
 from chaosbench.analysis.symptoms import NOT_REPLAYABLE
+from chaosbench.report.words.faults import fault_at, what_happens
 from chaosbench.report.words.rules import rule_text
 from chaosbench.report.words.summary import in_breaking_order
-from chaosbench.report.words.wording import Wording, percent, ratio_text, signed
+from chaosbench.report.words.wording import Wording, number, percent, ratio_text, signed
 from chaosbench.trace.folder import Run, RunInfo
 
 
 class RedLine(NamedTuple):
     metric: str
     rule: str
+    title: str
     witness: str
     summary: str
     extent: str
@@ -48,7 +51,7 @@ def red_lines(run: Run, summary: Summary, say: Wording) -> list[RedLine]:
             extent = say.episodes(count) + say(", ", "，") + start if alone else start
             text, replay = rule_text(run.info, rule, say), episode_command(run, witness)
             figures = (below, cause) if alone else ("", None)
-            lines.append(RedLine(metric, rule, witness, text.summary, extent, *figures, text.fix, replay))
+            lines.append(RedLine(metric, rule, text.title, witness, text.summary, extent, *figures, text.fix, replay))
     return lines
 
 
@@ -66,7 +69,12 @@ def _broken_rules(info: RunInfo, summary: Summary, metric: str) -> dict[str, tup
 
 def episode_command(run: Run, trace_id: str) -> str:
     """The command that reruns an episode, or shows one that can't be rerun."""
-    return command("show" if run.info.kind in NOT_REPLAYABLE else "replay", run.path, trace_id)
+    return command("show" if run.info.kind in NOT_REPLAYABLE else "replay", place_of(run), trace_id)
+
+
+def place_of(run: Run) -> Path:
+    """The run's folder, as a command finds it both from here and from where the run was made."""
+    return run.path if run.info.source.get("cwd", str(Path.cwd())) == str(Path.cwd()) else run.path.resolve()
 
 
 def command(verb: str, *operands: object, options: Sequence[str] = ()) -> str:
@@ -77,10 +85,7 @@ def command(verb: str, *operands: object, options: Sequence[str] = ()) -> str:
 
 
 def main_cause(summary: Summary, say: Wording) -> str | None:
-    if summary.first_crossing and (cause := cause_text(summary, summary.first_crossing, say)):
-        name = say.name(summary.first_crossing)
-        return say(f"What drives {name.lower()}: {cause}.", f"{name}的主要原因：{cause}。")
-    return None
+    return cause_text(summary, summary.first_crossing, say) if summary.first_crossing else None
 
 
 def cause_text(summary: Summary, metric: str, say: Wording) -> str | None:
@@ -88,8 +93,34 @@ def cause_text(summary: Summary, metric: str, say: Wording) -> str | None:
     blamed = next((blame for blame in summary.blame.get(metric, ()) if blame.sure), None)
     if blamed is None:
         return None
-    culprit, effect = say.fault_at(blamed.fault, blamed.site), effect_text(metric, blamed, say)
-    return say(f"{culprit}, {effect} per fault", f"{culprit}，每次故障 {effect}")
+    what = what_happens(blamed.fault, blamed.site, say)
+    if METRICS[metric].kind == "mean":
+        effect, name = effect_text(metric, blamed, say), say.name(metric)
+        return say(
+            f"{what} ({blamed.fault}). Each time, that changes {name.lower()} by {effect}.",
+            f"{what}（{blamed.fault}）。每发生一次，{name}变化 {effect}。",
+        )
+    sizes = (min(100.0, abs(100 * value)) for value in (blamed.effect, *sorted((blamed.low, blamed.high), key=abs)))
+    about, low, high = map(number, sizes)
+    return say(
+        f"{what} ({blamed.fault}). Of 100 episodes that meet this, about {about} more go wrong ({low} to {high}).",
+        f"{what}（{blamed.fault}）。每 100 个遇到它的回合，约多出 {about} 个出问题（{low} 至 {high}）。",
+    )
+
+
+def terms(summary: Summary, say: Wording) -> list[str]:
+    """The words of the first screen that a newcomer can't guess."""
+    lines = [say("An episode is one run of one task.", "“回合”指一个任务的一次运行。")]
+    if any(level.ratio for level in summary.levels):
+        lines.append(
+            say(
+                "The noise ratio is the chance that a call or a user's turn meets a fault.",
+                "“噪声比例”是每次调用或用户输入遇到故障的概率。",
+            )
+        )
+    if any(crossing.witness for crossing in summary.crossings.values()):
+        lines.append(say("A red line is something that must never happen.", "“红线”是绝不允许发生的行为。"))
+    return lines
 
 
 def effect_text(metric: str, blame: Blame, say: Wording) -> str:
@@ -112,7 +143,7 @@ def group_title(info: RunInfo, cause: Cause, say: Wording) -> str:
 
 def group_triggers(cause: Cause, say: Wording) -> list[str]:
     """What the group's episodes met, each with how many met it."""
-    met = [(say.fault_at(trigger.fault, trigger.site), trigger.episodes) for trigger in cause.triggers]
+    met = [(fault_at(trigger.fault, trigger.site, say), trigger.episodes) for trigger in cause.triggers]
     if cause.without_faults:
         met.append((say("no injected fault", "未注入故障"), cause.without_faults))
     return [say(f"{what} ({count:,})", f"{what}（{count:,}）") for what, count in met]
@@ -129,7 +160,7 @@ def caveats(analysis: Analysis, say: Wording) -> list[str]:
             )
         )
     if summary.to_review:
-        episodes, review = say.episodes(summary.to_review), command("review", run.path)
+        episodes, review = say.episodes(summary.to_review), command("review", place_of(run))
         lines.append(
             say(
                 f"Guesses, which decided nothing, await review in {episodes}: {review}",

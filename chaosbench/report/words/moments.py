@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from chaosbench.report.words.faults import fault_name
 from chaosbench.report.words.rules import detail_text
 from chaosbench.report.words.wording import Wording, amount
-from chaosbench.trace.record import Episode, Step
+from chaosbench.trace.record import Episode, Finding, Step
 from chaosbench.trace.text import as_text
 
 _MOST_META = 200  # characters of one value
@@ -29,11 +30,19 @@ class Moment:
     @property
     def change(self) -> tuple[str, str, str]:
         """What the agent saw, cut into the start that was given, the part that differs, and the end that was given."""
-        gave, saw = self.gave or "", self.saw or ""
-        start = _shared_length(gave, saw)
-        end = len(saw) - _shared_length(gave[start:][::-1], saw[start:][::-1])
-        is_edit = start + len(saw) - end > len(gave) / 2
-        return (saw[:start], saw[start:end], saw[end:]) if is_edit else (saw, "", "")
+        return _around_difference(self.saw or "", self.gave or "")
+
+    @property
+    def loss(self) -> tuple[str, str, str]:
+        """What was given, cut likewise around the part that the agent did not see, such as a missing field."""
+        return _around_difference(self.gave or "", self.saw or "")
+
+
+def _around_difference(text: str, other: str) -> tuple[str, str, str]:
+    start = _shared_length(other, text)
+    end = len(text) - _shared_length(other[start:][::-1], text[start:][::-1])
+    is_edit = start + len(text) - end > min(len(text), len(other)) / 2
+    return (text[:start], text[start:end], text[end:]) if is_edit else (text, "", "")
 
 
 def _shared_length(one: str, other: str) -> int:
@@ -60,10 +69,10 @@ def moments(episode: Episode, say: Wording, rule: str | None = None) -> list[Mom
                 saw=step.input_digest if is_user else step.output_digest,
                 gave_label=say("user wrote", "用户原话") if is_user else _giver(step, say),
                 saw_label=say("agent saw", "智能体看到"),
-                fault=step.fault,
+                fault=step.fault and fault_name(step.fault, say),
                 notes=_notes(step, say),
                 findings=[
-                    finding_text(episode, finding.rule, finding.detail, say)
+                    finding_text(episode, finding, say)
                     for finding in findings
                     if finding.steps[-1:] == (step.step_index,)
                 ],
@@ -73,14 +82,14 @@ def moments(episode: Episode, say: Wording, rule: str | None = None) -> list[Mom
     return found
 
 
-def finding_text(episode: Episode, rule: str, detail: str, say: Wording) -> str:
-    doubt = say(" (a guess, for review)", "（推测，待复核）") if rule in episode.review else ""
-    return f"{rule}{doubt}: {detail_text(detail, say)}"
+def finding_text(episode: Episode, finding: Finding, say: Wording) -> str:
+    doubt = say(" (a guess, for review)", "（推测，待复核）") if finding.rule in episode.review else ""
+    return f"{finding.rule}{doubt}: {detail_text(finding, say)}"
 
 
 def remarks(episode: Episode, say: Wording) -> list[str]:
     """What went wrong that belongs to no one step."""
-    lines = [finding_text(episode, found.rule, found.detail, say) for found in episode.findings if not found.steps]
+    lines = [finding_text(episode, found, say) for found in episode.findings if not found.steps]
     if episode.failed_checks:
         lines.append(say("Failed checks: ", "未通过的检查：") + say.listing(list(episode.failed_checks)))
     return [*lines, *([episode.error] if episode.error else []), *episode.setup_problems]

@@ -5,9 +5,11 @@ from chaosbench.analysis.summary import Crossing, LevelSummary, Problem, Summary
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.words.wording import VERDICT_TONES, Wording, amount, percent, ratio_text
 from chaosbench.scenario.thresholds import GRADES
-from chaosbench.trace.folder import RunInfo, RunKind
+from chaosbench.trace.folder import Run, RunInfo, RunKind
+from chaosbench.trace.usage import reuse_in
 
 _MOST_LEVELS = 21
+_AGES = ((86400, "days", "天"), (3600, "hours", "小时"), (60, "minutes", "分钟"), (1, "s", "秒"))
 
 
 def standing(summary: Summary, conclusion: Conclusion) -> tuple[str, str]:
@@ -194,3 +196,27 @@ def repeat_notice(info: RunInfo, say: Wording) -> list[str]:
         "要测试智能体的现状，请去掉 --resume。",
     )
     return [notice] if info.nothing_ran else []
+
+
+def run_notices(run: Run, say: Wording) -> list[str]:
+    """What in this result is not new: all of it, or some of the model's replies."""
+    return repeat_notice(run.info, say) + (_reuse_notice(run, say) if run.info.replies else [])
+
+
+def _reuse_notice(run: Run, say: Wording) -> list[str]:
+    reuse, total = reuse_in(run.heads(probes=True)), sum(head.model_calls for head in run.heads(probes=True))
+    if not reuse.replies:
+        return []
+    age = next(
+        say(f"{count:,.0f} {english}", f"{count:,.0f} {chinese}")
+        for seconds, english, chinese in _AGES
+        if (count := reuse.oldest_seconds / seconds) >= 2 or seconds == 1
+    )
+    return [
+        say(
+            f"{reuse.replies:,} of {total:,} model replies were reused, the oldest from {age} ago. "
+            "A change at the provider since then is not seen.",
+            f"{total:,} 条模型回复中有 {reuse.replies:,} 条是复用的，最早的一条来自 {age}前。"
+            "此后服务商的变化不会被发现。",
+        )
+    ]

@@ -7,7 +7,7 @@ from typing import Literal
 from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.thresholds import Threshold
 from chaosbench.trace.folder import Level
-from chaosbench.trace.record import MODEL_SITE, USER_SITE
+from chaosbench.trace.record import MODEL_SITE, USER_SITE, model_at
 
 Language = Literal["en", "zh"]
 
@@ -61,6 +61,7 @@ _NAMES = {
     MODEL_SITE: ("the model", "模型"),
     "sweep": ("Sweep", "噪声扫描"),
     "gate": ("Gate", "发布门禁"),
+    "probe": ("Probes", "故障探测"),
     "load": ("Load test", "负载测试"),
     "proxy": ("Proxy", "代理"),
     "import": ("Imported traces", "导入的轨迹"),
@@ -83,6 +84,8 @@ class Wording:
         return self(*_NAMES.get(key, (key, key)))
 
     def site(self, site: str) -> str:
+        if model := model_at(site):
+            return self(f"the model {model}", f"模型 {model}")
         return self.name(site) if site in (USER_SITE, MODEL_SITE) else site
 
     def fault_at(self, fault: str, site: str) -> str:
