@@ -12,6 +12,7 @@ from chaosbench.engine.link import ALERTS, REFUSALS
 from chaosbench.faults.base import Occasion, UserFault
 from chaosbench.faults.schedule import Site, scripted
 from chaosbench.rules.history import History
+from chaosbench.scenario.code import resolve
 from chaosbench.scenario.tasks import Task
 from chaosbench.trace.call import Message
 from chaosbench.trace.record import EVERY_CALL, USER_SITE, FaultMet, Outcome, StepType
@@ -81,6 +82,8 @@ class LiveEpisode(History):
         return self.harness.binding(tool).mock.defaults if self.tool(tool).mock else {}
 
     def make_world(self) -> None:
+        if self.harness.scenario.reset is not None and self.job.level_began is None:  # under load, sharing is the test
+            self.guarded("reset", resolve(self.harness.scenario.reset))
         if self.harness.scenario.world is not None:
             self.world = self.guarded("the world", self.harness.new_world, self.seed)
 

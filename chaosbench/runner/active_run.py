@@ -43,7 +43,7 @@ class ActiveRun:
         options.check(scenario)
         self.scenario = scenario
         self.info = info
-        self.options = options
+        self.options = options.fitted_to(scenario)
         self.progress = options.progress or Progress(None)
         self.path = self._folder()
         if options.replies and Path(options.replies).resolve().is_relative_to(self.path.resolve()):

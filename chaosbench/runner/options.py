@@ -1,8 +1,8 @@
 """The options that every job which runs episodes shares."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypedDict
+from typing import Annotated, Any, NamedTuple, Self, TypedDict
 
 from chaosbench.errors import BadInput
 lazy from chaosbench.report.terminal.progress import Progress
@@ -35,6 +35,10 @@ class Execution:
     replies: Annotated[str | Path | None, Help("Keep model replies here, unredacted, and reuse them.", "DIR")] = None
     real_waits: bool = False
     options: dict[str, Any] = field(default_factory=dict)  # for adapters: Harness.options
+
+    def fitted_to(self, scenario: Scenario) -> Self:
+        """Episodes that are reset run one at a time, or one would meet what another left behind."""
+        return self if scenario.reset is None or self.real_waits else replace(self, concurrency=1)
 
     def check(self, scenario: Scenario) -> None:
         problems = []

@@ -63,7 +63,7 @@ class Bench:
     """Workers for a few episodes that belong to no run folder: a check, a replay, a test."""
 
     def __init__(self, scenario: Scenario, execution: Execution | None = None) -> None:
-        self._execution = execution or Execution()
+        self._execution = (execution or Execution()).fitted_to(scenario)
         self._lines: list[bytes] = []
         self.notes: dict[str, int] = {}
         self.refusals: list[str] = []

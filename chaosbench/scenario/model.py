@@ -26,6 +26,7 @@ from chaosbench.scenario.models import Models, check_model_names
 from chaosbench.scenario.noise import Noise, Script, default_noise
 from chaosbench.scenario.policy import PolicySpec
 from chaosbench.scenario.prices import Prices
+from chaosbench.scenario.probes import Probes
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.thresholds import Thresholds
 from chaosbench.scenario.tools import Tool
@@ -46,6 +47,7 @@ class Scenario(Allowances):
     python_path: Texts = Field([], description="More folders to import from, relative to the scenario.")
     agent: AgentSpec = None
     world: Function = Field(None, description="Called once per episode; mocks and checks get its result.")
+    reset: Function = Field(None, description="Clears shared state before each episode. They then run one at a time.")
     agent_context: Given = Field(None, description="The agent's deps or context: fields, or a function.")
     input_state: Given = Field(None, description="What a graph's or a session's state starts with, given likewise.")
     history: Literal["text", "tool_calls"] = Field("text", description="Whether `history` holds tool calls too.")
@@ -54,6 +56,7 @@ class Scenario(Allowances):
     tools: dict[str, Annotated[Tool, BeforeValidator(lambda tool: {} if tool is None else tool)]] = {}
     noise: Noise = Field(default_factory=default_noise)
     script: Script = []
+    probes: Probes = Field(default_factory=Probes)
     thresholds: Thresholds = {}
     policy: PolicySpec = None
     models: Models = {}

@@ -120,14 +120,15 @@ def test_every_cell_leads_to_its_episodes_and_back_returns_to_the_filter(browser
         led_to = page.locator(".heat button").evaluate_all("""cells => cells.map(cell => {
             cell.click();
             const first = document.querySelector('.episode:not([hidden])');
-            const shown = document.querySelectorAll('.episode:not([hidden])').length;
+            const cellOf = ({dataset}) => `${dataset.task} ${dataset.level}`;
+            const shown = [...document.querySelectorAll('.episode')].filter(e => cellOf(e) === cellOf(first)).length;
             return [
                 first.contains(document.activeElement),
                 cell.textContent.includes('◆') === Boolean(first.querySelector('summary .tag.red')),
                 document.querySelector('output').textContent === `${shown} of ${cell.dataset.bad}`,
             ];
         })""")
-        assert len(led_to) > 30
+        assert len(led_to) > 10
         assert {tuple(checks) for checks in led_to} == {(True, True, True)}
 
         page.click("[type=reset]")

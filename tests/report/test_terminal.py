@@ -33,7 +33,7 @@ def printed(result, lang="en", **options):
 def test_the_result_gives_verdict_cause_fix_and_replay(refunds):
     text = printed(refunds)
     assert text.startswith("[RED] First to break: ")
-    assert "lost_reply on refund" in text
+    assert "refund runs but its reply is lost" in text
     assert refunds.run.info.rules["duplicate_write"]["fix"] in text
     for metric in ("leak_rate", "duplicate_write_rate", "false_success_rate"):
         assert f"chaosbench replay {refunds.path} {refunds.summary.crossings[metric].witness}\n" in text
