@@ -47,13 +47,23 @@ def _one_run(agent: Agent, levels: list[Level]) -> list[float]:
     values = successes if is_floor else calls
     weights = Reweighting(Cells(RATIOS, level, task, faults, draws, each), successes)
     found = find_crossing(weights.curve(values), agent.threshold, is_floor)
-    means = values.total.reshape(len(levels), -1).mean(axis=1)
     ends = [RATIOS[-1] if end is None else end for end in (found.ratio, found.low, found.high)]
-    return [*ends, _interpolated((agent.threshold - means) * (1 if is_floor else -1)), weights.shared_state]
+    return [*ends, _interpolated(agent, levels), weights.shared_state]
 
 
-def _interpolated(excess: np.ndarray) -> float:
+def interpolation_error(agent: Agent, seed: int = 0, runs: int = 200) -> float:
+    """The root mean square error of a straight line between the levels of the full grid."""
+    random = np.random.default_rng([seed, EPISODES, *agent.name.encode()])
+    found = [_interpolated(agent, agent.sweep(RATIOS, EPISODES, random)) for _ in range(runs)]
+    return float(np.sqrt(np.mean((np.array(found) - agent.truth) ** 2)))
+
+
+def _interpolated(agent: Agent, levels: list[Level]) -> float:
     """The plain way: a straight line from the last level that holds to the first that does not."""
+    if agent.metric == "success":
+        excess = agent.threshold - np.array([level.success.mean() for level in levels])
+    else:
+        excess = np.array([level.draws.mean() for level in levels]) - agent.threshold
     beyond = np.flatnonzero(excess > 1e-9)
     if not len(beyond):
         return RATIOS[-1]

@@ -1,12 +1,13 @@
 """Simulated agents whose true curves are known, for the statistics benchmark."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from chaosbench.stats.cells import Indices
 from chaosbench.stats.intervals import Floats
 
 _FINE = np.linspace(0, 0.9, 90_001)
@@ -19,6 +20,9 @@ class Level(NamedTuple):
     faults: Floats
     draws: Floats
     success: Floats
+
+
+type Play = Callable[[float, Indices], Level]  # runs these tasks, in order, at a ratio
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,15 @@ class Agent:
         return float(_FINE[np.flatnonzero(excess < 0 if self.metric == "success" else excess > 0)[0]])
 
     def sweep(self, ratios: Floats, episodes: int, random: np.random.Generator) -> list[Level]:
-        return [self.level(ratio, episodes, random) for ratio in ratios]
+        play = self.start(random)
+        return [play(ratio, np.arange(episodes) % len(self.steps)) for ratio in ratios]
 
-    def level(self, ratio: float, episodes: int, random: np.random.Generator) -> Level:
-        task = np.arange(episodes) % len(self.steps)
+    def start(self, random: np.random.Generator) -> Play:
+        """Begin one run."""
+        return partial(self._play, random)
+
+    def _play(self, random: np.random.Generator, ratio: float, task: Indices) -> Level:
+        episodes = len(task)
         luck = random.random((episodes, max(self.steps), self.tries))
         failed = luck < ratio * self.harm
         needed = np.arange(max(self.steps)) < np.array(self.steps)[task, None]
@@ -72,17 +81,21 @@ class Breaker(Agent):
         alone = super().true_curve(ratio)
         return alone / (1 + (1 - alone) * self.open_for)
 
-    def sweep(self, ratios: Floats, episodes: int, random: np.random.Generator) -> list[Level]:
-        levels, shut = super().sweep(ratios, episodes, random), 0
-        for level in levels:
-            refused = np.zeros(episodes, bool)
+    def start(self, random: np.random.Generator) -> Play:
+        shut = 0
+
+        def play(ratio: float, task: Indices) -> Level:
+            nonlocal shut
+            level, refused = self._play(random, ratio, task), np.zeros(len(task), bool)
             for episode, success in enumerate(level.success.tolist()):
                 refused[episode] = shut > 0
                 shut = shut - 1 if shut else 0 if success else self.open_for
             level.success[refused] = False
             if not self.still_calls:
                 level.faults[refused] = level.draws[refused] = 0
-        return levels
+            return level
+
+        return play
 
 
 def random_agent(random: np.random.Generator) -> Agent:

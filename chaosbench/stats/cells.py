@@ -11,6 +11,7 @@ Indices = NDArray[np.int64]
 
 _LIKE_LENGTH = 1.25
 _FEWEST_IN_STRATUM = 8  # episodes a level
+_LEVELS_THAT_COUNT = 1.5
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Cells:
         span = int(max(self.draws.max(), self.faults.max())) + 1
         return np.unique((within * span + self.draws) * span + self.faults, return_inverse=True)[1]
 
-    def strata(self) -> Indices:
+    def strata(self, adaptive: bool = False) -> Indices:
         """Each cell's group of tasks of like length, going by the lowest level."""
         lowest = self.count * (self.level == 0)
         episodes = np.bincount(self.task, lowest)
@@ -41,6 +42,8 @@ class Cells:
         length = np.bincount(self.task, lowest * self.draws) / np.maximum(episodes, 1)
         lengths, rank = np.unique(length, return_inverse=True)
         sizes = np.bincount(rank, episodes)
+        if adaptive:  # its levels are too small to count by, and most of its episodes lie in a few of them
+            sizes *= self.count.sum() / lowest.sum() / _LEVELS_THAT_COUNT
         stratum = np.zeros(len(lengths), np.int64)
         current, longest, size, left = 0, lengths[-1], 0.0, sizes.sum()
         for place in reversed(range(len(lengths))):

@@ -32,7 +32,8 @@ def find_crossing(curve: Curve, threshold: float, is_floor: bool) -> Passage:
     surely_at_start = not sign * (worst[0] - threshold) > 1e-9
     if curve.method == "levels" and low is not None:
         # State carries over from the levels below, so a failure may belong to any of them, or show a level late.
-        later = levels[levels > high + 1e-9] if high is not None else levels[:0]
+        # Where levels ran out of order, it may belong to any level at all.
+        later = levels[levels > high + 1e-9] if high is not None and curve.in_order else levels[:0]
         low, high = start, float(later[0]) if len(later) else None
     holds_to = (float(curve.ratios[measured[-1]]) if low is None else low) if surely_at_start else None
     if low == start and (not surely_at_start or curve.method == "levels"):

@@ -24,21 +24,28 @@ class Curve:
     levels: Floats
     interpolated: NDArray[np.bool_]  # per grid point: the episodes of some tasks do not reach it
     method: Literal["reweighted", "levels"]
+    in_order: bool = True  # each level ran after all those below it
 
 
 class Reweighting:
     """The weights of one run's cells, which serve for all its metrics.
 
     `success` helps to spot shared state. `apart` says that the levels are known to differ in more than the ratio.
+    `adaptive` says that they are small and uneven, so that more must be drawn from each episode.
     """
 
-    def __init__(self, cells: Cells, success: Values | None = None, apart: bool = False) -> None:
+    def __init__(
+        self, cells: Cells, success: Values | None = None, apart: bool = False, adaptive: bool = False
+    ) -> None:
         self._cells, levels = cells, cells.ratios
+        self._adaptive = adaptive
         between = _GRID[(levels[0] < _GRID) & (levels[-1] > _GRID)]
         self.grid = np.unique(np.round(np.concatenate([between, levels]), 9))
         self.shared_state = apart or has_shared_state(cells, success)
-        strata = self._stratum_of = np.zeros_like(cells.level) if self.shared_state else cells.strata()
-        self._strata = [Stratum(cells, strata == one, self.grid, not self.shared_state) for one in np.unique(strata)]
+        strata = self._stratum_of = np.zeros_like(cells.level) if self.shared_state else cells.strata(adaptive)
+        self._strata = [
+            Stratum(cells, strata == one, self.grid, not self.shared_state, adaptive) for one in np.unique(strata)
+        ]
         self._thin = np.logical_or.reduce([stratum.thin for stratum in self._strata])
 
     def curve(self, values: Values, against_clean: float | None = None) -> Curve:
@@ -59,7 +66,7 @@ class Reweighting:
         value = np.where(self.grid <= highest + 1e-9, np.clip(value, 0, values.ceiling), np.nan)
         low, high = np.minimum(low, value), np.maximum(high, value)
         method: Literal["reweighted", "levels"] = "levels" if self.shared_state else "reweighted"
-        return Curve(self.grid, value, low, high, self._cells.ratios, self._thin, method)
+        return Curve(self.grid, value, low, high, self._cells.ratios, self._thin, method, not self._adaptive)
 
     def _clean_variance(self, values: Values) -> float:
         """Of the lowest level's own mean."""

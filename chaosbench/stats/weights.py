@@ -11,7 +11,7 @@ from scipy import special
 from chaosbench.stats.cells import Cells, Indices, Values
 from chaosbench.stats.intervals import Floats
 
-_ENOUGH_EPISODES = 100
+_ENOUGH_EPISODES, _ENOUGH_IF_ADAPTIVE = 100, 3
 _MOST_MISSING = 0.2
 _STEEPEST_POWER = 4
 
@@ -34,7 +34,7 @@ class Stratum:
     Unless `reweight`, each level stands on its own episodes, and every point between two is thin.
     """
 
-    def __init__(self, cells: Cells, members: NDArray[np.bool_], grid: Floats, reweight: bool) -> None:
+    def __init__(self, cells: Cells, members: NDArray[np.bool_], grid: Floats, reweight: bool, adaptive: bool) -> None:
         self._grid, self._members = grid, np.flatnonzero(members)
         kinds = cells.kinds(cells.level) if reweight else cells.level
         _, first, self._kind = np.unique(kinds[members], return_index=True, return_inverse=True)
@@ -44,10 +44,13 @@ class Stratum:
         at_levels = np.searchsorted(grid, cells.ratios - 1e-9)
         if reweight:
             weights = weights_at(grid, cells.ratios, sizes, cells.faults[first], cells.draws[first])
-            weights, self.thin = _calibrated(weights, count, level, sizes)
+            enough = _ENOUGH_IF_ADAPTIVE if adaptive else min(float(np.median(sizes)) / 2, _ENOUGH_EPISODES)
+            weights, self.thin = _calibrated(weights, count, level, sizes, enough)
+            if adaptive:
+                weights = _balanced(weights, count, cells.faults[first] - grid[:, None] * cells.draws[first])
         else:
             weights, self.thin = (np.arange(len(grid))[:, None] == at_levels[level]) / count, np.ones(len(grid), bool)
-        self.thin[at_levels] = False
+        self.thin[at_levels[sizes > 0]] = False
         places = np.arange(len(grid))
         self.left = np.maximum.accumulate(np.where(self.thin, 0, places))
         self.right = np.minimum.accumulate(np.where(self.thin, places[-1], places)[::-1])[::-1]
@@ -55,6 +58,8 @@ class Stratum:
         widths = (grid[self.right] - grid[self.left]) * (np.searchsorted(cells.ratios, grid) == 1)
         self._after_clean = (widths > 0) & (self.left == self.left[widths.argmax()]) & (reweight and grid[0] == 0)
         share = sizes[0] / cells.by_level(cells.count)[0]
+        if adaptive:  # a budget may have cut the clean level's last round short
+            share = len(np.unique(cells.task[members])) / len(np.unique(cells.task))
         self._weights = weights * (share / np.maximum(weights @ count, 1e-100))[:, None]
         self._squared = self._weights**2
 
@@ -90,7 +95,9 @@ class Stratum:
         )
 
 
-def _calibrated(weights: Floats, count: Floats, level: Indices, sizes: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+def _calibrated(
+    weights: Floats, count: Floats, level: Indices, sizes: Floats, enough: float
+) -> tuple[Floats, NDArray[np.bool_]]:
     """Weights that add up to 1, and the points where they can't be trusted.
 
     The sum is off because some kinds of episode came up more or less often than their due, so those that stand out
@@ -103,7 +110,23 @@ def _calibrated(weights: Floats, count: Floats, level: Indices, sizes: Floats) -
     by_chance = np.minimum(3 * np.sqrt(noise), _MOST_MISSING)
     correction = np.clip(short, -by_chance, by_chance) / np.maximum(noise, 1e-100)
     weights = weights * np.maximum(1 + correction[:, None] * offsets, 0)
-    enough = min(float(np.median(sizes)) / 2, _ENOUGH_EPISODES)
     few = (weights @ count) ** 2 < enough * (weights**2 @ count)
     # A shortfall that chance does not explain is a kind of episode that was never seen.
     return weights, few | (short > by_chance)
+
+
+def _balanced(weights: Floats, count: Floats, surplus: Floats) -> Floats:
+    """Weights under which the episodes met just as many faults as each ratio should give them.
+
+    `surplus` is an episode's faults less its due, which averages zero whatever the agent does. Taking out the part of
+    a metric that goes with it removes the luck of the draws (a control variate).
+    """
+    weights = weights / np.maximum(weights @ count, 1e-100)[:, None]
+    off = (weights * surplus) @ count
+    centred = surplus - off[:, None]
+    lever = weights * centred
+    lever -= ((weights * lever) @ count)[:, None]
+    spread = (weights * lever * centred) @ count
+    by_chance = 3 * np.sqrt(np.maximum(spread, 0))
+    step = np.clip(off, -by_chance, by_chance) / np.maximum(spread + off**2 * (weights**2 @ count), 1e-100)
+    return np.asarray(weights * np.maximum(1 - step[:, None] * lever, 0))

@@ -1,19 +1,24 @@
 """The sweep: run every task at rising noise ratios."""
 
+from dataclasses import replace
 from math import floor
 from typing import Any, Unpack
 
+from chaosbench.api.sweep.budget import Budget
 from chaosbench.errors import BadInput
 from chaosbench.runner.active_run import ActiveRun, even_over_tasks
 from chaosbench.runner.options import RunKeywords, RunOptions
 from chaosbench.runner.prepare import describe_run, prepare
 from chaosbench.runner.python_api import awaitable, naming_keywords
 from chaosbench.scenario.load import Dataset, Source
-from chaosbench.trace.folder import Level, RunKind
+from chaosbench.trace.folder import Level, Run, RunKind
+lazy from chaosbench.api.sweep.adaptive import AdaptiveSettings, AdaptiveSweep
 lazy from chaosbench.api.sweep.conclusion import sweep_conclusion
 lazy from chaosbench.runner.publish import Result, publish
 
 MOST_LEVELS = 201
+GRID_EPISODES = 200
+_FINEST = 0.001
 
 
 @naming_keywords({"--from": "start", "--to": "stop"})
@@ -25,28 +30,88 @@ def sweep(
     start: float = 0.1,
     stop: float = 0.9,
     step: float = 0.1,
-    episodes: int = 200,
+    episodes: int | None = None,
+    precision: float | None = None,
+    max_episodes: int | None = None,
+    max_tokens: int | None = None,
+    max_usd: float | None = None,
     seed: int = 0,
     **options: Unpack[RunKeywords],
 ) -> Result:
     """Find where each metric crosses its threshold, and write the run folder.
+
+    `episodes` runs so many at each level. Without it the sweep adapts, if the agent calls a model or a `precision` or
+    a `max_` budget is given: it spends episodes where they narrow the crossings. Any other agent gets 200 a level.
 
     `scenario` is a file or a mapping with the same keys. Code named as `module:name` runs in worker processes;
     given any object instead, such as a closure, the run stays in this process. It works inside a running event
     loop, which it blocks; `asweep` does not. `options` are those of RunOptions, such as `out` and `workers`.
     """
     running = RunOptions(**options)
-    ratios = sweep_ratios(start, stop, step)
+    ratios, budget = sweep_ratios(start, stop, step), Budget(max_episodes, max_tokens, max_usd)
+    _check_stopping(ratios, episodes, precision, budget)
+    if max_tokens or max_usd:  # a budget is consent
+        running = replace(running, yes=True)
     prepared = prepare(scenario, agent, dataset, demo="refunds", progress=running.progress)
-    each = even_over_tasks(episodes, prepared.scenario)
-    info = describe_run(prepared, RunKind.SWEEP, [Level(ratio, each) for ratio in ratios], seed)
+    each = even_over_tasks(GRID_EPISODES if episodes is None else episodes, prepared.scenario)
+    grid = [Level(ratio, each) for ratio in ratios]
+    info = describe_run(prepared, RunKind.SWEEP, grid, seed)
     info.fingerprint |= {"--from, --to or --step": str(ratios), "--episodes": str(each)}
     with ActiveRun(prepared.scenario, info, running) as run:
-        run.run_plan()
+        if episodes is not None and run.info.is_adaptive:
+            raise BadInput(f"{run.path}: this sweep adapts, so it can't go on with --episodes. Use --precision.")
+        adaptive = _begin_adaptive(run, grid, precision, budget) if episodes is None and len(grid) > 1 else None
+        if adaptive:
+            adaptive.climb()
+            adaptive.narrow()
+        else:
+            run.run_plan()
         return publish(run.path, sweep_conclusion, running.lang)
 
 
 asweep = awaitable(sweep)
+
+
+def _begin_adaptive(run: ActiveRun, grid: list[Level], precision: float | None, budget: Budget) -> AdaptiveSweep | None:
+    """Run the first clean episodes, which show whether the agent calls a model. None if the grid is to be run."""
+    stored = Run(run.path)
+    done = sum(1 for _ in stored.heads())
+    settings = stored.settings(AdaptiveSettings) if run.info.is_adaptive else AdaptiveSettings(top=grid[-1].ratio)
+    settings = settings.updated(precision, budget)
+    if done and not run.info.is_adaptive:
+        if not settings.is_asked_for:
+            return None
+        if done < sum(level.episodes for level in grid):
+            raise BadInput(f"{run.path}: finish this fixed grid first, with no --precision and no budget.")
+    adaptive = AdaptiveSweep(run, grid, settings)
+    adaptive.run_clean(afresh=not done)
+    if settings.is_asked_for or any(episode.model_calls or episode.tokens for episode in stored.heads()):
+        return adaptive
+    adaptive.leave(grid)
+    return None
+
+
+def _check_stopping(ratios: list[float], episodes: int | None, precision: float | None, budget: Budget) -> None:
+    given = {
+        "--precision": precision,
+        "--max-episodes": budget.episodes,
+        "--max-tokens": budget.tokens,
+        "--max-usd": budget.usd,
+    }
+    problems = []
+    for option, value in given.items():
+        if value is None:
+            continue
+        if episodes is not None:
+            problems.append(f"{option} is for a sweep that adapts, and --episodes fixes the grid. Leave one out.")
+        elif len(ratios) < 2:
+            problems.append(f"{option}: with no ratio above 0 there is no crossing to narrow. Use --episodes.")
+        elif option == "--precision" and not _FINEST <= value <= 0.5:
+            problems.append(f"--precision {value:g}: use a ratio from {_FINEST} to 0.5, such as 0.05.")
+        elif not 0 < value < float("inf"):
+            problems.append(f"{option} {value:g}: use an amount above 0.")
+    if problems:
+        raise BadInput(*problems)
 
 
 def sweep_ratios(start: float, stop: float, step: float) -> list[float]:

@@ -1,7 +1,7 @@
 """One metric over the levels: points, curve, band, threshold and crossing."""
 
 from collections.abc import Sequence
-from math import dist
+from math import dist, sqrt
 
 import numpy as np
 
@@ -59,9 +59,9 @@ def panel(analysis: Analysis, metric: str, say: Wording) -> Drawing:
     production = production_ratio(analysis.run.info)
     if on_noise and production is not None and x.low <= production <= x.high:
         drawing.add(Line([(x(production), _TOP), (x(production), _BOTTOM)], "production", 1.2, True))
-    for place, estimate in zip(places, estimates, strict=True):
+    for place, estimate, radius in zip(places, estimates, _dot_radii(analysis), strict=True):
         if estimate.value is not None:
-            drawing.add(Dot((x(place), y(estimate.value)), 2.6 if len(places) < 30 else 1.3, "ink"))
+            drawing.add(Dot((x(place), y(estimate.value)), radius, "ink"))
     if crossing and on_noise and crossing.ratio is not None:
         seen = dict(zip(places, estimates, strict=True)).get(crossing.ratio, Estimate()).value
         height = seen if crossing.witness or crossing.status == "fails_clean" else bound
@@ -69,13 +69,21 @@ def panel(analysis: Analysis, metric: str, say: Wording) -> Drawing:
     return drawing
 
 
+def _dot_radii(analysis: Analysis) -> list[float]:
+    """An adaptive sweep's levels differ widely in size, and one of four episodes should not catch the eye."""
+    sizes = [level.episodes for level in analysis.summary.levels]
+    if analysis.run.info.is_adaptive:
+        return [1 + 2.2 * sqrt(size / max(*sizes, 1)) for size in sizes]
+    return [2.6 if len(sizes) < 30 else 1.3] * len(sizes)
+
+
 def _level_axis(analysis: Analysis) -> tuple[list[float], Scale, list[tuple[float, str]]]:
     """Each level's place, the scale, and the labels. Levels that don't differ by noise alone are spaced evenly."""
     levels = analysis.run.info.levels
     if has_noise_axis(analysis):
         ratios = [level.ratio for level in levels]
-        labels = [(tick, f"{tick:g}") for tick in ticks_within(ratios[0], ratios[-1], 5)]
-        return ratios, Scale(ratios[0], ratios[-1], _LEFT, _RIGHT), labels
+        labels = [(tick, f"{tick:g}") for tick in ticks_within(min(ratios), max(ratios), 5)]
+        return ratios, Scale(min(ratios), max(ratios), _LEFT, _RIGHT), labels
     labels = [(float(place), level_label(level)) for place, level in enumerate(levels)]
     fitting = max(1, (_RIGHT - _LEFT) // (10 + 7 * max(len(text) for _, text in labels)))
     places = [place for place, _ in labels]

@@ -1,0 +1,148 @@
+"""Runs a sweep batch by batch, until its crossings are narrow enough or its budget is spent.
+
+Each batch is decided from finished batches only, and is in run.json before it starts. So neither the order in which
+episodes end nor a kill changes the run.
+"""
+
+from collections import Counter
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from chaosbench.analysis.analyse import Analysis, analyse
+from chaosbench.analysis.metrics import METRICS
+from chaosbench.api.sweep.budget import Allowance, Budget, Limit
+from chaosbench.runner.active_run import ActiveRun
+from chaosbench.stats.planning import (
+    DEFAULT_PRECISION,
+    Batch,
+    Ending,
+    Evidence,
+    Planner,
+    Watched,
+    episodes_to_reach,
+    trimmed,
+)
+from chaosbench.trace.folder import Level, Run
+
+type Stop = Ending | Limit | Literal["problems"]
+
+_USUAL_EPISODES = 300  # what the first projection of cost assumes
+
+
+class AdaptiveSettings(Struct, kw_only=True):
+    """What an adaptive sweep keeps in run.json."""
+
+    top: float  # the highest ratio that was asked for
+    precision: float = DEFAULT_PRECISION
+    budget: Budget = Budget()
+    is_asked_for: bool = False  # by an option, and not just by an agent that calls a model
+    suspected_at: int | None = None  # the planner's
+    stopped_by: Stop | None = None  # None while it runs, and after a kill
+
+    def updated(self, precision: float | None, budget: Budget) -> AdaptiveSettings:
+        """For a new sitting. What is not given stays as it was."""
+        limits = msgspec.to_builtins(budget)
+        return replace(
+            self,
+            precision=precision or self.precision,
+            budget=replace(self.budget, **limits),
+            is_asked_for=self.is_asked_for or bool(precision or limits),
+            stopped_by=None,
+        )
+
+
+def evidence_of(analysis: Analysis) -> Evidence | None:
+    """None where no episode can be judged."""
+    summary = analysis.summary
+    if not analysis.curves:
+        return None
+    ran = [index for index, level in enumerate(summary.levels) if level.episodes > level.harness_errors]
+    cells, values = analysis.tally.pooled(sorted(ran, key=lambda index: summary.levels[index].ratio))
+    watched = []
+    for name, threshold in summary.thresholds.items():
+        metric, is_floor = METRICS[name], threshold.side == "min"
+        # No number of episodes proves a perfect score, and latency would make the run depend on timing.
+        is_perfection = threshold.value == (metric.ceiling if is_floor else 0)
+        if name in analysis.curves and threshold.value is not None and metric.kind != "p95" and not is_perfection:
+            minor = threshold.alert and not threshold.set_by_user
+            curve = analysis.curves[name]
+            watched.append(Watched(name, curve, threshold.value, is_floor, minor, bool(threshold.times_clean)))
+    shared_state = any(curve.method == "levels" for curve in analysis.curves.values())
+    return Evidence(cells, values["success_rate"], watched, shared_state)
+
+
+class AdaptiveSweep:
+    """`grid` is the fixed sweep that it stands in for, whose size is its default budget."""
+
+    def __init__(self, run: ActiveRun, grid: list[Level], settings: AdaptiveSettings) -> None:
+        self._run, self._settings = run, settings
+        asked, grid_episodes = settings.budget, sum(level.episodes for level in grid)
+        dollars = min(filter(None, [asked.usd, run.scenario.limits.spend_usd]), default=None)
+        self._budget = Budget(asked.episodes or grid_episodes, asked.tokens, dollars)
+        ladder = [level.ratio for level in grid]
+        self._planner = Planner(ladder, len(run.scenario.tasks), settings.precision, settings.suspected_at)
+        self._foresee(_USUAL_EPISODES)
+
+    def run_clean(self, *, afresh: bool) -> None:
+        """Finish any batch that was cut off, and then the clean level's first episodes."""
+        self._save([Level(0.0, 0)] if afresh else self._run.info.levels)
+        self._run.run_plan()
+        while (batch := self._planner.clean_batch(self._sizes())) and self._spend(batch):
+            pass
+
+    def climb(self) -> None:
+        while (batch := self._planner.ladder_batch(self._sizes())) and self._spend(batch):
+            pass
+
+    def narrow(self) -> None:
+        while not self._settings.stopped_by:
+            analysis = analyse(Run(self._run.path))
+            evidence = None if analysis.summary.problems else evidence_of(analysis)
+            step = self._planner.next_batch(evidence) if evidence else "problems"
+            if isinstance(step, str):
+                self._stop(step)
+                return
+            if evidence and (widest := evidence.widest()):
+                done = self._sizes().total()
+                self._foresee(self._run.planned + episodes_to_reach(self._planner.precision, widest.reach, done))
+            self._spend(step)
+
+    def leave(self, grid: list[Level]) -> None:
+        """Make the run a fixed grid after all."""
+        for key in AdaptiveSettings.__struct_fields__:
+            del self._run.info.settings[key]
+        self._run.foreseen = 0
+        self._run.replan(grid)
+
+    def _spend(self, wanted: Batch) -> bool:
+        """Run as much of a batch as the budget allows. False if that is nothing."""
+        allowance = self._allowance()
+        if not allowance.episodes:
+            self._stop(allowance.limit)
+            return False
+        sizes = self._sizes()
+        sizes.update(dict(sorted(trimmed(wanted, allowance.episodes).items())))  # new levels go last
+        self._save([Level(ratio, episodes) for ratio, episodes in sizes.items()])
+        self._run.run_plan()
+        return True
+
+    def _allowance(self) -> Allowance:
+        return self._budget.allowance(Run(self._run.path).heads(probes=True))
+
+    def _sizes(self) -> Batch:
+        return Counter({level.ratio: level.episodes for level in self._run.info.levels})
+
+    def _foresee(self, episodes: int) -> None:
+        self._run.foreseen = min(episodes, self._budget.episodes or episodes)
+
+    def _stop(self, why: Stop) -> None:
+        self._settings.stopped_by = why
+        self._save(self._run.info.levels)
+
+    def _save(self, levels: list[Level]) -> None:
+        self._settings.suspected_at = self._planner.suspected_at
+        self._run.info.settings |= msgspec.to_builtins(self._settings)
+        self._run.replan(levels)
