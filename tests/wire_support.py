@@ -4,6 +4,7 @@ import asyncio
 import re
 import signal
 import socket
+import ssl
 import subprocess
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import asynccontextmanager, contextmanager
@@ -23,15 +24,19 @@ def free_port():
 
 
 @asynccontextmanager
-async def service(handler):
-    """Gives the URL of a server that answers every request with `handler`."""
+async def service(handler, authority=None):
+    """Gives the URL of a server that answers every request with `handler`. With a trustme authority, it speaks TLS."""
+    tls = None
+    if authority:
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert("127.0.0.1", "localhost").configure_cert(tls)
     runner = web.ServerRunner(
         web.Server(handler, auto_decompress=False, handler_cancellation=True), shutdown_timeout=0.1
     )
     await runner.setup()
     try:
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+        await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()
 

@@ -14,8 +14,6 @@ from support import COMMAND, ROOT, episodes_of, play, text_of_folder, write
 
 from chaosbench import BadInput, sweep
 
-ORDER = {"get_order": {"http": "GET http://shop.example/orders/{id}", "returns": {"status": "shipped"}}}
-
 
 def shell(script, **more):
     return {"command": ["sh", "-c", script], **more}
@@ -92,31 +90,24 @@ def test_children_end_with_their_episode(ending, outcome):
     wait_until(lambda: all(map(is_gone, Path("pids").read_text().split())))
 
 
-def test_children_end_when_the_run_is_killed():
+def test_children_and_the_runs_certificate_go_when_the_run_is_killed():
     tasks = [{"id": "a", "instruction": "Wait."}]
-    write("s.json", {"agent": shell("sleep 300 & echo $$ $! > draft; mv draft pids; wait"), "tasks": tasks})
+    write(
+        "s.json",
+        {
+            "agent": shell("echo $SSL_CERT_FILE > trusted; sleep 300 & echo $$ $! > draft; mv draft pids; wait"),
+            "tasks": tasks,
+        },
+    )
     with subprocess.Popen([*COMMAND, "sweep", "s.json", "--episodes", "1"], stderr=subprocess.DEVNULL) as run:
         try:
             wait_until(Path("pids").exists)
+            certificate = Path(Path("trusted").read_text().strip())
+            assert b"PRIVATE KEY" not in certificate.read_bytes()
         finally:
             run.kill()
+    wait_until(lambda: not certificate.parent.exists())
     wait_until(lambda: all(map(is_gone, Path("pids").read_text().split())))
-
-
-def test_a_client_that_obeys_http_proxy_needs_no_change():
-    agent = python("""
-        from urllib.request import urlopen
-        print(urlopen("http://shop.example/orders/A1").read().decode())
-        for url in ("http://other.example/", "https://shop.example/orders/A1"):
-            try:
-                urlopen(url)
-            except OSError as error:
-                print("403" in str(error))
-    """)
-    episode = play(agent, ORDER)
-    assert episode.answer == '{"status":"shipped"}\nTrue\nTrue'
-    assert "allow_hosts: [other.example]" in episode.setup_problems[0]
-    assert "base_urls" in episode.setup_problems[1]
 
 
 def test_model_calls_and_tool_calls_land_in_their_own_episode(monkeypatch):

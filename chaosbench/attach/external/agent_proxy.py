@@ -9,18 +9,23 @@ from typing import Any
 
 from chaosbench.attach.http.dispatch import own_servers
 from chaosbench.attach.proxy.addresses import EPISODE_HEADER, Unattributed, episode_url, via
+from chaosbench.attach.proxy.authority import Authority, ca_files
 from chaosbench.attach.proxy.server import Proxy
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.mocks import in_mock
 from chaosbench.errors import BadInput
-from chaosbench.scenario.addresses import base_url
+from chaosbench.scenario.addresses import base_url, expanded
 from chaosbench.scenario.agents import OutsideAgent
 
 _MODEL_URLS = {"OPENAI_BASE_URL": "https://api.openai.com/v1", "ANTHROPIC_BASE_URL": "https://api.anthropic.com"}
 _UNATTRIBUTED = (
     f"A request named no episode, and was refused. Have the agent pass on the {EPISODE_HEADER} header, "
     "or use the URLs that come with each turn, or run with --concurrency 1."
+)
+_TOO_EARLY = (
+    "The service sent a request as it started, outside any episode, and it was refused. "
+    "Have it wait for the first turn, or list the host under `allow_hosts`."
 )
 
 
@@ -37,11 +42,26 @@ class KeyedEpisodes:
         self._running: dict[str, LiveEpisode] = {}
         self._handlers: dict[LiveEpisode, list[asyncio.Task[Any] | None]] = {}
         self._overlapped = False
+        self._standing: dict[str | None, str] = {}  # for each service's own key, that of its latest episode
+
+    def new_standing_key(self) -> str:
+        """A key for a process that outlives episodes. It stands for whichever one the process is serving."""
+        key = self._new_key()
+        self._standing[key] = ""
+        return key
+
+    def outlives_episodes(self, key: str) -> bool:
+        return key in self._standing
+
+    def _new_key(self) -> str:
+        return self._prefix + secrets.token_hex(12)
 
     @contextmanager
-    def turn(self, episode: LiveEpisode) -> Iterator[str]:
-        """Gives the episode's key. Requests that are still open at the end of the turn are dropped."""
-        key = episode.state.setdefault("key", self._prefix + secrets.token_hex(12))
+    def turn(self, episode: LiveEpisode, standing_key: str | None = None) -> Iterator[str]:
+        """Give the episode's key. Requests that are still open at the end of the turn are dropped."""
+        key = episode.state.setdefault("key", self._new_key())
+        if standing_key:
+            self._standing[standing_key] = key
         self._running[key], self._handlers[episode] = episode, []
         self._overlapped |= len(self._running) > 1
         try:
@@ -52,15 +72,18 @@ class KeyedEpisodes:
                 if handler:
                     handler.cancel()
 
+    def running(self, key: str | None) -> LiveEpisode | None:
+        if key and key.startswith(self._prefix):
+            return self._running.get(self._standing.get(key, key))
+        return next(iter(self._running.values())) if len(self._running) == 1 and not self._overlapped else None
+
     def enter(self, key: str | None) -> LiveEpisode:
-        if not (key and key.startswith(self._prefix)):
-            if len(self._running) != 1 or self._overlapped:
-                self._harness.note(_UNATTRIBUTED)
-                raise Unattributed(_UNATTRIBUTED)
-            [key] = self._running
-        if key not in self._running:
-            raise Unattributed("this episode is over.")
-        episode = self._running[key]
+        if (episode := self.running(key)) is None:
+            if key and key.startswith(self._prefix) and self._standing.get(key) != "":
+                raise Unattributed("this episode is over.")
+            problem = _TOO_EARLY if key in self._standing else _UNATTRIBUTED
+            self._harness.note(problem)
+            raise Unattributed(problem)
         self._handlers[episode].append(asyncio.current_task())
         return episode
 
@@ -76,21 +99,26 @@ class AgentProxy:
         self.address = ""
         self._base_urls = {name: _model_url(name) for name in _MODEL_URLS if name not in spec.base_urls}
         self._base_urls |= spec.base_urls
+        self.authority = Authority() if spec.command else None  # only a child of ours can be made to trust it
         self._proxy = Proxy(
-            harness, self.episodes, others=self._base_urls.values(), episode_headers=(EPISODE_HEADER, "traceparent")
+            harness,
+            self.episodes,
+            others=[*_MODEL_URLS.values(), *self._base_urls.values()],
+            episode_headers=(EPISODE_HEADER, "traceparent"),
+            authority=self.authority,
+            trusted=ca_files(os.environ) + ca_files(expanded(spec.env), harness.scenario.folders[0]),
         )
 
     @asynccontextmanager
     async def listening(self, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[None]:
         # Handlers take their context from here, and what they send is not the agent's doing.
-        token = in_mock.set(True)
-        try:
+        with in_mock.set(True):
             async with self._proxy.listening(host, port) as self.address:
                 own_servers.add(self.address)  # a service under test may live in this process
-                yield
-        finally:
-            own_servers.discard(self.address)
-            in_mock.reset(token)
+                try:
+                    yield
+                finally:
+                    own_servers.discard(self.address)
 
     def urls(self, key: str) -> dict[str, str]:
         """An episode's own URLs, by the name of the variable for each."""

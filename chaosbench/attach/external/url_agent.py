@@ -1,10 +1,10 @@
 """An agent that is a running service, spoken to in plain JSON or as an OpenAI-compatible model."""
 
-import asyncio
+import os
 import re
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import aiohttp
@@ -12,7 +12,10 @@ from yarl import URL
 
 from chaosbench.attach.callable_agent import conversation
 from chaosbench.attach.external.agent_proxy import AgentFailed, AgentProxy
+from chaosbench.attach.external.services import Copies, answers, running_copies
+from chaosbench.attach.external.surroundings import surrounding
 from chaosbench.attach.proxy.addresses import EPISODE_HEADER
+from chaosbench.attach.proxy.authority import ca_files, verifying
 from chaosbench.attach.proxy.bodies import read_start
 from chaosbench.attach.proxy.upstream import BROKEN, new_session
 from chaosbench.engine.episode import Agent, LiveEpisode
@@ -27,28 +30,26 @@ _ANSWER_KEYS = ("answer", "output", "response", "reply", "text", "content", "mes
 _PLACEHOLDER = re.compile(r"\{(instruction|history|messages|episode)\}")
 # These say that the scenario addresses the service wrongly, not that the agent failed.
 _SET_UP_WRONGLY = (301, 302, 307, 308, 401, 403, 404, 405, 415, 422)
-_PROBE_SECONDS = 5
 
 
 @asynccontextmanager
 async def url_agent(harness: Harness, spec: UrlSpec) -> AsyncIterator[Agent]:
-    await _probe(URL(spec.url))
-    proxy = AgentProxy(harness, spec)
-    async with proxy.listening(spec.proxy_host, spec.proxy_port or 0), new_session(decompress=True) as session:
-        yield _UrlAgent(spec, proxy, session)
-
-
-async def _probe(url: URL) -> None:
-    try:
-        _, writer = await asyncio.wait_for(asyncio.open_connection(url.host, url.port), _PROBE_SECONDS)
-    except OSError:
-        raise BadInput(f"agent.url: nothing answers at {url.origin()}. Start the service, or mend the URL.") from None
-    writer.close()
+    if not (spec.command or await answers(URL(spec.url))):
+        origin = URL(spec.url).origin()
+        raise BadInput(f"agent.url: nothing answers at {origin}. Start the service, or give its `command`.")
+    proxy, copies = AgentProxy(harness, spec), None
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(proxy.listening(spec.proxy_host, spec.proxy_port or 0))
+        if spec.command:
+            surroundings = await stack.enter_async_context(surrounding(harness, spec, proxy))
+            copies = await stack.enter_async_context(running_copies(harness, spec, surroundings, proxy.episodes))
+        yield _UrlAgent(spec, proxy, await stack.enter_async_context(new_session(decompress=True)), copies)
 
 
 class _UrlAgent:
-    def __init__(self, spec: UrlSpec, proxy: AgentProxy, session: aiohttp.ClientSession) -> None:
+    def __init__(self, spec: UrlSpec, proxy: AgentProxy, session: aiohttp.ClientSession, copies: Copies | None) -> None:
         self._spec = spec
+        self._copies = copies
         self._proxy = proxy
         self._session = session
         self._headers = expanded(spec.headers)
@@ -61,17 +62,24 @@ class _UrlAgent:
 
     async def __call__(self, episode: LiveEpisode, text: str) -> Any:
         history = conversation(episode)
-        with self._proxy.episodes.turn(episode) as key:
+        with in_mock.set(True):
+            copy = await self._copies.lease(episode) if self._copies else None
+        with self._proxy.episodes.turn(episode, copy.key if copy else None) as key:
             values = {"instruction": text, "history": history, "episode": key}
             body = _filled(self._body, values | {"messages": [*history, {"role": "user", "content": text}]})
-            status, reply = await self._post(episode, key, body)
+            try:
+                status, reply = await self._post(episode, copy.url if copy else self._spec.url, key, body)
+            except BaseException:
+                if copy:
+                    copy.discard()
+                raise
         if status >= 300:
             if status in _SET_UP_WRONGLY:
                 episode.setup_problem(f"The agent's service answered {status}. Check agent.url, headers and body.")
             raise AgentFailed(f"it answered {status}: {reply}")
         return self._answer_in(episode, reply)
 
-    async def _post(self, episode: LiveEpisode, key: str, body: Any) -> tuple[int, str]:
+    async def _post(self, episode: LiveEpisode, url: str, key: str, body: Any) -> tuple[int, str]:
         headers = {
             "Content-Type": "application/json",
             EPISODE_HEADER: key,
@@ -79,18 +87,17 @@ class _UrlAgent:
             "traceparent": f"00-{key}-{secrets.token_hex(8)}-00",
             **self._headers,
         }
-        url, data = self._spec.url.replace("{episode}", key), as_text(body).encode(errors="replace")
-        token = in_mock.set(True)
+        url, data = url.replace("{episode}", key), as_text(body).encode(errors="replace")
+        tls = verifying(ca_files(os.environ)) if url.startswith("https:") else True
         try:
-            async with self._session.post(url, data=data, headers=headers, allow_redirects=False) as response:
-                return response.status, (await read_start(response.content)).decode("utf-8-sig", errors="replace")
+            with in_mock.set(True):
+                async with self._session.post(url, data=data, headers=headers, allow_redirects=False, ssl=tls) as reply:
+                    return reply.status, (await read_start(reply.content)).decode("utf-8-sig", errors="replace")
         except aiohttp.ClientConnectorError as error:
             episode.end("harness_error", f"the agent's service could not be reached ({type(error).__name__})")
             raise EpisodeOver from None
         except BROKEN as error:
             raise AgentFailed(f"it gave no whole answer ({type(error).__name__})") from None
-        finally:
-            in_mock.reset(token)
 
     def _answer_in(self, episode: LiveEpisode, text: str) -> Any:
         reply = as_data(text)

@@ -4,11 +4,13 @@ import re
 from base64 import b64decode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import NamedTuple, Protocol
 
 from aiohttp import web
 
 from chaosbench.attach.http.exchange import Routes
+from chaosbench.attach.proxy.tunnels import Tunnel
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.scenario.addresses import web_url
 from chaosbench.scenario.model import Scenario
@@ -30,6 +32,9 @@ class Episodes(Protocol):
         """The episode for a request with this key. Raises Unattributed."""
 
     def leave(self, episode: LiveEpisode) -> None: ...
+
+    def running(self, key: str | None) -> LiveEpisode | None:
+        """The episode of a message that is no call, if it has one."""
 
 
 class RequestTarget(NamedTuple):
@@ -78,22 +83,31 @@ class Addresses:
         self.mcp_urls = list(dict.fromkeys(tool.mcp.url for tool in tools if tool.mcp and tool.mcp.url))
         declared = [tool.url for tool in tools if tool.url]
         self._tool_origins = list(dict.fromkeys(_origin_of(url) for url in declared if "{" not in split_origin(url)[1]))
+        self._host_patterns = {re.sub(r"\{\w+\}", "*", split_origin(url)[1].lower()) for url in declared}
         self._has_routes = bool(declared)
         known = [*self._tool_origins, *self.mcp_urls, *others, *([upstream] if upstream else [])]
         self._origins = {split_origin(origin)[1]: origin for origin in map(_origin_of, known)}
         self._upstream_path = split_origin(upstream)[2] if upstream else ""
 
     def knows(self, host: str) -> bool:
-        return host.lower() in self._origins
+        """Whether a tool, an MCP server or a model is at this host and port."""
+        spellings = (host, host.removesuffix(":443"), host.removesuffix(":80"))
+        return any(
+            name in self._origins or any(fnmatchcase(name, pattern) for pattern in self._host_patterns)
+            for name in spellings
+        )
 
-    def target(self, request: web.BaseRequest) -> RequestTarget:
+    def target(self, request: web.BaseRequest, tunnel: Tunnel | None = None) -> RequestTarget:
         """Raises ValueError for a target that is neither a path nor a URL."""
         path, origin, door = request.raw_path, None, None
         episode = self._key_in(request.headers)
-        if not path.startswith("/"):  # the client has this as its http_proxy
+        if tunnel and path.startswith("/"):
+            episode = tunnel.episode or episode
+            origin = None if tunnel.origin == f"http://{self.own}" else tunnel.origin
+        elif not path.startswith("/"):  # the client has this as its http_proxy
             if not _ORIGIN.match(path):
                 raise ValueError("the request's target is neither a path nor a URL.")
-            episode = episode or proxy_user(request)
+            episode = proxy_user(request) or episode
             origin, host, path = split_origin(path)
             origin, path = None if host == self.own else _origin_of(origin), "/" + path.removeprefix("/")
         if origin is None and (own := _OWN(path)) and own[3][:1] in ("", "/", "?"):

@@ -4,6 +4,8 @@ import logging
 import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
@@ -21,16 +23,19 @@ from chaosbench.attach.proxy.addresses import (
     Unattributed,
     proxy_user,
 )
+from chaosbench.attach.proxy.authority import Authority, ca_files
 from chaosbench.attach.proxy.bodies import read_start
 from chaosbench.attach.proxy.names import Names
 from chaosbench.attach.proxy.plain_tools import serve_tools
 from chaosbench.attach.proxy.relay import pass_on, relay
 from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.transit import WireTransit, deliver
-from chaosbench.attach.proxy.upstream import LONGEST_HEADER, Outbound, new_session
+from chaosbench.attach.proxy.tunnels import Tunnel, TunnellingServer
+from chaosbench.attach.proxy.upstream import LONGEST_HEADER, Outbound, Upstreams, new_session
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import BadInput, EpisodeOver
+from chaosbench.scenario.addresses import web_url
 from chaosbench.trace.text import describe
 
 _BACKLOG = 4096
@@ -40,7 +45,11 @@ _SILENT = logging.Logger("chaosbench.proxy", logging.CRITICAL + 1)
 
 
 class Proxy:
-    """It forwards to `upstream`, to `others` and to what the scenario declares, and nowhere else."""
+    """It forwards to `upstream`, to `others` and to what the scenario declares, and nowhere else.
+
+    An `authority` makes it the proxy of a child of ours: it opens HTTPS, and takes model calls for any host.
+    `trusted` are the files of authorities for real upstreams, by default those that the environment names.
+    """
 
     def __init__(
         self,
@@ -50,7 +59,11 @@ class Proxy:
         upstream: str | None = None,
         others: Iterable[str] = (),
         episode_headers: Iterable[str],
+        authority: Authority | None = None,
+        trusted: tuple[Path, ...] = (),
     ) -> None:
+        self._authority = authority
+        self._trusted = trusted or ca_files(os.environ)
         self.harness = harness
         self.addresses = Addresses(harness.scenario, upstream, others, episode_headers)
         self._episodes = episodes
@@ -59,7 +72,7 @@ class Proxy:
     @asynccontextmanager
     async def listening(self, host: str, port: int) -> AsyncIterator[str]:
         """Gives its host and port."""
-        server = web.Server(
+        server = self._server = TunnellingServer(
             self._handle,
             handler_cancellation=True,
             auto_decompress=False,
@@ -69,7 +82,8 @@ class Proxy:
             max_field_size=LONGEST_HEADER,
         )
         runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
-        async with new_session() as self._session:
+        async with new_session() as session:
+            self._upstreams = Upstreams(session, self._trusted)
             await runner.setup()
             try:
                 try:
@@ -103,13 +117,13 @@ class Proxy:
     async def _route(self, request: web.BaseRequest, writer: ResponseWriter) -> None:
         headers = request.headers
         if request.method == "CONNECT":
-            await self._refuse_tunnel(request, writer)
+            await self._connect(request, writer)
             return writer.cut()
         if "Sec-WebSocket-Key" in headers:
             await writer.refuse(501, "WebSockets are not relayed. Connect to the upstream itself for them.")
             return writer.cut()
         try:
-            target = self.addresses.target(request)
+            target = self.addresses.target(request, self._server.tunnels.get(request.protocol))
         except ValueError as problem:
             return await writer.refuse(400, str(problem))
         start = b""
@@ -120,11 +134,13 @@ class Proxy:
         if target.door == "ratio":
             return await self.control(request, start, writer)
         destination = None if target.door else self.addresses.destination(request.method, target)
-        outbound = Outbound(self._session, request, destination.url if destination else "", start)
+        outbound = Outbound(self._upstreams, request, destination.url if destination else "", start)
         if destination and not destination.tool and self._is_mcp_server(destination, outbound):
             return await relay_mcp(self._episodes, target.episode, self.harness, outbound, writer)
         if target.door == "mcp":
             return await serve_mcp(self._episodes, target.episode, self.harness, outbound, writer)
+        if self._authority and destination and self._is_background(target, destination):
+            return await pass_on(outbound, writer)
         episode = self._episodes.enter(target.episode)
         try:
             if target.door == "tools":
@@ -141,6 +157,11 @@ class Proxy:
         if self.addresses.mcp_urls and destination.url.partition("?")[0].rstrip("/") in self.addresses.mcp_urls:
             return True
         return self._is_upstream(destination) and is_mcp(outbound)
+
+    def _is_background(self, target: RequestTarget, destination: Destination) -> bool:
+        """Whether a service is reaching an allowed host between its episodes."""
+        is_ours = destination.tool or destination.configured or self._episodes.running(target.episode)
+        return not is_ours and is_allowed(self.harness, destination.url)
 
     def _is_upstream(self, destination: Destination) -> bool:
         upstream = self.addresses.upstream
@@ -161,7 +182,7 @@ class Proxy:
                 await deliver(call_tool(episode, name, values, transit), writer)
             else:
                 await relay(episode, name, values, outbound, writer)
-        elif destination.configured and (asked := await recognise(transit)):
+        elif (destination.configured or self._authority) and (asked := await recognise(transit)):
             await deliver(call_model(episode, asked, transit, under_test=not self.addresses.upstream), writer)
         elif self._is_upstream(destination):
             await relay(episode, *self._names.of(method, target.path.partition("?")[0]), outbound, writer)
@@ -178,16 +199,38 @@ class Proxy:
         episode.setup_problem(problem)
         await writer.refuse(404, problem)
 
-    async def _refuse_tunnel(self, request: web.BaseRequest, writer: ResponseWriter) -> None:
-        host = request.raw_path.rpartition(":")[0]
-        episode = self._episodes.enter(proxy_user(request))
-        if self.addresses.knows(request.raw_path.removesuffix(":443")):
+    async def _connect(self, request: web.BaseRequest, writer: ResponseWriter) -> None:
+        place, key = request.raw_path.lower(), proxy_user(request)
+        try:
+            url = urlsplit(web_url(f"https://{place}"))
+            host, is_known = url.hostname or "", self.addresses.knows(place)
+            if not self._authority:
+                await writer.refuse(403, self._why_no_tunnel(self._episodes.enter(key), host, is_known))
+            elif not is_known and is_allowed(self.harness, url.geturl()):
+                self._server.relay_tunnel(request, host, url.port or 443)
+            else:
+                distrusted = partial(self._distrusted, key, host)
+                tunnel_for = lambda scheme: Tunnel(web_url(f"{scheme}://{place}"), key)  # noqa: E731
+                self._server.open_tunnel(request, host, tunnel_for, self._authority, distrusted)
+        except ValueError:
+            await writer.refuse(400, "CONNECT takes a host and a port.")
+
+    def _why_no_tunnel(self, episode: LiveEpisode, host: str, is_known: bool) -> str:
+        try:
+            if not is_known:
+                return episode.refuse_host(host)
             problem = (
-                f"A request went straight to {host}, where faults can't reach it, and was refused. Have the agent "
-                "read that base URL from a variable, and name the variable under `base_urls`."
+                f"A request went straight to {host}, where faults can't reach it, and was refused. HTTPS is opened "
+                "only for an agent that the run starts: give its `command`, or send it to /_chaosbench/via/HOST."
             )
             episode.setup_problem(problem)
-        else:
-            problem = episode.refuse_host(host)
-        self._episodes.leave(episode)
-        await writer.refuse(403, problem)
+            return problem
+        finally:
+            self._episodes.leave(episode)
+
+    def _distrusted(self, key: str | None, host: str) -> None:
+        if episode := self._episodes.running(key):
+            episode.setup_problem(
+                f"The agent's client for {host} did not trust the run's certificate. Let it read SSL_CERT_FILE, "
+                "or give it that base URL in a variable under `base_urls`."
+            )

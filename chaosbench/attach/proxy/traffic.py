@@ -66,6 +66,9 @@ class Traffic:
         self._counts.setdefault(ratio, 0)
         self.ratio, self._level = ratio, list(self._counts).index(ratio)
 
+    def running(self, key: str | None) -> None:
+        """Only a call belongs to an episode here."""
+
     def enter(self, key: str | None) -> LiveEpisode:
         entry = self._by_key.get(key) if key else None
         if entry and (entry.requests >= self._harness.scenario.limits.calls or entry.episode.abnormal_end):

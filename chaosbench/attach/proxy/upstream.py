@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator
 from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -9,6 +11,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
+from chaosbench.attach.proxy.authority import verifying
 from chaosbench.attach.proxy.response_writer import HOP_BY_HOP
 
 # What can go wrong between here and a server.
@@ -48,13 +51,18 @@ def _sendable(value: str) -> str:
         return raw.decode("latin-1")
 
 
+class Upstreams(NamedTuple):
+    session: aiohttp.ClientSession
+    trusted: tuple[Path, ...]  # the user's files of authorities
+
+
 class Outbound:
     """A request that may be sent to `url`. `start` is the part of its body that has been read."""
 
-    __slots__ = ("request", "session", "start", "url")
+    __slots__ = ("request", "start", "upstreams", "url")
 
-    def __init__(self, session: aiohttp.ClientSession, request: web.BaseRequest, url: str, start: bytes) -> None:
-        self.session = session
+    def __init__(self, upstreams: Upstreams, request: web.BaseRequest, url: str, start: bytes) -> None:
+        self.upstreams = upstreams
         self.request = request
         self.url = url
         self.start = start
@@ -77,13 +85,14 @@ class Outbound:
             headers.popall("Content-Length", None)
             headers.popall("Content-Encoding", None)
         url = URL(self.url, encoded=True)
-        return await self.session.request(
+        return await self.upstreams.session.request(
             request.method,
             url,
             headers=headers,
             data=body or ((self.start or None) if request.content.at_eof() else self._whole_body()),
             allow_redirects=False,
             proxy=_outer_proxy(url.raw_host) if url.scheme == "https" else None,
+            ssl=verifying(self.upstreams.trusted) if url.scheme == "https" else True,
         )
 
     async def _whole_body(self) -> AsyncIterator[bytes]:
