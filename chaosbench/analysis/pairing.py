@@ -10,6 +10,7 @@ from chaosbench.analysis.metrics import METRICS
 from chaosbench.stats.intervals import Floats
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import EpisodeHead
+from chaosbench.trace.usage import REUSED
 
 _COLUMNS = {name: column for column, name in enumerate(METRICS)}
 
@@ -42,5 +43,8 @@ def _table(run: Run, ratios: Sequence[float], tasks: Sequence[str]) -> tuple[NDA
     for batch in run.batches(EpisodeHead):
         kept = [e for e in batch if e.ratio in levels and e.task_id in places and e.outcome != "harness_error"]
         keys += ((e.trial * len(levels) + levels[e.ratio]) * len(places) + places[e.task_id] for e in kept)
-        values.append(np.array([list(map(metric.of, kept)) for metric in METRICS.values()], np.float32).T)
+        table = np.array([list(map(metric.of, kept)) for metric in METRICS.values()], np.float32).T
+        # A kept reply comes at once, so its episode says nothing of latency.
+        table[[place for place, e in enumerate(kept) if REUSED in e.meta], _COLUMNS["latency_p95_ms"]] = np.nan
+        values.append(table)
     return np.array(keys, np.int64), np.concatenate(values)

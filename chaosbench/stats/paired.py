@@ -24,7 +24,7 @@ def visible_drop(pairs: int, worse: int, better: int, alpha: float) -> float:
     return min(1.0, (reach + sqrt(reach**2 + 4 * reach * by_chance)) / (2 * pairs))
 
 
-def rate_change(differences: Floats) -> Interval:
+def rate_change(differences: Floats) -> tuple[float, float]:
     """The 95% interval, with half a pair added to each cell (Agresti and Min) so that no change still has a width."""
     pairs = len(differences) + 2
     up, down = (differences > 0).sum() + 0.5, (differences < 0).sum() + 0.5
@@ -38,6 +38,15 @@ def mean_change(differences: Floats) -> Interval:
         return None
     margin = float(t_margin(differences.var(ddof=1) / len(differences), len(differences)))
     return float(differences.mean()) - margin, float(differences.mean()) + margin
+
+
+def p_mean_above_zero(differences: Floats) -> float:
+    """The one-sided p-value of Student's t."""
+    count, mean = len(differences), float(differences.mean())
+    if count < 2 or mean <= 0:
+        return 1.0
+    error = sqrt(differences.var(ddof=1) / count)
+    return float(special.stdtr(count - 1, -mean / error)) if error else 0.0
 
 
 def difference_of(old: Sequence[float], new: Sequence[float]) -> Interval:

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 from gate_support import failing, gate, said, tasks
-from support import cli, write
+from support import cli, episodes_of, write
 
 from chaosbench import compare
 from chaosbench.analysis import baseline
 from chaosbench.analysis.baseline import pinned_baseline
+from chaosbench.analysis.comparison import compare_runs
 from chaosbench.api.baseline.run import pin_baseline
 from chaosbench.api.report import republish
 from chaosbench.errors import BadInput
@@ -116,3 +117,56 @@ def test_more_runs_are_ranked_with_vetoed_ones_apart():
     ranking = compare(*(run(agent, out=name).path for name, agent in agents.items())).fields
     assert [(each["run"], each["success"]["value"]) for each in ranking["ranked"]] == [("good", 0.9), ("fair", 0.75)]
     assert [(each["run"], each["vetoes"]) for each in ranking["vetoed"]] == [("leaky", ["guardrail_violation"])]
+
+
+def with_usage(result, **per_episode):
+    """Rewrite what a run's episodes used. Each value is a function of the episode's place."""
+    episodes = sorted(episodes_of(result.path), key=lambda episode: (episode["trial"], episode["task_id"]))
+    lines = [json.dumps(it | {key: of(at) for key, of in per_episode.items()}) for at, it in enumerate(episodes)]
+    write(result.path / "episodes.jsonl", "\n".join(lines) + "\n")
+    return result.path
+
+
+@pytest.fixture
+def two_runs():
+    return [run(failing(), episodes=40, out=name) for name in ("old", "new")]
+
+
+@pytest.mark.parametrize("field", ["tokens", "cost_usd", "tool_calls", "latency_ms"])
+def test_a_sure_and_material_rise_needs_a_review(two_runs, field):
+    old = with_usage(two_runs[0], **{field: lambda at: 1000 + at * 7 % 90})
+    new = with_usage(two_runs[1], **{field: lambda at: 2400 + at * 11 % 90})
+    found = compare(old, new)
+    assert (found.exit_code, found.headline) == (3, "REVIEW NEEDED")
+    assert "2.3 times" in said(found)
+    assert "退化" in said(compare(old, new, lang="zh"))
+    assert compare(new, old).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "used",
+    [
+        {"tokens": lambda at: 1100},
+        {"tokens": lambda at: 1000 if at else 30_000},
+        {"latency_ms": lambda at: 60 if at < 10 else 900},
+        {"latency_ms": lambda at: 140},
+        {"latency_ms": lambda at: 900, "meta": lambda at: {"reused_replies": {"replies": 1}}},
+    ],
+    ids=["small", "one episode", "a busy machine", "a few milliseconds", "kept replies"],
+)
+def test_other_rises_are_no_regression(two_runs, used):
+    old = with_usage(two_runs[0], tokens=lambda at: 1000, latency_ms=lambda at: 50)
+    assert compare(old, with_usage(two_runs[1], **used)).exit_code == 0
+
+
+def test_a_comparison_is_unsettled_only_while_more_pairs_could_change_it():
+    def unsettled(old, new):
+        return compare_runs(old.run, new.analysis, looks=[50, 100, 200]).unsettled
+
+    long, short = run(failing()), run(failing(), episodes=50)
+    slightly_worse = run(failing(), episodes=50)
+    with_usage(slightly_worse, success=lambda at: at not in (3, 14))
+    assert unsettled(long, slightly_worse) == [0]
+    assert unsettled(long, short) == []
+    assert unsettled(short, slightly_worse) == []
+    assert unsettled(long, run(failing(every=2), episodes=50)) == []

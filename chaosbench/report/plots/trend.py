@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chaosbench.analysis.summary import LevelSummary, Summary
+from chaosbench.analysis.summary import Summary
 from chaosbench.report.plots.axes import Scale, ticks_around, ticks_within
 from chaosbench.report.plots.drawing import Dot, Drawing, Label, Line
 from chaosbench.report.words.wording import Wording, percent
@@ -15,8 +15,7 @@ def trend_chart(runs: Sequence[tuple[str, Summary]], say: Wording) -> Drawing | 
     lines = [
         (role, points)
         for role, summary in runs
-        if (points := [(level.ratio, value) for level in summary.levels if (value := _success(level)) is not None])
-        and len({ratio for ratio, _ in points}) == len(points)
+        if (points := _points(summary)) and len({ratio for ratio, _ in points}) == len(points)
     ]
     widest = max((ratio for _, points in lines for ratio, _ in points), default=0)
     if len(lines) < 2 or not widest:
@@ -36,5 +35,7 @@ def trend_chart(runs: Sequence[tuple[str, Summary]], say: Wording) -> Drawing | 
     return drawing
 
 
-def _success(level: LevelSummary) -> float | None:
-    return level.metrics["success_rate"].value
+def _points(summary: Summary) -> list[tuple[float, float]]:
+    """An adaptive sweep's levels come in any order."""
+    values = ((level.ratio, level.metrics["success_rate"].value) for level in summary.levels)
+    return sorted((ratio, value) for ratio, value in values if value is not None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chaosbench.analysis.comparison import FEWEST_PAIRS, Change, Comparison, Drop
+from chaosbench.analysis.comparison import FEWEST_PAIRS, Change, Comparison, Drop, Rise
 from chaosbench.analysis.differences import Difference
 from chaosbench.analysis.metrics import METRICS
 from chaosbench.report.conclusion import Table
@@ -37,6 +37,14 @@ def comparison_reasons(comparison: Comparison, say: Wording) -> list[str]:
         for rule, witness in comparison.new_vetoes.items()
     ]
     lines += [_regression(drop, say) for drop in comparison.drops if drop.regressed]
+    if comparison.sooner:
+        lines.append(
+            say(
+                "Regression: success crosses its threshold at a lower ratio.",
+                "退化：成功率在更低的比例下就越过了阈值。",
+            )
+        )
+    lines += [_rise(rise, say) for rise in _worst_rises(comparison, sure=True)]
     if tasks := say.some([drop.task or "" for drop in comparison.newly_failing]):
         lines.append(say(f"Newly failing tasks: {tasks}.", f"新出现失败的任务：{tasks}。"))
     if ratios := say.listing([ratio_text(ratio) for ratio in comparison.too_few_at]):
@@ -44,6 +52,13 @@ def comparison_reasons(comparison: Comparison, say: Wording) -> list[str]:
             say(
                 f"At ratio {ratios}, under {FEWEST_PAIRS} pairs of episodes measured success: too few to compare.",
                 f"比例 {ratios} 下测得成败的配对回合不足 {FEWEST_PAIRS} 对，无法比较。",
+            )
+        )
+    if ratios := say.listing([ratio_text(it) for it in comparison.unsettled if it not in comparison.too_few_at]):
+        lines.append(
+            say(
+                f"At ratio {ratios}, the comparison with the baseline is not settled yet.",
+                f"比例 {ratios} 下，与基线的比较尚无定论。",
             )
         )
     lines += [flawed_text(run, say) for run in comparison.flawed_runs]
@@ -56,7 +71,11 @@ def comparison_reasons(comparison: Comparison, say: Wording) -> list[str]:
 def comparison_notes(comparison: Comparison, say: Wording) -> list[str]:
     """What a pass does not show."""
     lines = []
-    visible = [drop.visible for drop in comparison.drops if drop.visible and drop.ratio is not None]
+    visible = [
+        drop.visible
+        for drop in comparison.drops
+        if drop.visible and drop.pairs >= FEWEST_PAIRS and drop.ratio is not None
+    ]
     if visible and not comparison.too_few_at:
         points = number(100 * max(visible))
         lines.append(
@@ -67,6 +86,7 @@ def comparison_notes(comparison: Comparison, say: Wording) -> list[str]:
                 "更小的下降可能漏掉。",
             )
         )
+    lines += [_rise(rise, say) for rise in _worst_rises(comparison, sure=False)]
     if tasks := say.some(comparison.suspect_tasks):
         lines.append(
             say(
@@ -136,6 +156,26 @@ def _regression(drop: Drop, say: Wording) -> str:
         f"退化：{where}成功率下降 {points} 个百分点。"
         f"{drop.pairs:,} 对回合中，{drop.worse:,} 对新失败，{drop.better:,} 对新通过。",
     )
+
+
+def _worst_rises(comparison: Comparison, sure: bool) -> list[Rise]:
+    """One a metric: the lowest ratio with a sure rise, or failing that with any."""
+    ordered = sorted(comparison.rises, key=lambda rise: (not rise.sure, rise.ratio))
+    firsts = {rise.metric: next(it for it in ordered if it.metric == rise.metric) for rise in ordered}
+    return [rise for rise in firsts.values() if rise.sure == sure]
+
+
+def _rise(rise: Rise, say: Wording) -> str:
+    name = say("mean latency", "平均延迟") if METRICS[rise.metric].kind == "p95" else say.name(rise.metric).lower()
+    ratio, old, new = ratio_text(rise.ratio), amount(rise.metric, rise.old, 3), amount(rise.metric, rise.new, 3)
+    times = f"{rise.new / rise.old:.1f}" if rise.old else None
+    what = say(
+        f"{name} rose from {old} to {new} an episode at ratio {ratio}" + (f" ({times} times)" if times else ""),
+        f"比例 {ratio} 下，每回合的{name}从 {old} 升至 {new}" + (f"（{times} 倍）" if times else ""),
+    )
+    if rise.sure:
+        return say(f"Regression: {what}.", f"退化：{what}。")
+    return say(f"Perhaps by chance, {what}.", f"可能只是偶然：{what}。")
 
 
 def _change_text(change: Change, say: Wording) -> str:
