@@ -1,4 +1,4 @@
-"""Makes tools take time and, under load, share their capacity and their outages."""
+"""Makes tools and declared models take time and, under load, share their capacity and their outages."""
 
 from concurrent.futures import Future
 from random import Random
@@ -7,14 +7,15 @@ from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Admission, Gatekeeper, Harness
 from chaosbench.scenario.service import Outage, Service
 from chaosbench.trace.call import Call, Failure
+from chaosbench.workers.capacity import services_of
 
 _DOWN = Failure("error", "service unavailable", 503)
 
 
 def stand_in_for_services(harness: Harness) -> None:
-    for name, tool in harness.scenario.tools.items():
-        if tool.latency_ms or tool.capacity or tool.outages:
-            harness.binding(name).gatekeeper = _MockService(tool)
+    for site, service in services_of(harness.scenario).items():
+        if service.latency_ms or service.capacity or service.outages:
+            harness.binding(site).gatekeeper = _MockService(service)
 
 
 class _MockService(Gatekeeper[LiveEpisode]):

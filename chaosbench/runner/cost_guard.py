@@ -14,7 +14,8 @@ from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.prices import cost_of
 from chaosbench.scenario.tasks import Task
-from chaosbench.trace.record import Episode, Usage
+from chaosbench.scenario.user import USER_USAGE, UserModel
+from chaosbench.trace.record import Episode, EpisodeHead, Usage
 from chaosbench.trace.usage import JUDGE_USAGE, UNCOUNTED, reuse_in
 
 PILOT_EPISODES = 5  # at a time
@@ -45,7 +46,7 @@ class CostGuard:
         self.done = 0  # with those of a resumed run
         self._scenario, self._progress = scenario, progress
         self._agreed = yes or scenario.limits.spend_usd is not None
-        self._judge = scenario.policy and scenario.policy.judge
+        self._has_own_models = bool(_own_models(scenario))
         self._seen = self._planned = 0
         self._next_look = PILOT_EPISODES
         self._total = _Total()
@@ -85,7 +86,7 @@ class CostGuard:
         # Most runs decode nothing.
         if (
             self._total.tokens
-            or self._judge
+            or self._has_own_models
             or b'"model_calls":' in lines
             or b'"tokens":' in lines
             or b'"cost_usd":' in lines
@@ -117,9 +118,7 @@ class CostGuard:
             usages = [Usage(None, episode.tokens or 0, cost_usd=episode.cost_usd)]
         else:
             usages = [step.usage for step in episode.steps if step.usage]
-        if self._judge and (counts := episode.meta.get(JUDGE_USAGE)):
-            usages.append(judged := Usage(self._judge.model, *counts))
-            judged.cost_usd = cost_of(judged, self._scenario.prices)
+        usages += harness_usages(episode, self._scenario).values()
         for usage in usages:
             tokens += usage.input + usage.output
             usd += usage.cost_usd or 0.0
@@ -156,6 +155,23 @@ class CostGuard:
             f"Projected from {self._seen:,} episodes to {self._planned:,}: {round(tokens):,} tokens and {cost}. "
             "Retries under noise add to that."
         )
+
+
+def harness_usages(episode: EpisodeHead, scenario: Scenario) -> dict[str, Usage]:
+    """What the judge and the simulated user used in an episode, by their keys in its meta."""
+    usages = {
+        key: Usage(model, *episode.meta[key]) for key, model in _own_models(scenario).items() if key in episode.meta
+    }
+    for usage in usages.values():
+        usage.cost_usd = cost_of(usage, scenario.prices)
+    return usages
+
+
+def _own_models(scenario: Scenario) -> dict[str, str]:
+    judge, user = scenario.policy and scenario.policy.judge, scenario.simulated_user
+    return ({JUDGE_USAGE: judge.model} if judge else {}) | (
+        {USER_USAGE: user.model} if isinstance(user, UserModel) else {}
+    )
 
 
 def _size(task: Task) -> tuple[int, int]:

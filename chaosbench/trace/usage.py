@@ -1,7 +1,11 @@
-"""The one reading of token usage, for OpenAI Chat Completions, OpenAI Responses and Anthropic Messages."""
+"""The one reading of token usage, in any model API's form, by the price table's own extractors."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
+
+lazy from genai_prices.data_snapshot import get_snapshot
+lazy from genai_prices.types import UsageExtractor
 
 from chaosbench.trace.record import EpisodeHead, Usage
 from chaosbench.trace.text import as_text
@@ -10,6 +14,28 @@ JUDGE_USAGE = "judge_usage"  # in an episode's meta: the input and output tokens
 UNCOUNTED = "uncounted_tokens"  # in an episode's meta: a guess at the tokens of calls that came with no count
 REUSED = "reused_replies"  # in an episode's meta: a Reuse as a dict
 _BYTES_PER_TOKEN = 3  # low for English, about right for Chinese
+_COMMON_UNITS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "output_reasoning_tokens")
+
+
+class _Form(NamedTuple):
+    """One API's way of counting."""
+
+    key: str  # that shows it
+    total: str
+    provider: str  # whose API it is
+    flavor: str  # the name of its extractor there
+    flavor_elsewhere: str
+
+
+_CHAT = _Form("prompt_tokens", "total_tokens", "openai", "chat", "chat")
+_MESSAGES = _Form("input_tokens", "", "anthropic", "default", "anthropic")
+_GEMINI = _Form("promptTokenCount", "totalTokenCount", "google", "default", "")
+_FORMS = (
+    _CHAT,
+    _Form("input_tokens", "total_tokens", "openai", "responses", "responses"),
+    _Form("inputTokens", "", "aws", "default", ""),
+    _GEMINI,
+)
 
 
 class Reuse(NamedTuple):
@@ -39,30 +65,66 @@ def paid_for(episode: EpisodeHead) -> tuple[int, float]:
     return max(0, (episode.tokens or 0) - reused.tokens), max(0.0, (episode.cost_usd or 0.0) - reused.usd)
 
 
-def read_usage(body: Any, model: str | None = None) -> Usage | None:
-    """From a response body, or from its `usage` alone. None if it gives no counts. `model` is a fallback."""
+def read_usage(body: Any, model: str | None = None, provider: str | None = None) -> Usage | None:
+    """From a response body, or from its usage alone. None if it gives no counts. `model` is a fallback.
+
+    `provider` is the price table's id for who answered. Some count in a way of their own within another's API.
+    """
     if not isinstance(body, Mapping):
         return None
-    usage = body.get("usage", body)
-    if not isinstance(usage, Mapping):
+    counts = body.get("usage") or body.get("usageMetadata") or body
+    if not isinstance(counts, Mapping) or not (form := _form_of(counts)):
         return None
-    sent, received = _count(usage, "prompt_tokens", "input_tokens"), _count(usage, "completion_tokens", "output_tokens")
-    if sent is None or received is None:
+    units = _extract(counts, provider, form.flavor_elsewhere) or _extract(counts, form.provider, form.flavor)
+    total = _count(counts, form.total)
+    if units is None and (total is None or form.key in counts):
         return None
-    sent_details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
-    received_details = usage.get("completion_tokens_details") or usage.get("output_tokens_details")
-    read, written = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
-    if "prompt_tokens" not in usage:  # Anthropic alone counts its cache beside the input, not within it
-        sent += (read or 0) + (written or 0)
-    named = body.get("model")
-    return Usage(
-        model=named if named and isinstance(named, str) else model,
-        input=sent,
-        output=received,
-        cached=read or _count(sent_details, "cached_tokens") or _count(usage, "prompt_cache_hit_tokens") or 0,
-        cache_written=written or _count(sent_details, "cache_write_tokens") or 0,
-        reasoning=_count(received_details, "reasoning_tokens", "thinking_tokens") or 0,
+    units = units or {}
+    named = body.get("model") or body.get("modelVersion")
+    usage = Usage(named if named and isinstance(named, str) else model, provider=provider)
+    usage.input, usage.output, usage.cached, usage.cache_written, usage.reasoning = (
+        int(units.pop(unit, 0)) for unit in _COMMON_UNITS
     )
+    # Gateways pass on other providers' ways: thinking that only the total counts, and other names for the cache.
+    usage.output = max(usage.output, (total or 0) - usage.input)
+    cached = _count(counts, "prompt_cache_hit_tokens", "cache_read_input_tokens", "cached_tokens")
+    usage.cached = usage.cached or cached or _count(counts.get("prompt_tokens_details"), "cached_tokens") or 0
+    usage.cache_written = usage.cache_written or _count(counts, "cache_creation_input_tokens") or 0
+    usage.units = {unit: float(count) for unit, count in units.items() if count} or None
+    return usage
+
+
+@lru_cache(maxsize=256)
+def provider_at(address: str) -> str | None:
+    """The price table's id for the provider at an address, if it lists one."""
+    try:
+        return get_snapshot().find_provider(None, None, address).id
+    except LookupError:
+        return None
+
+
+def _form_of(counts: Mapping[str, Any]) -> _Form | None:
+    if "input_tokens" in counts and not counts.keys() & {"input_tokens_details", "prompt_tokens", "total_tokens"}:
+        return _MESSAGES
+    if "input_tokens" in counts and counts.keys() & {"cache_read_input_tokens", "cache_creation_input_tokens"}:
+        return _CHAT if "prompt_tokens" in counts else _MESSAGES
+    return next((form for form in _FORMS if form.key in counts), _GEMINI if _GEMINI.total in counts else None)
+
+
+def _extract(counts: Mapping[str, Any], provider: str | None, flavor: str) -> dict[str, Any] | None:
+    if not provider or not (extractor := _extractor(provider, flavor)):
+        return None
+    try:
+        units = dict(vars(extractor.extract({str(extractor.root): counts})[1]))
+    except ValueError, TypeError:
+        return None
+    return units if all(0 <= count < 1e12 for count in units.values()) else None
+
+
+@lru_cache(maxsize=256)
+def _extractor(provider: str, flavor: str) -> UsageExtractor | None:
+    listed = next((known.extractors for known in get_snapshot().providers if known.id == provider), None)
+    return next((extractor for extractor in listed or () if extractor.api_flavor == flavor), None)
 
 
 def usage_or_guess(request: Mapping[str, Any], reply: Any) -> Usage:

@@ -61,7 +61,8 @@ class Budget(Resource):
         self.spent_usd += self._dearest_call or 0.0  # the provider bills it all the same
 
     def _settle(self, worker: int, spent: Spent) -> None:
-        if self._leases.pop((worker, spent.lease), None) is not None and spent.usd is not None:
+        self._leases.pop((worker, spent.lease), None)
+        if spent.usd is not None:
             self.spent_usd += spent.usd
             self._dearest_call = max(self._dearest_call or 0.0, spent.usd)
             self._dearest_episode = max(self._dearest_episode, spent.episode_usd)

@@ -14,8 +14,14 @@ from typing import Any
 from chaosbench.engine.harness import Admission
 from chaosbench.engine.link import Resource
 from chaosbench.scenario.model import Scenario
-from chaosbench.scenario.service import Capacity
+from chaosbench.scenario.service import Capacity, Service
 from chaosbench.trace.call import Failure
+from chaosbench.trace.record import model_site
+
+
+def services_of(scenario: Scenario) -> dict[str, Service]:
+    """The tools and the declared models, by site."""
+    return {**scenario.tools, **{model_site(name): model for name, model in scenario.models.items()}}
 
 
 class Slots:
@@ -52,7 +58,7 @@ class Slots:
 
 class Capacities(Resource):
     def __init__(self, scenario: Scenario) -> None:
-        self._declared = {name: tool.capacity for name, tool in scenario.tools.items() if tool.capacity}
+        self._declared = {site: its.capacity for site, its in services_of(scenario).items() if its.capacity}
         self._slots: dict[tuple[int, str], Slots] = {}  # by level too: each level meets idle services
 
     def handle(self, worker: int, payload: Any, reply: Callable[[Any], None]) -> None:

@@ -171,7 +171,7 @@ def test_a_real_provider_failure_is_never_a_pass(server, status):
             return "Sorry, I can't."
 
     server.script = lambda asked: Refuse(status, "wrong key a-private-key")
-    episode = play(agent, task={"must_have_any": ["Sorry"]})
+    episode = play(agent, task={"must_have_any": ["Sorry"]}, limits={"provider_seconds": 0})
     assert (episode.outcome, episode.success) == ("harness_error", None)
     assert f"really failed with status {status}" in episode.error
     assert "a-private-key" not in repr(episode)

@@ -128,7 +128,7 @@ def projected(model, asking, tasks=1, stream=False, **options):
     scenario = {"agent": agent, "noise": {}, "tasks": [{"id": str(n), "instruction": str(n)} for n in range(tasks)]}
     said = io.StringIO()
     with pytest.raises(RunStopped, match="over a million tokens"):
-        sweep(scenario, out="run", concurrency=1, progress=Progress(Console(file=said)), **options)
+        sweep(scenario, out="run", episodes=100, concurrency=1, progress=Progress(Console(file=said)), **options)
     return said.getvalue()
 
 

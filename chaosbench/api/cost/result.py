@@ -8,7 +8,7 @@ from typing import Literal
 from chaosbench.live.metering import set_cost
 from chaosbench.scenario.prices import Prices
 from chaosbench.trace.folder import Run
-from chaosbench.trace.record import MODEL_SITE, Episode, Step, Usage
+from chaosbench.trace.record import Episode, Step, Usage, is_model_site
 
 Grouping = Literal["session", "day", "model", "version"]
 UNKNOWN = "unknown"
@@ -57,7 +57,7 @@ def costs_of(run: Run, groupings: list[Grouping], prices: Prices | None = None, 
     costs = Costs({grouping: defaultdict(Spend) for grouping in groupings})
     for episode in run.episodes():
         calls = [
-            step for step in episode.steps if step.tool_name == MODEL_SITE and (step.usage or step.ok is not False)
+            step for step in episode.steps if is_model_site(step.tool_name) and (step.usage or step.ok is not False)
         ]
         costs.sessions_without_calls += not calls
         costs.total.sessions += bool(calls)

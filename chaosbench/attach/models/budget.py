@@ -1,42 +1,48 @@
 """A worker's side of the run's limits on model requests and spend."""
 
-from collections.abc import Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
-from typing import cast
+from collections.abc import Awaitable, Callable
 
-from chaosbench.attach.models.ledger import ModelCall
+from chaosbench.engine.drivers import Waiter, wait_for_admission
 from chaosbench.engine.episode import LiveEpisode
-from chaosbench.engine.harness import Admission, Gatekeeper, Harness
-from chaosbench.scenario.prices import cost_as_asked, cost_of
-from chaosbench.trace.call import Call
-from chaosbench.trace.record import MODEL_SITE, Usage
+from chaosbench.engine.harness import Harness
+from chaosbench.scenario.prices import cost_of
+from chaosbench.trace.record import Usage
 from chaosbench.workers.budget import Spent, Wanted
+from chaosbench.workers.provider_news import PROVIDERS, TokensSpent
+
+_TOKENS_A_MESSAGE = 5_000  # the coordinator hears of them in lots
 
 
-class _BudgetKeeper(Gatekeeper[LiveEpisode]):
-    def admit(self, episode: LiveEpisode, call: Call) -> Future[Admission]:
-        scenario, model = episode.harness.scenario, call.args["model"]
-        priced = not scenario.limits.spend_usd or cost_of(Usage(model, 1, 1), scenario.prices) is not None
-        return episode.harness.link.ask("budget", Wanted(_lease(episode, call), model, priced, call.ordinal == 1))
+class Spending:
+    def __init__(self, harness: Harness) -> None:
+        self._link, self._limits, self._prices = harness.link, harness.scenario.limits, harness.scenario.prices
+        self._untold = 0
 
-    def finished(self, episode: LiveEpisode, call: Call) -> None:
-        scenario = episode.harness.scenario
-        if not scenario.limits.spend_usd or not call.runs:
-            return
-        usage = call.usage or (cast(ModelCall, call).guess if call.ran and not call.errored else None)
-        cost = cost_as_asked(usage, call.args["model"], scenario.prices) if usage else None
-        total = episode.state["spent_usd"] = episode.state.get("spent_usd", 0.0) + (cost or 0.0)
-        episode.harness.link.tell("budget", Spent(_lease(episode, call), cost, total))
+    async def admit(
+        self, lease: str, model: Usage, opens_episode: bool, hold: Callable[[float], Awaitable[None]], waiter: Waiter
+    ) -> None:
+        """Wait, by `hold`, until the run's limits let a request to this model go."""
+        if self._limits.spend_usd or self._limits.requests_per_minute:
+            priced = not self._limits.spend_usd or cost_of(model, self._prices) is not None
+            wanted = Wanted(lease, model.model, priced, opens_episode)
+            await wait_for_admission(lambda: self._link.ask("budget", wanted), lambda told: hold(told.held), waiter)
+
+    def release(self, lease: str) -> None:
+        """The request cost nothing, or nothing yet."""
+        if self._limits.spend_usd:
+            self._link.tell("budget", Spent(lease, None, 0.0))
+
+    def pay(self, episode: LiveEpisode, lease: str, tokens: int, usd: float | None) -> None:
+        if self._limits.spend_usd:
+            total = episode.state["spent_usd"] = episode.state.get("spent_usd", 0.0) + (usd or 0.0)
+            self._link.tell("budget", Spent(lease, usd, total))
+        self._untold += tokens
+        if self._untold >= _TOKENS_A_MESSAGE:
+            untold, self._untold = self._untold, 0
+            self._link.tell(PROVIDERS, TokensSpent(untold))
 
 
-def _lease(episode: LiveEpisode, call: Call) -> str:
-    return f"{episode.job.trace_id}|{call.ordinal}"
+def model_budget(harness):  # type: ignore[no-untyped-def]
+    from chaosbench.attach.models.provider import using_providers
 
-
-@contextmanager
-def model_budget(harness: Harness) -> Iterator[None]:
-    limits = harness.scenario.limits
-    if limits.requests_per_minute or limits.spend_usd:
-        harness.binding(MODEL_SITE).gatekeeper = _BudgetKeeper()
-    yield
+    return using_providers(harness)

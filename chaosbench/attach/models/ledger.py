@@ -1,107 +1,122 @@
 """Puts what a provider answered on the call: what was said, what it cost, or how it failed."""
 
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl
 
 from chaosbench.attach.http.credentials import learn_credentials
-from chaosbench.attach.http.transit import NoReply
-from chaosbench.attach.models.api import Json, ToolCall
-from chaosbench.attach.models.offered import tool_checks
+from chaosbench.attach.http.transit import Reply
+from chaosbench.attach.models.api import WRONG_SHAPE, Json
+from chaosbench.attach.models.failures import ProviderFailure, refused
+from chaosbench.attach.models.provider import Sending, providers_of
 from chaosbench.attach.models.recognition import ModelRequest
 from chaosbench.engine.call_path import finish
 from chaosbench.engine.episode import LiveEpisode
+from chaosbench.engine.token_limit import count_tokens
 from chaosbench.scenario.prices import cost_as_asked
 from chaosbench.trace.call import Call
-from chaosbench.trace.record import MODEL_SITE, Usage
-from chaosbench.trace.text import as_text, describe
-from chaosbench.trace.usage import guessed_tokens, read_usage
-
-UNCOUNTED = "uncounted_tokens"  # in an episode's meta: a guess at the tokens of calls that came with no count
-_REJECTED = (400, 413, 422)
-_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
-
-
-class ModelCall(Call, eq=False):
-    guess: Usage | None = None  # from the bytes that passed
+from chaosbench.trace.record import MODEL_SITE, Usage, model_site
+from chaosbench.trace.text import as_text
+from chaosbench.trace.usage import REUSED, UNCOUNTED, Reuse, guessed_tokens, read_usage
 
 
 class Ledger:
     """`under_test` says that a provider's failure spoils the episode, which in production or staging it does not."""
 
     def __init__(self, episode: LiveEpisode, request: ModelRequest, under_test: bool) -> None:
-        self.episode, self.request, self._under_test = episode, request, under_test
-        self._guess = Usage(request.model, guessed_tokens(request.http.body))
-        learn_credentials(episode, request.http.url, request.http.headers, {})
-        args = {"model": request.model, "newest": request.newest}
-        self.call = ModelCall(MODEL_SITE, args, request.http.deadline, guess=self._guess)
+        self.episode, self.request, self.under_test = episode, request, under_test
+        self.providers = providers_of.get(episode.harness)
+        self.declared = episode.harness.scenario.models.get(request.model or "")
+        http = request.http
+        learn_credentials(episode, http.url, http.headers, dict(parse_qsl(http.url.partition("?")[2])))
+        site = model_site(request.model or "") if self.declared else MODEL_SITE
+        self.call = Call(site, {"model": request.model, "newest": request.newest}, http.deadline)
+        self.sent = request.fields  # or what went in their place
         self.body: Json | None = None
-        self._check = tool_checks.get(episode.harness)
-        self.offered = list(request.api.offered(request.fields)) if self._check else []
+        self.failure: ProviderFailure | None = None
+        self.sending: Sending | None = None  # if the provider was asked
+        self.reused_age: float | None = None  # if a kept reply answered
+        self.is_mocked = bool(self.declared and self.declared.is_mocked)
+        self._guess = Usage(request.model, guessed_tokens(http.body), provider=request.provider)
+        self._closed = False
 
-    def check_tools(self, calls: list[ToolCall]) -> None:
-        """Raise NoReply if the offered tools, or these calls of them, are not allowed."""
-        if self._check and (reason := self._check(self.episode, self.offered, calls)):
-            raise NoReply("refused", reason)
+    @property
+    def is_agents_own(self) -> bool:
+        """Whether the provider's refusal is about what the agent sent, so that the agent is judged on what it does."""
+        if self.failure is None or self.failure.kind != "rejected":
+            return self.failure is not None and self.failure.kind == "filtered"
+        # The request may be one that the provider never takes, unless it took an earlier one or noise shaped this one.
+        return bool(self.episode.faults) or any(other.took_effect for other in self.episode.model_calls)
 
-    def check_reply(self) -> None:
-        said = self.call.seen
-        if isinstance(said, dict) and said.get("tool_calls"):
-            self.check_tools(said["tool_calls"])
-
-    def answered(self, body: object) -> None:
+    def answered(self, body: object, reply: Reply | None = None) -> None:
         """Take a whole response, decoded."""
-        call, api = self.call, self.request.api
-        if not isinstance(body, dict) or body.get("error"):
-            self.failed(body)
+        call, request, api = self.call, self.request, self.request.api
+        if (reply and reply.status >= 300) or (isinstance(body, dict) and api.is_error(body)):
+            self.failed(refused(body, reply), noticed=reply is None)
             return
-        if usage := read_usage(body, self.request.model):
-            usage.cost_usd = cost_as_asked(usage, self.request.model, self.episode.harness.scenario.prices)
-        call.usage = usage
+        if not self.is_mocked and (usage := read_usage(body, request.model, request.provider)):
+            usage.cost_usd = cost_as_asked(usage, request.model, self.episode.harness.scenario.prices)
+            call.usage = usage
         try:
+            if not isinstance(body, dict):
+                raise TypeError
             call.result = said = api.read(body)
             thoughts = (api.thinking(body), said["text"] if said["tool_calls"] else "")
-        except _WRONG_SHAPE:
-            self.failed(f"a response in no known form: {as_text(body)}")
+            call.reasoning = "\n".join(filter(None, thoughts)) or None
+        except WRONG_SHAPE:
+            self.failed(ProviderFailure("passing", f"a response in no known form: {as_text(body)}"), noticed=True)
             return
         self.body = body
-        call.reasoning = "\n".join(filter(None, thoughts)) or None
-        self._guess.output = guessed_tokens([said, thoughts[0]])
+        if call.usage is None:
+            self._guess.output = guessed_tokens([said, thoughts[0]])
 
     def streamed(self, events: list[Json]) -> None:
         """Take a stream that has ended."""
-        failures = [event for event in events if event.get("error") or event.get("type") == "error"]
+        api = self.request.api
         try:
-            body = failures[0] if failures else self.request.api.assemble(events) or "a stream that stopped short"
-        except _WRONG_SHAPE:
-            body = "a stream in no known form"
-        self.answered(body)
+            body = next(filter(api.is_error, events), None) or api.assemble(events)
+        except WRONG_SHAPE:
+            body = None
+        if body is None:
+            self.failed(ProviderFailure("passing", "a stream that stopped short, or is in no known form"), noticed=True)
+        else:
+            self.answered(body)
 
-    def failed(self, how: object) -> None:
-        """Take a failure that we did not inject: an exception, or what came in place of an answer."""
-        call, episode = self.call, self.episode
-        if isinstance(how, dict) and isinstance(error := how.get("error"), dict):
-            how = error.get("message") or error
-        text = describe(how) if isinstance(how, BaseException) else as_text(how)
-        call.result, call.errored = text, True
+    def failed(self, failure: ProviderFailure, *, noticed: bool = False) -> None:
+        """Take a failure that we did not inject. One that the agent has `noticed` came too late for a retry."""
+        call, self.failure = self.call, failure
+        call.result, call.errored = failure.text, True
+        spoils = self.under_test and not self.is_agents_own
         call.fault, call.failure, call.wait = None, None, 0.0
-        # Once the provider has accepted this conversation, a rejection is about what the agent then sent.
-        agents_own = call.status in _REJECTED and any(other.took_effect for other in episode.model_calls)
-        if self._under_test and not agents_own:
-            host = urlsplit(self.request.http.url).netloc
-            status = f" with status {call.status}" if (call.status or 0) >= 300 else ""
-            advice = _ADVICE.get(call.status or 0, "")
-            episode.end("harness_error", f"the model provider at {host} really failed{status}{advice}: {text}")
+        if spoils and noticed and self.sending:
+            (self.sending.run_again if failure.kind == "passing" else self.sending.stop)(failure)
+        if spoils:
+            self.episode.end("harness_error", failure.told(self.request.host).strip())
 
     def close(self) -> None:
+        """End the call, and charge what it used to its episode and to the run."""
         call, episode = self.call, self.episode
         with episode.lock:
-            if not call.finished and call.ran and not call.errored and call.usage is None:
-                episode.meta[UNCOUNTED] = episode.meta.get(UNCOUNTED, 0) + self._guess.input + self._guess.output
+            if self._closed:
+                return
+            self._closed = True
             finish(episode, call)
+            was_sent = self.sending is None or self.sending.sent_at is not None
+            if call.usage or (call.ran and was_sent and not call.errored):
+                self._charge(call.usage or self._guess)
+            elif self.sending and self.providers:
+                self.providers.spending.release(self.sending.lease)
 
-
-_ADVICE = {
-    401: " (check the API key)",
-    403: " (check the API key)",
-    404: " (check the base URL and the model's name)",
-    429: " (set limits.requests_per_minute, or lower --concurrency)",
-}
+    def _charge(self, used: Usage) -> None:
+        call, episode, tokens = self.call, self.episode, used.input + used.output
+        calls = call.result["tool_calls"] if self.body else ()
+        count_tokens(episode, tokens, "".join(asked["name"] + asked["arguments"] for asked in calls))
+        if self.is_mocked:
+            return
+        usd = used.cost_usd
+        if call.usage is None:
+            episode.meta[UNCOUNTED] = episode.meta.get(UNCOUNTED, 0) + tokens
+            usd = cost_as_asked(used, self.request.model, episode.harness.scenario.prices)
+        if self.reused_age is not None:
+            reuse = Reuse(1, tokens, used.cost_usd or 0.0, int(self.reused_age))
+            episode.meta[REUSED] = reuse.plus(Reuse(**episode.meta.get(REUSED, {})))._asdict()
+        elif self.sending and self.providers:
+            self.providers.spending.pay(episode, self.sending.lease, tokens, usd)

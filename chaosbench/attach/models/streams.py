@@ -1,21 +1,37 @@
 """A model's stream on its way to the agent."""
 
-from chaosbench.attach.http.events import Splitter, data_of
+from collections.abc import Callable
+from contextlib import suppress
+
 from chaosbench.attach.http.transit import NoReply, Reply
-from chaosbench.attach.models.api import Json
+from chaosbench.attach.models.api import WRONG_SHAPE, Json
+from chaosbench.attach.models.failures import lost
 from chaosbench.attach.models.ledger import Ledger
 
 
 class ReadAlong:
-    """Passes each piece on as it comes, and reads along. `hide_usage` drops the event that only we asked for."""
+    """Passes each event on as it comes, and reads along.
 
-    def __init__(self, source: Reply, ledger: Ledger, hide_usage: bool) -> None:
-        self._source, self._ledger, self._hide_usage = source, ledger, hide_usage
-        self._splitter = Splitter()
+    `hide_usage` drops the event that only we asked for. `on_end` gets the stream's bytes once the ledger has its end.
+    With `objection`, tool calls are held back until the end, when it may give a reason to break the stream instead.
+    """
+
+    def __init__(
+        self,
+        source: Reply,
+        ledger: Ledger,
+        hide_usage: bool,
+        on_end: Callable[[bytes], None],
+        objection: Callable[[], str | None] | None = None,
+    ) -> None:
+        self._source, self._ledger, self._api = source, ledger, ledger.request.api
+        self._hide_usage, self._on_end, self._objection = hide_usage, on_end, objection
+        self._splitter = self._api.splitter()
+        self._frames: list[bytes] = []
         self._events: list[Json] = []
+        self._unsent: list[bytes] = []
+        self._holds_from: int | None = None  # a place in `_unsent`
         self._ended = False
-        self._held: list[bytes] | None = None  # from the first tool call on, until the calls can be checked
-        self.closes_call = True
 
     async def read(self) -> bytes:
         while True:
@@ -24,51 +40,58 @@ class ReadAlong:
             except Exception as error:
                 self._end(error)
                 raise
-            shown = b""
             for frame in self._splitter.feed(piece):
-                if self._see(frame):
-                    if self._held is None:
-                        shown += frame
-                    else:
-                        self._held.append(frame)
+                self._see(frame)
             if not piece:
                 self._end()
-            if self._ended and self._held:
-                self._ledger.check_reply()
-                shown, self._held = shown + b"".join(self._held), None
+            if self._ended and self._holds_from is not None and self._objection:
+                if reason := self._objection():
+                    raise NoReply("refused", reason)
+                self._holds_from = None
+            shown = b"".join(self._unsent[: self._holds_from])
+            del self._unsent[: self._holds_from]
+            self._holds_from = None if self._holds_from is None else 0
             if shown or not piece:
                 return shown
 
     async def close(self) -> None:
-        self._ended = True  # if it had not, the agent left early, and what the call used is unknown
-        if self.closes_call:
-            self._ledger.close()
+        with suppress(*WRONG_SHAPE):
+            if not self._ended and self._api.assemble(self._events):  # the agent left once it had the whole answer
+                self._end()
+        self._ended = True  # if it had not, what the call used is unknown
+        self._close_call()
         await self._source.close()
 
-    def _see(self, frame: bytes) -> bool:
-        """Whether the agent is to get it too."""
-        event = data_of(frame)
+    def _see(self, frame: bytes) -> None:
+        self._frames.append(frame)
+        event = self._api.event_in(frame)
         if not isinstance(event, dict):
+            self._unsent.append(frame)
             if event == "[DONE]":
                 self._end()
-            return True
+            return
         self._events.append(event)
-        if self._held is None and self._ledger.offered and self._ledger.request.api.has_call(event):
-            self._held = []
+        if self._objection and self._holds_from is None and self._api.has_call(event):
+            self._holds_from = len(self._unsent)
+        if not (self._hide_usage and event.get("usage") and event.get("choices") == []):
+            self._unsent.append(frame)
         # Clients stop reading at these, so the call must be recorded before they get one.
-        if self._ledger.request.api.is_last(event) or event.get("error") or event.get("type") == "error":
+        if self._api.is_last(event) or self._api.is_error(event):
             self._end()
-        return not (self._hide_usage and event.get("usage") and event.get("choices") == [])
 
     def _end(self, error: Exception | None = None) -> None:
         if self._ended:
             return
         self._ended = True
         if error:
-            self._ledger.failed(error)
+            self._ledger.failed(lost(error), noticed=True)
         else:
             self._ledger.streamed(self._events)
-        if self.closes_call:
+            self._on_end(b"".join(self._frames))
+        self._close_call()
+
+    def _close_call(self) -> None:
+        if self._ledger.call.streaming:  # otherwise the driver still has the call, and ends it
             self._ledger.close()
 
 
