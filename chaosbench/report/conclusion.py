@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chaosbench.errors import Exit
+lazy from chaosbench.report.plots.drawing import Drawing
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,13 @@ class Table:
     rows: list[list[str]]
 
 
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    legend: str
+    panels: list[Drawing]
+
+
 @dataclass
 class Conclusion:
     exit_code: Exit
@@ -21,6 +29,7 @@ class Conclusion:
     reasons: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     figures: dict[str, str] = field(default_factory=dict)  # by title, the name of an SVG file in the run folder
+    charts: list[Chart] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)  # merged into summary.json
     level_fields: list[dict[str, Any]] = field(default_factory=list)  # merged into its levels
     files: Callable[[], Mapping[str, bytes]] = dict  # makes those that it adds to the run folder, by name

@@ -13,7 +13,7 @@ from chaosbench.engine.episode import Agent
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.link import Resource
 from chaosbench.errors import BadInput
-from chaosbench.scenario.agents import CommandSpec
+from chaosbench.scenario.agents import OutsideAgent
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.fingerprint import file_digest
 from chaosbench.workers.shipping import files_under
@@ -53,7 +53,7 @@ class Inputs(Resource):
 
     def add_unwatched(self, scenario: Scenario) -> None:
         """What another program reads can't be seen, so take the prompts and scripts beside its scenario."""
-        if isinstance(scenario.agent, CommandSpec):
+        if isinstance(scenario.agent, OutsideAgent):
             home = scenario.folders[0]
             for path in _sources_under(home):
                 self._digests.setdefault(str(path.relative_to(home)), file_digest(path))

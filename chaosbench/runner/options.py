@@ -51,7 +51,7 @@ class Execution:
                 "Python objects can't be sent to workers. Name them as module:name, or leave workers unset."
             )
         if self.cluster and has_fixed_proxy(scenario):
-            problems.append("--cluster: agent.proxy_port is an address on this machine. Remove one of the two.")
+            problems.append("--cluster: the agent or its proxy has a fixed port here. Remove one of the two.")
         if self.cluster and self.replies:
             problems.append("--cluster: the folder of kept replies is on this machine. Remove one of the two.")
         live = [name for name, tool in scenario.tools.items() if tool.live and tool.writes and not tool.forbidden]
@@ -91,7 +91,7 @@ class RunKeywords(LoadKeywords, total=False):
 
 
 def has_fixed_proxy(scenario: Scenario) -> bool:
-    return isinstance(scenario.agent, UrlSpec) and scenario.agent.proxy_port is not None
+    return isinstance(scenario.agent, UrlSpec) and scenario.agent.needs_one_worker
 
 
 def names_objects(scenario: Scenario) -> bool:

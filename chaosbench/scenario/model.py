@@ -17,7 +17,7 @@ from chaosbench.privacy.credentials import credentials_among
 from chaosbench.privacy.redact import MASK, Redactor
 from chaosbench.scenario.addresses import expanded
 from chaosbench.scenario.agent_context import Given
-from chaosbench.scenario.agents import AgentSpec, CommandSpec, UrlSpec
+from chaosbench.scenario.agents import AgentSpec, OutsideAgent, UrlSpec
 from chaosbench.scenario.containment import Allowances
 from chaosbench.scenario.fields import Function, Text, Texts
 from chaosbench.scenario.limits import Limits
@@ -122,6 +122,6 @@ class Scenario(Allowances):
         return Redactor(fields, key, self.credentials, known)
 
     @property
-    def _programs(self) -> list[CommandSpec | McpServer]:
+    def _programs(self) -> list[OutsideAgent | McpServer]:
         servers = [tool.mcp for tool in self.tools.values() if tool.mcp]
-        return [*servers, self.agent] if isinstance(self.agent, CommandSpec) else [*servers]
+        return [*servers, self.agent] if isinstance(self.agent, OutsideAgent) else [*servers]

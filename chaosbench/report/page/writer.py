@@ -67,6 +67,7 @@ def write_page(
         overrides=overrides,
         tables=_within(_MOST_TABLE_BYTES, map(parts.table, conclusion.tables)),
         figures=_within(_MOST_FIGURE_BYTES, _figures(run.path, conclusion, parts)),
+        charts=_within(_MOST_FIGURE_BYTES, map(parts.chart, conclusion.charts)),
         red_lines=red_lines[:_MOST_RED_LINES],
         red_line_count=len(red_lines),
         episodes=episodes,

@@ -130,7 +130,7 @@ def _print_groups(console: Console, analysis: Analysis, say: Wording) -> None:
 def _print_crossings(console: Console, summary: Summary, say: Wording, brief: bool) -> None:
     rows = [
         [
-            say(metric, say.name(metric)),
+            say(metric, f"{say.name(metric)}（{metric}）"),
             say.threshold(metric, summary.thresholds[metric]),
             crossing_text(summary.crossings[metric], say),
         ]
