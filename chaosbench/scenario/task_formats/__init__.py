@@ -1,0 +1,1 @@
+"""Reads other tools' test sets as tasks."""
