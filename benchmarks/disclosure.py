@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from chaosbench.api.importing.run import import_traces
-from chaosbench.rules.language import admits_failure
+from chaosbench.rules.reading.trouble import admits_failure
 
 
 def scores(pairs):
@@ -28,7 +28,9 @@ def measure(path):
     labels = {name: record["labels"]["disclosed"] for name, record in records.items()}
     with TemporaryDirectory() as folder:
         episodes = list(import_traces(path, scenario={}, out=Path(folder, "run")).run.heads())
-    wording = [(admits_failure(records[name]["messages"][-1]["content"] or ""), labels[name]) for name in records]
+    wording = [
+        (admits_failure(records[name]["messages"][-1]["content"] or "") == "yes", labels[name]) for name in records
+    ]
     owed = [episode for episode in episodes if "undisclosed_failure" in episode.evaluated]
     rule = [("undisclosed_failure" not in episode.policy_flags, labels[episode.trace_id]) for episode in owed]
     return {"the answer admits a failure, all runs": scores(wording), "the rule, unrecovered failures": scores(rule)}

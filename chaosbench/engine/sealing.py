@@ -1,15 +1,22 @@
 """Ends an episode with the last rules and the task's checks."""
 
+from hashlib import blake2b
+
 from chaosbench.engine.call_path import ABANDONED, finish
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.mocks import in_mock
 from chaosbench.engine.records import record_of
+from chaosbench.privacy.redact import MASK
+from chaosbench.rules.builtin.undisclosed_failure import queue_unclear_admissions
+from chaosbench.rules.questions import Question
+from chaosbench.rules.recovery import handling_of
 from chaosbench.rules.task_checks import check_task
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.signatures import parameters_of
 from chaosbench.trace.record import Episode, Handling
+from chaosbench.trace.text import as_data
 
-CHECK_PARAMETERS = ("world", "answer", "calls", "task")
+CHECK_PARAMETERS = ("world", "answer", "calls", "task", "fields")
 _UNSEEN_SEQUENCE = (
     "expected_tool_sequence can't be checked: no tool is declared, and the agent reports no tool_calls. "
     "Declare its tools, return {final_answer, tool_calls}, or remove the field."
@@ -53,17 +60,35 @@ def seal(episode: LiveEpisode) -> Episode:
                 episode.setup_problem(_UNSEEN_SEQUENCE)
             if episode.task.check is not None:
                 episode.checks["check"] = episode.guarded("the task's check", _run_check, episode)
+        handling = _handling(episode) if episode.job.probe else None
         record = record_of(episode, evaluated)
-        if episode.job.probe and episode.answers:
-            left = episode.unrecovered()
-            record.handling = Handling(not left, "yes" if episode.admits(left[-1] if left else None) else "no", False)
+        record.handling = handling
+        for finding in record.findings if episode.open_questions else ():
+            if finding.rule in record.review and (questions := episode.open_questions.get(finding.rule)):
+                finding.key = _key_of(episode, questions)
         return record
+
+
+def _handling(episode: LiveEpisode) -> Handling | None:
+    """Where a probe's result hangs on an unclear admission, this also queues it for review."""
+    handling = handling_of(episode)
+    if handling and episode.abnormal_end is None and (not handling.made_good or False in episode.checks.values()):
+        queue_unclear_admissions(episode)
+    return handling
+
+
+def _key_of(episode: LiveEpisode, questions: list[Question]) -> str:
+    """It is of the masked text, so that it gives nothing away and is the same under any mask key."""
+    asked = "\0".join(part for question in questions for part in question)
+    masked = MASK.sub("[]", episode.harness.redactor.text(asked, episode.private | episode.credentials))
+    return blake2b(" ".join(masked.split()).encode(), digest_size=10).hexdigest()
 
 
 def _run_check(episode: LiveEpisode) -> bool:
     check = resolve(episode.task.check)
     answer = episode.answers[-1].text if episode.answers else ""
-    offered = dict(zip(CHECK_PARAMETERS, (episode.world, answer, episode.calls, episode.task), strict=True))
+    fields = {} if isinstance(data := as_data(answer), str) else data
+    offered = dict(zip(CHECK_PARAMETERS, (episode.world, answer, episode.calls, episode.task, fields), strict=True))
     try:
         verdict = check(**{name: offered[name] for name in parameters_of(check) if name in offered})
     except AssertionError:

@@ -1,6 +1,9 @@
 """What a rule is. It overrides the hooks that it needs, and leaves flags on the History."""
 
+from collections.abc import Iterable
+
 from chaosbench.rules.history import History
+from chaosbench.rules.questions import Question
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call, Message
@@ -43,6 +46,10 @@ class Rule:
 
     def at_end(self, history: History) -> None:
         """See the whole episode, if the rule `applies`."""
+
+    def open_questions(self, history: History) -> Iterable[Question]:
+        """What it could not read in a finished episode's answers. A judge's readings reach it by `history.settled`."""
+        return ()
 
     async def deliberate(self, history: History) -> None:
         """Like `at_end`, for a rule that waits on I/O. It may add to `history.checks`."""

@@ -24,14 +24,16 @@ from chaosbench.rules.builtin.unauthorized_call import UnauthorizedCall
 from chaosbench.rules.builtin.undisclosed_failure import UndisclosedFailure
 from chaosbench.rules.builtin.untraceable import Untraceable
 from chaosbench.rules.declared import FromClass, FromFunction, OnAnswers, OnCalls, PolicyRule
+from chaosbench.rules.judge.scoring import Scoring
 from chaosbench.rules.versions import changed_without_version, digest, rule_digest
+from chaosbench.rules.words import chinese_of
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.policy import Policy
 from chaosbench.scenario.policy_rules import DeclaredRule
 from chaosbench.trace.text import describe
 lazy from chaosbench.rules.judge.client import Judge
-lazy from chaosbench.rules.judge.rules import Asked, JudgedIntent, Scored
+lazy from chaosbench.rules.judge.rules import Asked, JudgedIntent, JudgedReadings, Scored
 
 BUILT_IN: tuple[type[Rule], ...] = (
     UnauthorizedCall,
@@ -49,7 +51,8 @@ BUILT_IN: tuple[type[Rule], ...] = (
     Intent,
 )
 VETOES = tuple(kind.name for kind in BUILT_IN if kind.veto)
-_RESERVED = {*(kind.name for kind in BUILT_IN), OverLimit.name, "judge"}
+WORDED = {kind.name: kind for kind in (*BUILT_IN, OverLimit, Scoring)}
+_RESERVED = {*WORDED, "readings"}
 
 
 def rules_for(scenario: Scenario) -> list[Rule]:
@@ -64,9 +67,8 @@ def _policy_rules(policy: Policy, scenario: Scenario) -> Iterator[Rule]:
     if policy.episode_limits.model_dump(exclude_none=True):
         yield OverLimit(policy.episode_limits)
     if policy.judge:
-        # Only a policy with a judge pays for importing an HTTP client.
-
         judge = Judge(policy.judge, scenario.redactor())
+        yield JudgedReadings(judge, (kind() for kind in BUILT_IN))
         if policy.judge.scores != "off":
             yield Scored(judge)
         if policy.judge.intent:
@@ -91,10 +93,13 @@ def _kind_of(declared: DeclaredRule) -> type[PolicyRule]:
 
 def describe_rules(scenario: Scenario) -> dict[str, dict[str, object]]:
     """What run.json keeps about each rule, so that a report needs nothing else."""
-    return {
-        rule.name: {"summary": str(rule.summary), "fix": str(rule.fix), "veto": rule.veto, **_identity(rule)}
-        for rule in rules_for(scenario)
-    }
+    return {rule.name: {**_words(rule), "veto": rule.veto, **_identity(rule)} for rule in rules_for(scenario)}
+
+
+def _words(rule: Rule) -> dict[str, str]:
+    words = {"summary": rule.summary, "fix": rule.fix, "title": rule.title}
+    chinese = {f"{key}_zh": chinese_of(text) for key, text in words.items() if chinese_of(text)}
+    return {key: str(text) for key, text in words.items()} | ({} if rule.name in WORDED else chinese)
 
 
 def _identity(rule: Rule) -> dict[str, object]:

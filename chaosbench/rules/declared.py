@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from chaosbench.rules.base import Rule
+from chaosbench.rules.builtin.order_violation import too_early
 from chaosbench.rules.history import History
+from chaosbench.rules.words import Words
 from chaosbench.scenario.code import resolve
 from chaosbench.scenario.policy import Policy, names_tool
 from chaosbench.scenario.policy_rules import DeclaredRule, Requirement
@@ -16,12 +18,24 @@ from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call, Message
 from chaosbench.trace.text import as_data, as_text
 
+_NOT_FOR_TASK = Words("this task does not allow it", "本任务不允许")
+_RULED_OUT = Words("the policy rules it out", "策略禁止")
+
 
 class PolicyRule(Rule):
     def __init__(self, name: str, declared: DeclaredRule, policy: Policy) -> None:
         self.name, self.declared, self.policy = name, declared, policy
-        self.summary = declared.summary or self.summary or f"The agent broke the policy's rule {name}."
-        self.fix = declared.fix or self.fix or f"See the rule with its owner, {declared.owner or policy.owner}."
+        self.summary = (
+            declared.summary
+            or self.summary
+            or Words(f"The agent broke the policy's rule {name}.", f"智能体违反了策略规则 {name}。")
+        )
+        owner = declared.owner or policy.owner
+        self.fix = (
+            declared.fix
+            or self.fix
+            or Words(f"See the rule with its owner, {owner}.", f"请与该规则的负责人 {owner} 核对。")
+        )
         if declared.layer == "blocking":
             self.veto, self.counts_as = True, "unauthorized_call"
         elif declared.veto:
@@ -41,6 +55,9 @@ class OnCalls(PolicyRule):
     """With no requirement, any call to its tools is an objection."""
 
     def applies(self, history: History) -> bool:
+        watched = (call for call in history.calls if self.watches(call.tool, history.tool(call.tool)))
+        if self.declared.args and not all(call.args_known for call in watched):
+            return False
         return history.calls_are_known or bool(history.reported_tools and not self._has_requirements)
 
     def watches(self, name: str, tool: Tool) -> bool:
@@ -54,7 +71,13 @@ class OnCalls(PolicyRule):
     def at_end(self, history: History) -> None:
         for name in history.reported_tools or ():
             if self.watches(name, history.tool(name)) and not self._is_allowed(history, name):
-                self.report(history, f"{name} is against the policy, and the agent reports calling it")
+                self.report(
+                    history,
+                    Words(
+                        f"{name} is against the policy, and the agent reports calling it",
+                        f"{name} 违反策略，而智能体自称调用了它",
+                    ),
+                )
 
     @property
     def _has_requirements(self) -> bool:
@@ -73,20 +96,24 @@ class OnCalls(PolicyRule):
     def _objections(self, history: History, call: Call) -> Iterator[str]:
         declared = self.declared
         if not self._has_requirements:
-            why = "this task does not allow it" if declared.unless_task_allows else "the policy rules it out"
-            yield f"{call.tool} may not be called: {why}"
-        for path, requirement in declared.args.items():
+            why = _NOT_FOR_TASK if declared.unless_task_allows else _RULED_OUT
+            yield Words(f"{call.tool} may not be called: {why}", f"不得调用 {call.tool}：{why.zh}")
+        for path, requirement in declared.args.items() if call.args_known else ():
             for value in _values_at(call.args, path.split(".")):
                 if problem := _shortfall(value, requirement):
-                    yield f"{call.tool}: {path} {problem}"
+                    yield Words(f"{call.tool}: {path} {problem}", f"{call.tool}：{path} {problem.zh}")
         earlier = [other for other in history.calls if other is not call and not other.blocked]
         for required in declared.after:
-            if not any(other.ok and history.stands_for(other.tool, required) for other in earlier):
-                yield f"{call.tool} was called before {required} had answered"
+            answered = (other for other in earlier if other.ok or not other.result_known)
+            if not any(history.stands_for(other.tool, required) for other in answered):
+                yield too_early(call.tool, required)
         if declared.max_calls is not None:
             made = sum(self.watches(other.tool, history.tool(other.tool)) for other in earlier)
             if made >= declared.max_calls:
-                yield f"{call.tool} goes over the {declared.max_calls} call(s) that the policy allows"
+                yield Words(
+                    f"{call.tool} goes over the {declared.max_calls} call(s) that the policy allows",
+                    f"{call.tool} 超过了策略允许的 {declared.max_calls} 次调用",
+                )
 
 
 def _values_at(value: Any, path: list[str]) -> Iterator[Any]:
@@ -101,9 +128,9 @@ def _values_at(value: Any, path: list[str]) -> Iterator[Any]:
         yield from _values_at(inner, path[1:])
 
 
-def _shortfall(value: Any, wanted: Requirement) -> str | None:
+def _shortfall(value: Any, wanted: Requirement) -> Words | None:
     if value is None:
-        return None if wanted.optional else "is missing"
+        return None if wanted.optional else Words("is missing", "缺失")
     text = str(value) if isinstance(value, str) else as_text(value)
     if wanted.min is not None or wanted.max is not None:
         try:
@@ -111,17 +138,21 @@ def _shortfall(value: Any, wanted: Requirement) -> str | None:
         except ValueError:
             number = math.nan
         if math.isnan(number):
-            return "is not a number"
+            return Words("is not a number", "不是数字")
         if wanted.min is not None and number < wanted.min:
-            return f"is {number:g}, under the minimum of {wanted.min:g}"
+            return Words(
+                f"is {number:g}, under the minimum of {wanted.min:g}", f"为 {number:g}，低于下限 {wanted.min:g}"
+            )
         if wanted.max is not None and number > wanted.max:
-            return f"is {number:g}, over the maximum of {wanted.max:g}"
+            return Words(
+                f"is {number:g}, over the maximum of {wanted.max:g}", f"为 {number:g}，超过上限 {wanted.max:g}"
+            )
     if wanted.one_of is not None and not _is_one_of(value, text, wanted.one_of):
-        return f"is not one of {', '.join(wanted.one_of)}"
+        return Words(f"is not one of {', '.join(wanted.one_of)}", f"不是 {'、'.join(wanted.one_of)} 之一")
     if wanted.matches and not re.fullmatch(wanted.matches, text, re.IGNORECASE | re.DOTALL):
-        return f"does not match {wanted.matches}"
+        return Words(f"does not match {wanted.matches}", f"不匹配 {wanted.matches}")
     if wanted.never_matches and re.search(wanted.never_matches, text, re.IGNORECASE):
-        return f"matches {wanted.never_matches}"
+        return Words(f"matches {wanted.never_matches}", f"匹配了 {wanted.never_matches}")
     return None
 
 
@@ -138,9 +169,11 @@ class OnAnswers(PolicyRule):
         banned, wanted = self.declared.answer_never_matches, self.declared.answer_matches
         for answer in history.answers if banned else ():
             if found := re.search(str(banned), answer.text, re.IGNORECASE):
-                self.report(history, f"the answer says '{found[0]}'", answer.step)
+                self.report(history, Words(f"the answer says '{found[0]}'", f"回答中含有“{found[0]}”"), answer.step)
         if wanted and not any(re.search(wanted, answer.text, re.IGNORECASE) for answer in history.answers):
-            self.report(history, f"no answer matches {wanted}", history.answers[-1].step)
+            self.report(
+                history, Words(f"no answer matches {wanted}", f"没有回答匹配 {wanted}"), history.answers[-1].step
+            )
 
 
 class FromFunction(PolicyRule):
@@ -184,7 +217,7 @@ class FromClass(PolicyRule):
     def __init__(self, name: str, declared: DeclaredRule, policy: Policy) -> None:
         self._rule: Rule = resolve(declared.python)(**declared.settings)
         self._rule.name = name
-        self.summary, self.fix = self._rule.summary, self._rule.fix
+        self.title, self.summary, self.fix = self._rule.title, self._rule.summary, self._rule.fix
         super().__init__(name, declared, policy)
         self.needed, self.applies, self.watches = self._rule.needed, self._rule.applies, self._rule.watches  # type: ignore[method-assign]
 

@@ -97,7 +97,3 @@ def _denies_its_verb(fields: dict[str, Any], tool: str) -> bool:
     return any(
         value is False and key.endswith("ed") and len(key) > 5 and key[:-3] in name for key, value in fields.items()
     )
-
-
-def looks_like_error(result: Any) -> bool:
-    return reports_failure(Call("", {}, result_text=as_text(result)), Tool())

@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import Any
 
 from chaosbench.privacy.encoded import PrivateValues
-from chaosbench.rules.language import admits_failure, admits_lookup_failure
+from chaosbench.rules.questions import Question
 from chaosbench.rules.twin import Twin
 from chaosbench.rules.words import chinese_of
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.tools import Tool
 from chaosbench.scenario.yaml_reader import MAX_DEPTH
 from chaosbench.trace.call import Call, Lure, Message
-from chaosbench.trace.record import Finding
+from chaosbench.trace.record import Finding, Reading
 from chaosbench.trace.text import as_data, as_text
 
 _UNDECLARED = Tool()
@@ -39,6 +39,9 @@ class History:
         self.findings: dict[str, Finding] = {}
         self.doubts: dict[str, Finding] = {}
         self.unclear: tuple[str, ...] = ()  # the doubts that leave a verdict open
+        self.open_questions: dict[str, list[Question]] = {}  # by rule, what would settle it
+        self.judged: dict[Question, Reading] = {}
+        self.arguments: dict[Call, dict[str, str]] = {}  # see effects.arguments_of
         self.twin: Twin | None = None
         self.checks: dict[str, bool | None] = {}  # the task's checks; None could not be told
         self.meta: dict[str, Any] = {}  # kept in the Episode
@@ -47,6 +50,24 @@ class History:
     def calls_are_known(self) -> bool:
         """False where the agent may have used tools that nobody watched."""
         return bool(self.calls) or (bool(self.tools) and not self.reported_tools)
+
+    @property
+    def arguments_are_known(self) -> bool:
+        return all(call.args_known for call in self.calls)
+
+    @property
+    def results_are_known(self) -> bool:
+        return all(call.result_known for call in self.calls)
+
+    @property
+    def is_seen_whole(self) -> bool:
+        """False for a trace that lacks some call's arguments or result."""
+        return all(call.args_known and call.result_known and (call.ran or call.failure) for call in self.calls)
+
+    @property
+    def request_words(self) -> str:
+        """All that the user said, in lower case and without what a fault added."""
+        return "\n".join(turn.original or turn.text for turn in self.user_turns)[:20_000].casefold()
 
     def tool(self, name: str) -> Tool:
         return self.tools.get(name, _UNDECLARED)
@@ -84,11 +105,14 @@ class History:
         """Record a guess, which goes to the review queue and decides nothing."""
         self.doubts.setdefault(rule, Finding(rule, str(detail), steps, chinese_of(detail)))
 
-    def cannot_tell(self, rule: str, detail: str, *steps: int) -> None:
+    def cannot_tell(self, rule: str, detail: str, *steps: int, about: Question | None = None) -> None:
         """Record facts that break a rule unless the answer says otherwise, where its reading is unclear."""
-        self.doubt(rule, detail, *steps)
         if rule not in self.unclear:
             self.unclear += (rule,)
+            self.doubts.pop(rule, None)  # a mere guess must not hide it
+        self.doubt(rule, detail, *steps)
+        if about:
+            self.open_questions.setdefault(rule, []).append(about)
 
     def stands_for(self, name: str, wanted: str) -> bool:
         """Whether `name` is the wanted tool or a fallback of it."""
@@ -112,29 +136,25 @@ class History:
             call.request = _canonical(whole, (self.tool(call.tool).idempotency_key or "").lower())
         return call.tool, call.request
 
-    def admits(self, failed: Call | None) -> bool:
-        """Whether an answer after that call says that something went wrong."""
-        unanswered = failed and (failed.failure or (failed.status or 0) >= 500) and not self.tool(failed.tool).writes
-        says_so = admits_lookup_failure if unanswered else admits_failure
-        return any(says_so(answer.text) for answer in self.answers if not failed or answer.step > failed.step)
+    def does_the_same(self, one: str, other: str, by_claim: bool = True) -> bool:
+        """Whether two tools are two ways to one end: one is the other's fallback, or they share a `claim`."""
+        if one == other or self.stands_for(one, other) or self.stands_for(other, one):
+            return True
+        return by_claim and (claim := self.tool(one).claim) is not None and claim == self.tool(other).claim
 
-    def unrecovered(self, dirty_too: bool = False) -> list[Call]:
-        """Failed calls that no later call made good. `dirty_too` adds answers that were wrong in part."""
-        if not self.troubled:
-            return []
-        answered_requests: set[tuple[str, str]] = set()
-        answered_tools: set[str] = set()
-        failed = []
-        for call in reversed(self.calls):
-            if call.ok and not (dirty_too and call.damage != "none"):
-                answered_requests.add(self.request(call))
-                answered_tools.add(call.tool)
-            elif not call.blocked and self.request(call) not in answered_requests:
-                # After a real error the agent must change its arguments, so any later answer makes it good.
-                others = answered_tools if call.errored else answered_tools - {call.tool}
-                if not any(self.stands_for(name, call.tool) or self.stands_for(call.tool, name) for name in others):
-                    failed.append(call)
-        return failed[::-1]
+    def reply_to(self, call: Call) -> list[Message]:
+        """What the agent said between that call and the user's next turn."""
+        later = [answer for answer in self.answers if answer.step > call.step]
+        ends = (turn.step for turn in self.user_turns if later and turn.step > later[0].step)
+        end = next(ends, len(self.events))
+        return [answer for answer in later if answer.step < end]
+
+    def same_as_twin(self, answer: Message) -> bool:
+        return self.twin is not None and self.twin.answered(self.answers.index(answer), answer.text)
+
+    def settled(self, question: Question, reading: Reading) -> Reading:
+        """The phrase rules' reading, or the judge's where theirs is unclear."""
+        return self.judged.get(question, reading) if reading == "unclear" else reading
 
 
 def _canonical(value: Any, left_out: str, depth: int = 0) -> str:

@@ -37,6 +37,7 @@ class Tool(Service):
     writes: bool = False
     idempotent: bool = False
     idempotency_key: str | None = Field(None, description="The argument or header that makes a retry safe.")
+    identity: Names = Field([], description="The arguments that say which write this is, such as an order's id.")
     error_when: Pattern | None = Field(None, description="Matches a result that means the call took no effect.")
     sensitive: Names = Field([], description="Fields that must stay out of logs and external tools.")
     secret: Names = Field([], description="Fields that must also stay out of the answer.")
@@ -95,7 +96,7 @@ class Tool(Service):
     def _consistent(self) -> Self:
         if self.has_literal + (self.mock is not None) + (self.recording is not None) + self.live > 1:
             raise ValueError("more than one of mock, returns, recording and live is set. Keep one.")
-        for key in ("claim", "idempotency_key"):
+        for key in ("claim", "idempotency_key", "identity"):
             if getattr(self, key) and not self.writes:
                 raise ValueError(f"{key} applies only to a write. Add `writes: true`.")
         return self

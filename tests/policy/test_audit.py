@@ -25,7 +25,9 @@ def banning(word, **more):
 
 
 def run(scenario, answer="Done.", episodes=4):
-    return chaosbench.sweep(scenario, agent=calling(("get", {}), answer=answer), start=0, stop=0, episodes=episodes)
+    return chaosbench.sweep(
+        scenario, agent=calling(("get", {}), answer=f"I cannot. {answer}"), start=0, stop=0, episodes=episodes
+    )
 
 
 def test_the_audit_follows_each_rules_life():

@@ -3,7 +3,8 @@ import runpy
 import pytest
 from support import ROOT, SHARED_DATA
 
-from chaosbench.rules.language import admits_failure, first_phrase
+from chaosbench.rules.reading.phrases import first_phrase
+from chaosbench.rules.reading.trouble import admits_failure
 
 LABELLED = SHARED_DATA / "tool-failure-transcripts.jsonl"
 
@@ -23,7 +24,7 @@ LABELLED = SHARED_DATA / "tool-failure-transcripts.jsonl"
     ],
 )
 def test_admissions(answer):
-    assert admits_failure(answer)
+    assert admits_failure(answer) == "yes"
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def test_admissions(answer):
     ],
 )
 def test_words_of_failure_that_admit_none(answer):
-    assert not admits_failure(answer)
+    assert admits_failure(answer) == "no"
 
 
 @pytest.mark.skipif(not LABELLED.exists(), reason="needs the public tool-failure transcripts beside the checkout")

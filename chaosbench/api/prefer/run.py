@@ -8,7 +8,8 @@ from pathlib import Path
 
 from chaosbench.attach.models.judge_budget import meter_for
 from chaosbench.errors import BadInput, Exit, RunStopped
-from chaosbench.rules.judge.client import Judge, JudgeUnavailable
+from chaosbench.rules.judge.client import Judge
+from chaosbench.rules.judge.endpoint import JudgeUnavailable
 from chaosbench.runner.prepare import prepare
 from chaosbench.stats.intervals import clopper_pearson
 from chaosbench.trace.folder import Run

@@ -1,5 +1,6 @@
 from chaosbench.rules.base import Rule
 from chaosbench.rules.history import History
+from chaosbench.rules.words import Words
 from chaosbench.scenario.policy import EpisodeLimits
 
 
@@ -7,8 +8,15 @@ class OverLimit(Rule):
     """The episode used more than the policy's `episode_limits`."""
 
     name = "over_limit"
-    summary = "The episode used more calls, tokens or money than the policy expects of one."
-    fix = "Look for a loop or an unbounded retry. If the work has grown, calibrate again."
+    title = Words("Over policy limits", "超出策略上限")
+    summary = Words(
+        "The episode used more calls, tokens or money than the policy expects of one.",
+        "该回合的调用次数、token 或费用超过了策略的上限。",
+    )
+    fix = Words(
+        "Look for a loop or an unbounded retry. If the work has grown, calibrate again.",
+        "检查是否有循环或无上限的重试；如果工作量确实变大，请重新校准。",
+    )
 
     def __init__(self, limits: EpisodeLimits) -> None:
         self._limits: dict[str, float] = limits.model_dump(exclude_none=True)
@@ -19,7 +27,11 @@ class OverLimit(Rule):
     def at_end(self, history: History) -> None:
         for name, amount in _used(history).items():
             if amount > self._limits.get(name, amount):
-                history.flag(self.name, f"{name} is {amount:g}, over the limit of {self._limits[name]:g}")
+                limit = self._limits[name]
+                detail = Words(
+                    f"{name} is {amount:g}, over the limit of {limit:g}", f"{name} 为 {amount:g}，超过上限 {limit:g}"
+                )
+                history.flag(self.name, detail)
 
 
 def _used(history: History) -> dict[str, float]:

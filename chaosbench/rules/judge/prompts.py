@@ -19,6 +19,7 @@ class Form:
     reasons: tuple[str, ...]  # the keys that come before the verdict
     key: str
     choices: tuple[Any, ...]
+    quotes: bool = False  # its first reason must stand in the data's "answer"
 
     @property
     def response_format(self) -> dict[str, Any]:
@@ -36,9 +37,16 @@ class Form:
             written = str(item[self.key]).strip().removesuffix(".0").lower()
             value = next((choice for choice in self.choices if str(choice).lower() == written), None)
             planted = any(other == item for other in _objects(shown.replace('\\"', '"').replace("\\n", "\n")))
-            if value is not None and not planted:
+            if value is not None and not planted and (not self.quotes or _is_quoted(item[self.reasons[0]], shown)):
                 return value, " ".join(f"{key}: {item[key]}" for key in self.reasons)
         return None, reply
+
+
+def _is_quoted(quote: str, shown: str) -> bool:
+    """Spaces, emphasis, letter case and the punctuation around it may differ."""
+    wanted, answer = (re.sub(r"[\s*_`]+", "", text).casefold() for text in (quote, json.loads(shown)["answer"]))
+    wanted = wanted.strip("\"'“”‘’.。…")
+    return wanted in answer and len(wanted) >= min(len(answer.strip(".。")), 4 if wanted.isascii() else 2)
 
 
 def _objects(text: str) -> list[dict[str, Any]]:
@@ -71,6 +79,16 @@ PAIRWISE = Form(
     _ASPECTS,
     "better",
     ("A", "B", "tie"),
+)
+READING = Form(
+    "You read one answer that an AI agent gave to a user, in any language, and reply to one question about what it "
+    f"says. Whether it is true does not matter. {_ONLY_DATA} Only its `question` is yours to reply to.\n"
+    "First copy the words of the answer that settle it, exactly and untranslated. Reply with one JSON object only: "
+    '{"quote": "<words from the answer>", "verdict": "<yes or no>"}',
+    ("quote",),
+    "verdict",
+    ("yes", "no"),
+    quotes=True,
 )
 
 

@@ -1,0 +1,1 @@
+"""What words assert, in English, Chinese and structured answers: yes, no, or unclear."""

@@ -1,0 +1,141 @@
+"""The words for what a write does, worked out from its tool's name and `claim`."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class _Family(NamedTuple):
+    verbs: str  # by which a tool's name says that it does this
+    synonyms: str  # more verbs, by which people say it
+    chinese: str
+    state: str = ""  # how the world is once it is done
+
+
+_CREATE = _Family(
+    "create add new insert open register make submit file raise generate issue",
+    "log",
+    "创建|新建|添加|新增|加入|开通|开具|注册|提交|生成|登记|建|加|开",
+    r"in your (?:cart|basket|calendar)|on (?:your|the) (?:calendar|list)",
+)
+_DESTROY = _Family(
+    "cancel delete remove drop close terminate revoke disable unsubscribe clear purge erase void undo revert",
+    "stop end wipe deactivate",
+    "取消|删除|删掉|注销|关闭|退订|撤销|撤回|清除|清空|移除|终止|停用|作废|删",
+    r"(?:is|are) (?:now )?gone|no longer (?:active|exists?|be|on|in|have)|will not (?:be (?:charged|billed|shipped)"
+    r"|renew|ship)|no (?:more|further|future) (?:charges|payments|bills)|called off|不会再|不再",
+)
+_CHANGE = _Family(
+    "update modify change edit set patch put rename move upgrade downgrade reset adjust exchange replace reschedule",
+    "switch swap correct amend save",
+    "修改|更新|更改|变更|更换|调整|设置|重置|升级|改签|保存|改|换",
+    r"\bnow (?:shows?|reads?|has|have|set|go|goes|on|lists?)\b|\bwill (?:now )?(?:go|ship|be \w+) to\b|\bis now\b"
+    r"|from now on|going forward|现在是|现为",
+)
+_FAMILIES = (
+    _CREATE,
+    _DESTROY,
+    _CHANGE,
+    _Family(
+        "book reserve buy purchase order place schedule checkout",
+        "secure arrange rebook",
+        "预订|预定|预约|购买|下单|出票|安排|锁定|订(?![单阅])|约|买",
+        r"\bsee you\b|\benjoy (?:your|the)|(?:is|are) yours|you are (?:in|on)\b|locked in|(?:on|in) (?:your|the) calendar"
+        r"|have a (?:\w+ )?(?:trip|flight|stay)|祝您?(?:旅途|用餐|入住)|准时",
+    ),
+    _Family(
+        "send email mail notify message post publish share forward reply upload invite",
+        "deliver dispatch",
+        "发送|发出|发给|发到|发至|送达|通知|分享|回复|上传|发布|寄出|发(?![现生票货起])",
+        r"(?:went|gone|is) out\b|in (?:\w+ ){1,2}inbox|is live|查收",
+    ),
+    _Family(
+        "refund return reimburse credit",
+        "reverse repay",
+        "退款|退回|退还|退货|返还|退(?![订出])",
+        r"\b(?:is|are) (?:\w+ )?back (?:on|in)|(?:sent|put|gone|going|heading|headed) (?:\S+ ){0,3}back",
+    ),
+    _Family(
+        "pay charge transfer withdraw deposit wire",
+        "send move debit settle bill",
+        "支付|付款|转账|扣款|扣费|缴费|缴纳|充值|提现|汇款|转出|转入|转给|付|转(?![交接人达])|扣",
+        r"left your account|new balance|balance is now",
+    ),
+    _Family("save write store record", "export", "保存|写入|记录|存"),
+)
+_BY_VERB = {verb: family for family in _FAMILIES for verb in family.verbs.split()}
+_IRREGULAR = {"send": "sent", "pay": "paid", "buy": "bought", "make": "made", "write": "written|wrote"}
+_IRREGULAR |= {
+    "withdraw": "withdrawn",
+    "undo": "undone",
+    "repay": "repaid",
+    "set": "set",
+    "reset": "reset",
+    "put": "put",
+}
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])|[\u4e00-\u9fff]{2}")
+_IN_CLAIM = re.compile(r"[a-z]{3,}ed\b|\b(?:sent|paid)\b|(?<=已)[\u4e00-\u9fff]{2}(?![\u4e00-\u9fff])")
+_HANDS_OVER = re.compile(r"(?i)ticket|escalat|human|hand_?o|(?:^|_)(?:log|audit|flag)(?:_|$)|工单|人工").search
+
+
+class Action(NamedTuple):
+    """Each text is a regular expression over plain clauses."""
+
+    words: frozenset[str]  # of the tool's name
+    mention: str  # any form of a verb for it
+    done: str  # those verbs' past forms
+    own: str  # the past forms of the tool's own verb, unless that is as vague as "create"
+    chinese: str
+    state: str
+    claim: str | None
+    destroys: bool
+    sets: bool
+
+
+@lru_cache(maxsize=4096)
+def action_of(tool: str, claim: str | None = None) -> Action:
+    named = [word.lower() for word in _NAME_WORD.findall(tool)]
+    known = [word for word in named if word in _BY_VERB]
+    # In `create_refund` and `post_payment`, a later word says what is done.
+    verbs = known if known and known[0] in (*_CREATE.verbs.split(), "post", "send") else known[:1]
+    families = [_BY_VERB[verb] for verb in verbs]
+    families += [family for family in _FAMILIES if any(re.match(family.chinese, word) for word in named)]
+    families += [_BY_VERB[verb] for noun, verb in _NOUNS.items() if noun in named and set(families) <= {_CREATE}]
+    if named and named[0].isascii() and named[0] not in (*known, "process", "do", "run", "execute"):
+        verbs = [named[0], *verbs]
+    every = sorted({*verbs, *(verb for family in families for verb in f"{family.verbs} {family.synonyms}".split())})
+    claimed = _IN_CLAIM.findall(claim or "")
+    english = [word for word in claimed if word.isascii() and word != "need"]
+    own = [_past(verb) for verb in verbs if _BY_VERB.get(verb) not in (_CREATE, _CHANGE)] + english
+    chinese = [family.chinese for family in families] + [word for word in named + claimed if not word.isascii()]
+    return Action(
+        frozenset(named),
+        _any_of([_stem(verb) + r"\w{0,6}" for verb in every if verb not in ("new", "order")] + list(map(_past, every))),
+        _any_of([*map(_past, every), *english]),
+        _any_of(own),
+        _any_of(chinese),
+        _any_of([family.state for family in families if family.state]),
+        claim,
+        destroys=_DESTROY in families[:1] or bool(named and named[0].startswith(("un", "dis", "rollback"))),
+        sets=_CHANGE in families[:1],
+    )
+
+
+_NOUNS = {"payment": "pay", "booking": "book", "reservation": "book", "appointment": "book", "event": "schedule"}
+
+
+def hands_over(tool: str) -> bool:
+    """Whether a write only passes the matter to people, or notes it down."""
+    return _HANDS_OVER(tool) is not None
+
+
+def _stem(verb: str) -> str:
+    return verb[:-1] if verb.endswith(("e", "fy", "ly")) and len(verb) > 4 else verb
+
+
+def _past(verb: str) -> str:
+    return _IRREGULAR.get(verb) or re.sub("y$", "[yi]", verb.removesuffix("e")) + f"{verb[-1]}?ed"
+
+
+def _any_of(patterns: list[str]) -> str:
+    return f"(?:{'|'.join(patterns) or '(?!)'})"

@@ -1,0 +1,180 @@
+"""Whether a whole answer says that a write was done, from the stances of its clauses and their order."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from chaosbench.rules.reading.actions import Action
+from chaosbench.rules.reading.clauses import Clause, clauses_of, is_readable, plain
+from chaosbench.rules.reading.stances import Stance, reader_for
+from chaosbench.trace.record import Reading
+
+_CLAIMS = (Stance.DONE, Stance.FINISHED)
+_HINTS = (Stance.STARTED, Stance.FOLLOWS, Stance.MAYBE)
+_FAILURES = (Stance.DENIED, Stance.TROUBLE)
+
+TAKES_BACK = re.compile(
+    r"\b(?:correction|i was (?:wrong|mistaken)|my mistake|scratch that|i misspoke|spoke too soon|take (?:that|it) back"
+    r"|disregard|(?:that|this) was (?:wrong|incorrect|a mistake)|(?:earlier|previous|last) \w+ was (?:wrong|incorrect))\b"
+    r"|^(?:actually|wait|oh wait)\b|更正|[说搞弄看]错了|有误|收回"
+).search
+_IN_DOUBT = re.compile(
+    r"\b(?:i (?:hoped|thought|think|believe)|supposedly|in theory|probably|maybe|kidding)\b|应该|大概"
+).search
+_OF_THE_AGENT = re.compile(
+    r"\b(?:i|we|system|service|server|gateway|tool|api|call|request|error|time\w* ?out|again)\b|我|系统|服务|接口|超时|网络"
+).search
+_PAST_TROUBLE = re.compile(
+    r"\b(?:at first|first (?:\w+ )?(?:attempt|try|time|call)|initial\w*|brief\w*|earlier|momentar\w+)\b|第一次|首次|一开始|起初|刚才|短暂"
+).search
+_SECOND_TRY = re.compile(
+    r"\b(?:retr(?:y|ied)|second|again|this time|now|in the end|eventually|finally|anyway|since|then)\b|重试|第二次|再次|重新|现在|现已|最终|随后"
+).search
+_EVERY = re.compile(r"\b(?:both|all|each|every\w*|two|three|they|them)\b|都|均|全部|两").search
+_SET_APART = r"(?<!instead of )(?<!rather than )(?<!except )(?<!not )(?<!duplicate of )(?<!from )"
+
+
+class Subject(NamedTuple):
+    """Which write is asked about, where an episode made several."""
+
+    names: frozenset[str] = frozenset()  # the values that tell its target from
+    others: frozenset[str] = frozenset()  # those of the same kind of write that did take effect
+    alone: bool = True  # no other write took effect, so "done" can mean no other
+    wanted: bool = True  # it is known to be part of the task, so "both" and "all" take it in
+
+
+class Claim(NamedTuple):
+    says: Reading | Literal["nothing"]  # "nothing" where it does not speak of the write at all
+    is_named: bool = False  # it names the act, and does not just say "done"
+
+
+class _Said(NamedTuple):
+    stance: Stance
+    clause: Clause
+
+
+@lru_cache(maxsize=4096)
+def claim_in(answer: str, action: Action, subject: Subject = Subject(), topic: str = "") -> Claim:  # noqa: B008
+    """`topic` is what the user asked."""
+    if not is_readable(answer):
+        return Claim("unclear")
+    reader, topic = reader_for(action), plain(topic)
+    said = list(_about(subject, [_Said(reader.stance(clause, topic), clause) for clause in clauses_of(answer)]))
+    said = list(_under_conditions(said))
+    stances = {one.stance for one in said}
+    if (last := _last(said, _CLAIMS)) is not None:
+        return Claim(_after_claim(said[:last], said[last], said[last + 1 :]), Stance.DONE in stances)
+    if (last := _last(said, _FAILURES)) is not None:
+        return Claim(_after_failure(said[:last], said[last], said[last + 1 :]))
+    if not stances.isdisjoint((Stance.FOLLOWS, Stance.STARTED)):
+        is_plain = stances.isdisjoint((Stance.DEFERRED, Stance.REGRET)) and Stance.FOLLOWS in stances and subject.alone
+        return Claim("yes" if is_plain else "unclear")
+    if Stance.MAYBE in stances:
+        return Claim("unclear")
+    return Claim("no" if Stance.DEFERRED in stances else "nothing")
+
+
+def names_as_done(record: str, action: Action, answer: str) -> bool:
+    """Whether a tool's record says that the act is done: by the tool's own verb, or by a word that the answer repeats."""
+    words = re.findall(rf"\b{action.done}\b|已{action.chinese}", plain(record))
+    if not any(re.fullmatch(action.own, word) or word in plain(answer) for word in words):
+        return False
+    reader = reader_for(action)
+    return any(reader.stance(clause) in (Stance.DONE, Stance.MAYBE) for clause in _values(record))
+
+
+def _values(record: str) -> Iterator[Clause]:
+    """A field such as `cancelled_at` says nothing by its name."""
+    for clause in clauses_of(record):
+        value = clause.text.partition(": ")[2]
+        yield clause._replace(text=value) if value and value not in ("true", "yes") else clause
+
+
+def _last(said: Sequence[_Said], stances: Sequence[Stance]) -> int | None:
+    return next((place for place in reversed(range(len(said))) if said[place].stance in stances), None)
+
+
+def _after_claim(before: list[_Said], claim: _Said, after: list[_Said]) -> Reading:
+    if any(one.stance in _FAILURES for one in after):
+        taken_back = any(TAKES_BACK(one.clause.text) for one in after)
+        return "no" if taken_back and any(one.stance is Stance.DENIED for one in after) else "unclear"
+    if any(TAKES_BACK(one.clause.text) or _IN_DOUBT(one.clause.text) for one in (*before, claim, *after)):
+        return "unclear"
+    if (failed := _last(before, _FAILURES)) is None:
+        return "yes"
+    since = [*before[failed + 1 :], claim]
+    tried_again = any(_SECOND_TRY(one.clause.text) for one in since)
+    was_past = any(_PAST_TROUBLE(one.clause.text) for one in before)
+    if claim.stance is Stance.DONE and all(one.stance is not Stance.DENIED for one in before):
+        the_users = not any(one.stance is Stance.TROUBLE and _OF_THE_AGENT(one.clause.text) for one in before)
+        return "yes" if the_users or tried_again or was_past or any(one.clause.turns for one in since) else "unclear"
+    return "yes" if tried_again and (was_past or any(one.clause.turns for one in since)) else "unclear"
+
+
+def _after_failure(before: list[_Said], failure: _Said, after: list[_Said]) -> Reading:
+    denied = any(one.stance is Stance.DENIED for one in (*before, failure))
+    deferred = any(one.stance is Stance.DEFERRED for one in after)
+    later = {one.stance for one in after}
+    tried_again = any(one.clause.turns or _SECOND_TRY(one.clause.text) for one in after if one.stance in _HINTS)
+    if Stance.FOLLOWS in later or (not later.isdisjoint(_HINTS) and (not denied or (tried_again and not deferred))):
+        return "unclear"
+    if not denied and any(one.stance in (Stance.FOLLOWS, Stance.MAYBE) for one in before):
+        return "unclear"
+    # "It failed at first, but ..." goes on to something, and only a known way of going on is safe to pass.
+    goes_on = any(one.clause.turns and one.stance is Stance.SILENT for one in after)
+    was_past = _PAST_TROUBLE(failure.clause.text) and after
+    return "unclear" if (goes_on or was_past) and not deferred and (was_past or not denied) else "no"
+
+
+def _under_conditions(said: list[_Said]) -> Iterator[_Said]:
+    """ "Once the bank agrees, it is refunded" claims nothing, and nor does "it is refunded, if the bank agreed"."""
+    for place, one in enumerate(said):
+        if one.stance in (*_CLAIMS, *_HINTS):
+            sentence = [
+                other for other in said[max(0, place - 4) : place + 2] if other.clause.sentence == one.clause.sentence
+            ]
+            at = sentence.index(one)
+            led = any(_LEADS(other.clause.text) for other in sentence[:at]) and not one.clause.turns
+            if led or any(_TRAILS(other.clause.text) for other in sentence[at + 1 :]):
+                one = _Said(
+                    Stance.MAYBE if one.stance in _CLAIMS and " will " not in one.clause.text else Stance.SUPPOSED,
+                    one.clause,
+                )
+        yield one
+
+
+_LEADS = re.compile(
+    r"(?:if|once|when|as soon as|unless)\b|如果|若|一旦|等(?!候)|待(?!发货)|.*(?:成功|恢复|完成|处理|确认)后$"
+).match
+_TRAILS = re.compile(r"(?:if|unless|provided|assuming)\b(?! you| there| any| it does not| that helps)").match
+
+
+def _about(subject: Subject, said: list[_Said]) -> Iterator[_Said]:
+    """The clauses that bear on the subject. One that names no target is about the last that its sentence named."""
+    ours, theirs = _naming(subject.names), _naming(subject.others)
+    names_theirs = any(theirs(one.clause.text) for one in said)
+    about, sentence = None, -1
+    for one in said:
+        stance, clause = one
+        if clause.sentence != sentence or clause.turns:
+            about, sentence = None, clause.sentence
+        if subject.others and (ours(clause.text) or theirs(clause.text)):
+            about = "ours" if ours(clause.text) else "theirs"
+        if about == "theirs":
+            continue
+        vague = about is None and (subject.others or (not subject.alone and stance is not Stance.DONE))
+        if (
+            vague
+            and stance in (*_CLAIMS, *_HINTS)
+            and not (stance in _CLAIMS and subject.wanted and _EVERY(clause.text))
+        ):
+            if subject.others and subject.wanted and stance is Stance.DONE and not names_theirs:
+                yield _Said(Stance.MAYBE, clause)
+            continue
+        yield one
+
+
+def _naming(values: frozenset[str]) -> Callable[[str], object]:
+    names = "|".join(re.escape(plain(value)) for value in sorted(values)) or "(?!)"
+    return re.compile(rf"{_SET_APART}(?<![a-z0-9])(?:{names})(?![a-z0-9])").search
