@@ -1,29 +1,36 @@
 """Takes a tools/call along the call path, whatever carried it."""
 
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from chaosbench.attach.mcp.messages import (
     CONNECTION_CLOSED,
     REQUEST_TIMEOUT,
     Message,
-    blocks_of,
     error_for,
-    is_wrapped,
+    failure_for,
     params_of,
     result_for,
     text_block,
-    value_of,
 )
+from chaosbench.attach.mcp.output_schemas import Ask, Misfit, is_wrapped, validator_for
+from chaosbench.attach.mcp.results import RealResult, made_up
 from chaosbench.engine.drivers import drive
 from chaosbench.engine.episode import LiveEpisode
+from chaosbench.engine.harness import Binding
+from chaosbench.engine.private_fields import learn_private
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.call import Call, Failure
-from chaosbench.trace.text import as_data
-
-# Sends the request to the real server, and gives its response.
-Forward = Callable[[], Awaitable[Message]]
+from chaosbench.trace.call import Message as Note
 
 _LONGEST_NAME = 128
+
+
+class Server(NamedTuple):
+    """The real server behind a call."""
+
+    forward: Callable[[], Awaitable[Message]]  # sends the call itself, and gives the response
+    ask: Ask
 
 
 def guards_tools(scenario: Scenario) -> bool:
@@ -37,7 +44,7 @@ def _declared_name(scenario: Scenario, asked: str) -> str | None:
 
 
 async def call_tool(
-    episode: LiveEpisode, request: Message, forward: Forward | None, deadline: float | None = None
+    episode: LiveEpisode, request: Message, server: Server | None, deadline: float | None = None
 ) -> tuple[Call, Message | None]:
     """The finished call, and the response to make up for it. None means the server's own, or its own failure."""
     harness, params = episode.harness, params_of(request)
@@ -46,72 +53,95 @@ async def call_tool(
     binding = harness.binding(name)
     args = params["arguments"] if isinstance(params.get("arguments"), dict) else {}
     call = Call(name, args, deadline, binding.mock.objection(args))
-    if not (binding.tool.is_mocked or binding.tool.forbidden):
-        if forward is None:
-            return call, _tool_error(request, f"Unknown tool: {name}")
-        if not (binding.tool.live or harness.watch_only or harness.options.get("forwards_undeclared")):
-            problem = f"The MCP tool {name} was refused. Declare it under `tools`, with a mock or `live: true`."
+    if not binding.is_live and binding.tool.is_mocked:
+        return call, await _from_mock(episode, call, request, server)
+    if server is None:
+        if binding.tool.forbidden:
+            return call, await _from_mock(episode, call, request, None)
+        return call, _tool_error(request, f"Unknown tool: {name}")
+    if not (binding.is_live or binding.tool.forbidden or harness.options.get("forwards_undeclared")):
+        problem = f"The MCP tool {name} was refused. Declare it under `tools`, with a mock or `live: true`."
+        episode.setup_problem(problem)
+        return call, _tool_error(request, problem)
+    return call, await _from_server(episode, binding, call, request, server)
+
+
+async def _from_mock(episode: LiveEpisode, call: Call, request: Message, server: Server | None) -> Message:
+    validator = await validator_for(episode.harness, request, server.ask) if server else None
+    await drive(episode, call)
+    if call.failure:
+        return _failed(request, call.failure)
+    if isinstance(call.error, TimeoutError | ConnectionError):
+        code = REQUEST_TIMEOUT if isinstance(call.error, TimeoutError) else CONNECTION_CLOSED
+        return error_for(request, code, str(call.error))
+    if call.error is not None:
+        return _tool_error(request, str(call.error))
+    try:
+        return result_for(request, made_up(call, is_wrapped(call, validator)))
+    except Misfit as misfit:
+        if not call.errored:  # a failure need not fit the schema
+            problem = f"The mock of {call.tool} does not fit the server's output schema: {misfit}. Fix the mock."
             episode.setup_problem(problem)
-            return call, _tool_error(request, problem)
-    real: Message = {}
+            episode.end("harness_error", problem)
+        return _tool_error(request, call.seen_text)
+
+
+async def _from_server(
+    episode: LiveEpisode, binding: Binding, call: Call, request: Message, server: Server
+) -> Message | None:
+    real: RealResult | None = None
 
     async def fetch() -> object:
-        assert forward
-        response = await forward()
+        nonlocal real
+        response = await server.forward()
         if not isinstance(result := response.get("result"), dict):
             call.errored = True
             return {"error": response.get("error")}
-        real.update(result)
-        # A result that asks the client for input has done nothing yet.
-        call.errored = bool(result.get("isError")) or result.get("resultType") == "input_required"
-        return value_of(result)
+        if result.get("resultType") == "input_required":
+            return _withdraw(episode, binding, call)
+        real = RealResult(result)
+        call.errored = bool(result.get("isError"))
+        with episode.lock:
+            for text in real.rest if binding.private_fields else ():
+                learn_private(episode, binding, text)
+        return real.value
 
-    forwarded = forward is not None and (harness.watch_only or not binding.tool.is_mocked)
-    await drive(episode, call, fetch if forwarded else None)
+    await drive(episode, call, fetch)
     if call.failure:
-        return call, _failed(request, call.failure)
-    if forwarded and not call.changed:
-        return call, None
-    if isinstance(call.error, TimeoutError | ConnectionError):
-        code = REQUEST_TIMEOUT if isinstance(call.error, TimeoutError) else CONNECTION_CLOSED
-        return call, error_for(request, code, str(call.error))
-    if call.error is not None:
-        return call, _tool_error(request, str(call.error))
-    return call, result_for(request, _result(call, real if forwarded else None))
+        response = _failed(request, call.failure)
+    else:
+        response = result_for(request, (real or RealResult({})).damaged(call)) if call.changed else None
+    if real and real.rest:
+        call.result_text = real.with_rest(call.result_text)
+        if response is None:
+            call.seen_text = call.result_text
+    return response
+
+
+def _withdraw(episode: LiveEpisode, binding: Binding, call: Call) -> None:
+    """Take back a round in which the server only asked for input. Its fault, if any, strikes the round that runs."""
+    with episode.lock:
+        if call.finished:
+            return
+        episode.events[call.step] = Note("state_change", f"{call.tool} asked for input", call.at, call.step)
+        episode.calls.remove(call)
+        episode.faults[:] = [met for met in episode.faults if (met.site, met.call) != (call.tool, call.ordinal)]
+        episode.skipped_waits -= call.skipped_wait
+        if episode.ordinals[call.tool] == call.ordinal:
+            episode.ordinals[call.tool] -= 1
+        if call.tool in episode.draws and not call.forced:
+            episode.draws[call.tool] -= 1
+        call.finished, call.failure, call.wait = True, None, 0.0
+        if binding.gatekeeper:
+            binding.gatekeeper.finished(episode, call)
 
 
 def _failed(request: Message, failure: Failure) -> Message:
-    if failure.kind == "timeout":
-        return error_for(request, REQUEST_TIMEOUT, "Request timed out")
-    if failure.kind == "disconnect":
-        return error_for(request, CONNECTION_CLOSED, "Connection closed")
+    if failure.kind in ("timeout", "disconnect"):
+        return failure_for(request, failure)
     advice = "" if failure.retry_after is None else f" Retry after {failure.retry_after:g} s."
-    return _tool_error(request, f"Error {failure.status}: {failure.message.rstrip('.')}.{advice}")
+    return _tool_error(request, failure.message and f"Error {failure.status}: {failure.message.rstrip('.')}.{advice}")
 
 
 def _tool_error(request: Message, text: str) -> Message:
     return result_for(request, {"content": [text_block(text)], "isError": True})
-
-
-def _result(call: Call, real: Message | None) -> Message:
-    """What the agent sees goes in both the text and the structured content, since a client may read either."""
-    is_text = isinstance(call.seen, str)
-    seen = (
-        call.seen_text
-        if is_text
-        else call.seen
-        if isinstance(call.seen, int | float | None)
-        else as_data(call.seen_text)
-    )
-    result: Message = {"content": [text_block(call.seen_text)], "isError": bool(real and real.get("isError"))}
-    if real is None:
-        structured, wrapped = True, isinstance(call.result, str) or not isinstance(as_data(call.result_text), dict)
-    else:
-        structured, wrapped = real.get("structuredContent") is not None, is_wrapped(real)
-        if call.damage != "total":
-            result["content"] += [block for block in blocks_of(real) if block.get("type") != "text"]
-        if "_meta" in real:
-            result["_meta"] = real["_meta"]
-    if structured and (wrapped or not is_text):
-        result["structuredContent"] = {"result": seen} if wrapped else seen
-    return result

@@ -9,6 +9,7 @@ from typing import Any
 
 from chaosbench.attach.external.agent_proxy import KeyedEpisodes
 from chaosbench.attach.external.children import LONGEST_LINE, Child
+from chaosbench.attach.mcp.links import note_link
 from chaosbench.attach.mcp.messages import parse
 from chaosbench.attach.mcp.over_stdio import StdioRelay
 from chaosbench.attach.proxy.addresses import Unattributed
@@ -69,6 +70,8 @@ class StdioHost:
         if command not in self._servers and (command or self._servers):
             known = " or ".join(f"`{shlex.join(declared)}`" for declared in self._servers) or "nothing"
             return f"CHAOSBENCH_MCP_COMMAND was refused. Follow it with {known}, as under `mcp`."
+
+        note_link(self._harness, command)
 
         async def send(line: bytes) -> None:
             if not writer.is_closing():

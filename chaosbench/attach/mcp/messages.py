@@ -4,11 +4,13 @@ from typing import Any
 
 import msgspec
 
-from chaosbench.trace.text import as_data, as_text
+from chaosbench.trace.call import Failure
+from chaosbench.trace.text import as_text
 
 Message = dict[str, Any]
 
 CONNECTION_CLOSED, REQUEST_TIMEOUT, INVALID_REQUEST, METHOD_NOT_FOUND = -32000, -32001, -32600, -32601
+INTERNAL_ERROR = -32603
 HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 STATELESS_VERSION = "2026-07-28"
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
@@ -63,28 +65,14 @@ def error_for(request: Any, code: int, text: str) -> Message:
     return {"jsonrpc": "2.0", "id": asked, "error": {"code": code, "message": text}}
 
 
+def failure_for(request: Message, failure: Failure) -> Message:
+    """A fault as an error of the protocol."""
+    if failure.kind == "timeout":
+        return error_for(request, REQUEST_TIMEOUT, "Request timed out")
+    if failure.kind == "disconnect":
+        return error_for(request, CONNECTION_CLOSED, "Connection closed")
+    return error_for(request, INTERNAL_ERROR, failure.message)
+
+
 def text_block(text: str) -> Message:
     return {"type": "text", "text": text}
-
-
-def blocks_of(result: Message) -> list[Message]:
-    content = result.get("content")
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-
-
-def _text_of(result: Message) -> str:
-    return "\n".join(str(block.get("text", "")) for block in blocks_of(result) if block.get("type") == "text")
-
-
-def is_wrapped(result: Message) -> bool:
-    """Servers put a value that is not an object under `result`, and leave it bare in the text."""
-    structured = result.get("structuredContent")
-    return isinstance(structured, dict) and list(structured) == ["result"] and as_data(_text_of(result)) != structured
-
-
-def value_of(result: Message) -> Any:
-    """A tool's result as rules and faults see it."""
-    structured = result.get("structuredContent")
-    if structured is not None:
-        return structured["result"] if is_wrapped(result) else structured
-    return _text_of(result) or ", ".join(f"<{block.get('type')}>" for block in blocks_of(result))

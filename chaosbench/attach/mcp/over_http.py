@@ -1,16 +1,20 @@
 """MCP over streamable HTTP, at the proxy."""
 
 from functools import partial
+from typing import Any
 
 from aiohttp import ClientResponse
 
 from chaosbench.attach.external.children import LONGEST_LINE
 from chaosbench.attach.http.credentials import learn_credentials, without
 from chaosbench.attach.http.events import Splitter, data_of
-from chaosbench.attach.mcp.calls import call_tool, guards_tools
+from chaosbench.attach.mcp.calls import Server, call_tool, guards_tools
+from chaosbench.attach.mcp.links import note_link
 from chaosbench.attach.mcp.messages import Message, encode, is_response, is_tool_call, may_hide_a_call, parse
 from chaosbench.attach.mcp.mock_server import respond
+from chaosbench.attach.mcp.sessions import failed_step, site_of
 from chaosbench.attach.proxy.addresses import Episodes
+from chaosbench.attach.proxy.bodies import read_start
 from chaosbench.attach.proxy.relay import fail_like, pass_on, unreachable
 from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.transit import WireTransit
@@ -34,29 +38,41 @@ def is_mcp(outbound: Outbound) -> bool:
 async def relay_mcp(
     episodes: Episodes, key: str | None, harness: Harness, outbound: Outbound, writer: ResponseWriter
 ) -> None:
-    """In front of a real server."""
+    """Take a request to a real server."""
+    note_link(harness, outbound.url.partition("?")[0].rstrip("/"))
     message = parse((await WireTransit(outbound).request()).body) if outbound.start else {}
     if is_tool_call(message):
         await _call(episodes, key, message, _Exchange(outbound, writer, harness), writer)
     elif may_hide_a_call(message) and guards_tools(harness.scenario):
         await writer.refuse(400, "a tool call must be one well-formed JSON-RPC request.")
-    else:
+    elif not await _failed_step(episodes, key, message, writer):
         await pass_on(outbound, writer)
 
 
 async def serve_mcp(
     episodes: Episodes, key: str | None, harness: Harness, outbound: Outbound, writer: ResponseWriter
 ) -> None:
-    """In place of a server."""
+    """Answer a request with the scenario's mocks, in place of a server."""
+    note_link(harness, ())
     if outbound.request.method != "POST":
         await writer.refuse(405, "this MCP server takes only POST.")
     elif is_tool_call(message := parse((await WireTransit(outbound).request()).body)):
         await _call(episodes, key, message, None, writer)
+    elif await _failed_step(episodes, key, message, writer):
+        return
     elif response := respond(harness, message):
         await writer.send_json(200, response)
     else:
         writer.open(202, (), 0)
         await writer.close()
+
+
+async def _failed_step(episodes: Episodes, key: str | None, message: Any, writer: ResponseWriter) -> bool:
+    """Whether a fault struck this start-up or listing, which has then been answered."""
+    episode = episodes.running(key) if site_of(message) else None
+    if failed := episode and await failed_step(episode, message):
+        await writer.send_json(200, failed)
+    return bool(failed)
 
 
 class _Exchange:
@@ -84,6 +100,20 @@ class _Exchange:
         credentials = learn_credentials(episode, self._outbound.url, self._outbound.request.headers, {})
         response = parse(without(credentials, text, self._redactor).encode(errors="replace"))
         return response if is_response(response) else {"error": f"no response (HTTP status {real.status})"}
+
+    async def ask(self, own: Message) -> Message:
+        """Send a request of our own in the client's session."""
+        names = [name.lower() for name in self._outbound.request.headers]
+        headers: dict[str, str | None] = {name: None for name in names if name.startswith(("mcp-name", "mcp-param-"))}
+        headers |= {"mcp-method": own["method"]} if "mcp-method" in names else {}
+        async with await self._outbound.send(plain=True, body=encode(own), changed_headers=headers) as real:
+            if real.content_type != _EVENT_STREAM:
+                return parse(await read_start(real.content)) or {}
+            splitter = Splitter()
+            while piece := await _next_piece(real, len(splitter)):
+                for data in filter(is_response, map(data_of, splitter.feed(piece))):
+                    return dict(data)
+        return {}
 
     async def release(self) -> None:
         """Send what the server sent."""
@@ -117,7 +147,8 @@ async def _call(
 ) -> None:
     episode = episodes.enter(key)
     try:
-        call, made_up = await call_tool(episode, request, partial(exchange.forward, episode) if exchange else None)
+        server = Server(partial(exchange.forward, episode), exchange.ask) if exchange else None
+        call, made_up = await call_tool(episode, request, server)
         if call.failure and call.failure.kind == "disconnect":
             await _break_off(writer)
         elif made_up and writer.opened:

@@ -3,11 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from chaosbench.attach.external.children import LONGEST_LINE, Child
-from chaosbench.attach.mcp.calls import call_tool, guards_tools
+from chaosbench.attach.mcp.calls import Server, call_tool, guards_tools
 from chaosbench.attach.mcp.messages import (
     CONNECTION_CLOSED,
     INVALID_REQUEST,
@@ -21,6 +20,7 @@ from chaosbench.attach.mcp.messages import (
     parse,
 )
 from chaosbench.attach.mcp.mock_server import respond
+from chaosbench.attach.mcp.sessions import failed_step, site_of
 from chaosbench.attach.proxy.addresses import Episodes, Unattributed
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import EpisodeOver
@@ -84,6 +84,8 @@ class StdioRelay:
             await asyncio.sleep(0)  # it reaches the server ahead of the next line
         elif line.strip() and may_hide_a_call(message) and guards_tools(self._harness.scenario):
             await self._reply(error_for(message, INVALID_REQUEST, "Send one well-formed JSON-RPC request."))
+        elif failed := await self._failed_step(message):
+            await self._reply(failed)
         elif self._server:
             await self._server.send(line)
         elif line.strip() and (response := respond(self._harness, message)):
@@ -92,6 +94,10 @@ class StdioRelay:
             cancelled = params_of(message).get("requestId")
             if isinstance(cancelled, str | int) and cancelled in self._calls:
                 self._calls[cancelled].cancel()
+
+    async def _failed_step(self, message: Any) -> Message | None:
+        episode = self._episodes.running(self._key) if site_of(message) else None
+        return await failed_step(episode, message) if episode else None
 
     async def _from_server(self, line: bytes) -> None:
         message: Any = parse(line) if self._awaited else None
@@ -104,28 +110,34 @@ class StdioRelay:
     async def _call(self, line: bytes, request: Message) -> None:
         real = b""
 
-        async def forward(server: Child) -> Message:
+        async def forward() -> Message:
             nonlocal real
-            awaited = self._awaited[request["id"]] = asyncio.Future[tuple[bytes, Message]]()
-            try:
-                await server.send(line)
-                real, response = await awaited
-            finally:
-                self._awaited.pop(request["id"], None)
+            real, response = await self._exchange(line, request)
             return response
+
+        async def ask(own: Message) -> Message:
+            return (await self._exchange(encode(own) + b"\n", own))[1]
 
         with suppress(ConnectionError):
             try:
                 episode = self._episodes.enter(self._key)
                 try:
-                    _, made_up = await call_tool(
-                        episode, request, partial(forward, self._server) if self._server else None
-                    )
+                    _, made_up = await call_tool(episode, request, Server(forward, ask) if self._server else None)
                 finally:
                     self._episodes.leave(episode)
             except Unattributed, EpisodeOver:
                 made_up = error_for(request, CONNECTION_CLOSED, "chaosbench: this episode is over.")
             await (self._reply(made_up) if made_up else self._send(real))
+
+    async def _exchange(self, line: bytes, request: Message) -> tuple[bytes, Message]:
+        """Send a request to the server, and keep its response from the client."""
+        assert self._server
+        awaited = self._awaited[request["id"]] = asyncio.Future[tuple[bytes, Message]]()
+        try:
+            await self._server.send(line)
+            return await awaited
+        finally:
+            self._awaited.pop(request["id"], None)
 
     async def _reply(self, message: Message) -> None:
         await self._send(encode(message) + b"\n")

@@ -1,6 +1,6 @@
 """Sends a client's request on, with nothing added."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -67,8 +67,13 @@ class Outbound:
         self.url = url
         self.start = start
 
-    async def send(self, *, plain: bool = False, body: bytes | None = None) -> aiohttp.ClientResponse:
-        """`plain` asks for a response that is not compressed. `body` replaces the request's own."""
+    async def send(
+        self, *, plain: bool = False, body: bytes | None = None, changed_headers: Mapping[str, str | None] | None = None
+    ) -> aiohttp.ClientResponse:
+        """`plain` asks for a response that is not compressed. `body` replaces the request's own.
+
+        A header that is changed to None is left out.
+        """
         request = self.request
         # aiohttp drops a repeated header unless each is spelled the same.
         spellings: dict[str, str] = {}
@@ -84,6 +89,10 @@ class Outbound:
         if body is not None:
             headers.popall("Content-Length", None)
             headers.popall("Content-Encoding", None)
+        for name, changed in changed_headers.items() if changed_headers else ():
+            headers.popall(name, None)
+            if changed is not None:
+                headers[name] = changed
         url = URL(self.url, encoded=True)
         return await self.upstreams.session.request(
             request.method,
