@@ -18,7 +18,7 @@ def note_link(harness: Harness, place: Place) -> None:
 
 
 def why_unreachable(harness: Harness, name: str) -> str | None:
-    """For a declared tool that an outside agent offers its model: the problem, if its server is not behind the proxy."""
+    """The problem with a declared tool that an outside agent offers its model, if its server bypasses the proxy."""
     tool, linked = harness.scenario.tools[name], _linked.get(harness, set())
     if tool.mcp is None or tool.http or () in linked:
         return None
@@ -31,4 +31,4 @@ def why_unreachable(harness: Harness, name: str) -> str | None:
         fix = f"Have the agent start `{shlex.join(place)}` by that program's bare name, or $CHAOSBENCH_MCP_COMMAND."
     else:
         fix = "Give its server's command or URL under `mcp`."
-    return f"No mock or fault can reach the tool {name}: the agent did not connect to its MCP server through the run. {fix}"
+    return f"No mock or fault can reach the tool {name}, since its MCP server is not behind the proxy. {fix}"

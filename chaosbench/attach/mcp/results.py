@@ -80,7 +80,7 @@ def json_value(value: Any, text: str) -> Any:
 
 
 def made_up(call: Call, is_wrapped: bool | None) -> Message:
-    """What the agent sees, as text and, unless `is_wrapped` is None, as structured content. A client may read either."""
+    """What the agent sees, as text and, unless `is_wrapped` is None, as structured content too."""
     result: Message = {"content": [text_block(well_formed(call.seen_text))], "isError": False}
     seen = json_value(call.seen, call.seen_text)
     if isinstance(seen, str) and not isinstance(call.seen, str):  # it holds half a character, which no client can take
