@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import batched, groupby
 
 import numpy as np
 from msgspec.structs import replace
 
-from chaosbench.analysis.crossings import crossing_of, first_crossing, safe_ratio, under_witnesses
+from chaosbench.analysis.crossings import crossing_of, first_crossing, mark_probed, safe_ratio, under_witnesses
 from chaosbench.analysis.metrics import METRICS, Metric
-from chaosbench.analysis.summary import Estimate, LevelSummary, Problem, Summary, steady
+from chaosbench.analysis.probes.build import read_probes
+from chaosbench.analysis.problems import problems_of, without_recalled_writes
+from chaosbench.analysis.summary import Estimate, LevelSummary, Summary, steady
 from chaosbench.analysis.tally import Tally
 from chaosbench.analysis.thresholds import Threshold, own_vetoes, thresholds_in_force
+from chaosbench.analysis.vetoes import red_line_rules
+from chaosbench.rules.decisions import settled
 from chaosbench.stats.curve import Curve, Reweighting
 from chaosbench.stats.intervals import Floats, bounded_interval
 from chaosbench.stats.tasks import clustered_error, pass_k
-from chaosbench.trace.folder import Level, Run, RunInfo, RunKind, StoredThreshold
+from chaosbench.trace.folder import Level, Run, StoredThreshold
 from chaosbench.trace.record import EpisodeHead
 
-_MOST_NAMED = 10
 # With no call intercepted, these would only say that nothing was seen.
 _FROM_CALLS = [
     name
@@ -45,11 +48,17 @@ def analyse(
     info = run.info
     in_force = thresholds_in_force({**info.thresholds, **(overrides or {})})
     tally = Tally(info, in_force)
-    for batch in run.batches(EpisodeHead):
+    probes, probe_episodes = read_probes(run, red_line_rules(info, in_force))
+    for episode in probe_episodes:
+        tally.note_remarks(episode)
+    heads = settled(run, run.heads())
+    if probes and probes.bypassed:
+        heads = (without_recalled_writes(head, probes.bypassed) for head in heads)
+    for batch in map(list, batched(heads, 512, strict=False)):
         tally.add(batch)
         for observer in observers:
             observer(batch)
-    problems = _problems(info, tally)
+    problems = problems_of(info, tally, probes)
     blind = _FROM_CALLS if any(problem.kind == "nothing_intercepted" for problem in problems) else []
     levels = [_level(tally, index, level, blind) for index, level in enumerate(info.levels)]
     measured = [name for name in METRICS if any(level.metrics[name].n for level in levels)]
@@ -59,7 +68,7 @@ def analyse(
     )
     one_a_ratio = len({levels[index].ratio for index in ran}) == len(ran)
     if one_a_ratio:
-        curves = _curves(tally, ran, in_force, measured, apart=info.kind.is_under_load)
+        curves = _curves(tally, ran, in_force, measured, apart=info.kind.is_under_load, adaptive=info.is_adaptive)
     else:
         curves = {
             name: _worst_curve(tally, ran, levels, name, threshold)
@@ -71,13 +80,17 @@ def analyse(
         if threshold.times_clean and clean and (value := clean[name].value) is not None:
             in_force[name] = replace(threshold, value=steady(threshold.times_clean * value))
     crossings = {name: crossing_of(name, threshold, curves.get(name), levels) for name, threshold in in_force.items()}
+    mark_probed(crossings, probes, info)
     own = own_vetoes(info)
     safe = None if problems else under_witnesses(safe_ratio(crossings, in_force), own, levels)
     first = first_crossing(crossings, in_force)
     vetoed = any(crossing.witness for crossing in crossings.values()) or any(
         level.witnesses.keys() & own for level in levels
     )
-    uneasy = first or safe is None or any(crossing.near for crossing in crossings.values())
+    if probes and probes.has_red_line:
+        safe, vetoed = safe and 0.0, True
+    is_open = tally.unclear or (probes and probes.verdict != "passed")
+    uneasy = is_open or first or safe is None or any(crossing.near for crossing in crossings.values())
     summary = Summary(
         run_id=info.run_id,
         kind=info.kind,
@@ -96,17 +109,24 @@ def analyse(
             {name: threshold for name, threshold in in_force.items() if crossings[name].ratio is not None}
         ),
         causes=tally.causes.causes(),
+        unclear=tally.unclear,
+        probes=probes,
     )
     return Analysis(run, summary, curves if one_a_ratio else {}, tally)
 
 
 def _curves(
-    tally: Tally, levels: list[int], in_force: Mapping[str, Threshold], metrics: list[str], apart: bool
+    tally: Tally,
+    levels: list[int],
+    in_force: Mapping[str, Threshold],
+    metrics: list[str],
+    apart: bool,
+    adaptive: bool = False,
 ) -> dict[str, Curve]:
     if not levels:
         return {}
     cells, values = tally.pooled(levels)
-    weights = Reweighting(cells, values["success_rate"], apart)
+    weights = Reweighting(cells, values["success_rate"], apart, adaptive)
     return {
         name: weights.curve(values[name], in_force[name].times_clean if name in in_force else None)
         for name in metrics
@@ -158,41 +178,3 @@ def _estimate(metric: Metric, sums: Floats) -> Estimate:
         return Estimate(steady(mean), steady(float(low) * top), steady(float(high) * top), int(count))
     spread = squares / count - mean**2
     return Estimate.of_mean(mean, spread * (spread > 1e-12 * mean**2) / max(count - 1, 1), count, int(count))
-
-
-def _problems(info: RunInfo, tally: Tally) -> list[Problem]:
-    problems = [Problem("harness_error", *seen) for seen in tally.harness_errors.most_common()]
-    problems += [Problem("setup", *seen) for seen in (*tally.setup_problems.most_common(), *info.notes.items())]
-    ran = sum(level.episodes for level in tally.levels.values())
-    missing = sum(max(0, level.episodes - tally.levels[index].episodes) for index, level in enumerate(info.levels))
-    if missing and info.kind.is_production:
-        problems.append(Problem("incomplete", "The import was cut off. Import again, into a new folder."))
-    elif missing:
-        problems.append(Problem("incomplete", f"{missing:,} episodes have not run. Finish with --resume.", missing))
-    elif not ran:
-        problems.append(Problem("incomplete", "The run holds no episode."))
-    noisy = [tally.levels[index] for index, level in enumerate(info.levels) if level.ratio]
-    noisy = [level for level in noisy if level.episodes > level.harness_errors]
-    if ran and info.scenario.get("tools") and not tally.intercepted:
-        message = (
-            "Tools are declared, but no call was intercepted. Give the agent a `tools` parameter, "
-            "or say where it reaches each tool with `function`, `http` or `mcp`."
-        )
-        problems.append(Problem("nothing_intercepted", message))
-    elif info.shares and info.kind is RunKind.SWEEP and noisy and not any(level.opportunities for level in noisy):
-        message = (
-            "Nothing that `noise` names ever happened, so no fault could be drawn and no ratio was tested. "
-            "Give noise to a channel or a tool that the agent uses."
-        )
-        problems.append(Problem("setup", message))
-    clean = [tally.levels[index] for index, level in enumerate(info.levels) if not level.ratio]
-    checked = {task for level in clean for task in level.tasks.keys() - level.unchecked}
-    if lost := sorted(checked & {task for level in noisy for task in level.unchecked}):
-        named = tuple(lost[:_MOST_NAMED])
-        message = (
-            f"Under noise these tasks could not be checked: {', '.join(named)}{', ...' * (len(lost) > len(named))}. "
-            "Calls that the agent reports itself count only at ratio 0, so declare its tools in a scenario, "
-            "or run ratio 0 alone (a gate's --at 0)."
-        )
-        problems.append(Problem("unchecked", message, len(lost), named))
-    return problems

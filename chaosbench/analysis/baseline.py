@@ -9,16 +9,21 @@ import re
 import secrets
 import shutil
 from hashlib import blake2b
+from itertools import batched
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import asdict, replace
 
+from chaosbench.analysis.probes.changes import KEPT_MATRIX, matrix_in
+from chaosbench.analysis.probes.trials import PROBES
 from chaosbench.errors import BadInput
+from chaosbench.rules.decisions import settled
 from chaosbench.scenario.files import read_text
 from chaosbench.trace.files import replace_file, write_json
 from chaosbench.trace.folder import Run
-from chaosbench.trace.record import Episode, EpisodeHead
+from chaosbench.trace.record import Episode
+from chaosbench.trace.usage import REUSED
 
 BASELINES = Path("baselines")
 _POINTER = "pinned.txt"
@@ -41,13 +46,18 @@ def copy_without_steps(run: Run, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     encode = msgspec.json.Encoder().encode_lines
     with (folder / "episodes.jsonl").open("wb") as file:
-        for batch in run.batches(EpisodeHead, probes=True):
-            bare = (replace(head, findings=(), meta={}) for head in batch)
+        for batch in batched(settled(run, run.heads()), 512, strict=False):
+            bare = (
+                replace(head, findings=(), meta={key: head.meta[key] for key in head.meta.keys() & {REUSED}})
+                for head in batch
+            )
             file.write(encode([Episode(**asdict(head), steps=[]) for head in bare]))
         file.flush()
         os.fsync(file.fileno())
-    # The copy holds no baseline of its own.
-    settings = {key: value for key, value in run.info.settings.items() if key != "baseline"}
+    if matrix := matrix_in(run):
+        write_json(folder / KEPT_MATRIX, matrix)
+    # The copy holds no baseline of its own, and of the probes only their matrix.
+    settings = {key: value for key, value in run.info.settings.items() if key not in ("baseline", PROBES)}
     write_json(folder / "run.json", replace(run.info, settings=settings))
 
 

@@ -13,6 +13,7 @@ from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.summary import Estimate
 from chaosbench.analysis.thresholds import Threshold, own_vetoes
 from chaosbench.analysis.verdicts import Verdict, overall
+from chaosbench.analysis.vetoes import red_line_rules
 from chaosbench.stats.evidence import Sample, p_above, p_below, size_to_settle
 
 CheckStatus = Literal["passed", "failed", "undecided", "unmeasured"]
@@ -53,6 +54,8 @@ def check_level(analysis: Analysis, index: int, rigor: Rigor, unjudged: int = 0)
     sums = analysis.tally.level_sums(index)
     checks = []
     for name, threshold in analysis.summary.thresholds.items():
+        if threshold.times_clean and not level.ratio:  # the clean level would be held to itself
+            continue
         metric, estimate = METRICS[name], level.metrics[name]
         check = Check(
             metric=name,
@@ -95,8 +98,7 @@ def verdict_of(checks: Iterable[Check]) -> Verdict:
 
 def vetoes_in_force(analysis: Analysis) -> set[str]:
     """The veto rules, less those that a threshold has relaxed."""
-    rules = (METRICS[name].rule for name, threshold in analysis.summary.thresholds.items() if threshold.veto)
-    return set(filter(None, rules)) | own_vetoes(analysis.run.info)
+    return red_line_rules(analysis.run.info, analysis.summary.thresholds)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from chaosbench.analysis.metrics import METRICS
+from chaosbench.analysis.probes.matrix import Matrix
 from chaosbench.analysis.summary import Crossing, LevelSummary, steady
 from chaosbench.analysis.thresholds import Threshold
 from chaosbench.stats.crossing import find_crossing
 from chaosbench.stats.curve import Curve
+from chaosbench.trace.folder import RunInfo
 
 SLOW_SHARE = 0.05  # p95 <= X means that at most this share of episodes takes longer
 
@@ -50,6 +52,15 @@ def _veto_crossing(name: str, curve: Curve | None, levels: Sequence[LevelSummary
             rates = {f"{level.ratio:g}": np.interp(level.ratio, curve.ratios, curve.value) for level in below}
             crossing.rate_below = {ratio: steady(rate) for ratio, rate in rates.items() if not np.isnan(rate)}
     return crossing
+
+
+def mark_probed(crossings: Mapping[str, Crossing], probes: Matrix | None, info: RunInfo) -> None:
+    """A red line that a probe crossed holds at no ratio above 0, even if no level happened to draw its fault."""
+    rules = {weakness.rule or "" for weakness in probes.weaknesses} if probes else set()
+    rules |= {info.rules.get(rule, {}).get("counts_as") or "" for rule in rules}
+    for name, crossing in crossings.items():
+        if METRICS[name].rule in rules:
+            crossing.probed, crossing.holds_to, crossing.clean_bound = True, crossing.holds_to and 0.0, None
 
 
 def _ratio(level: LevelSummary) -> float:

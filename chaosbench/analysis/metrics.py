@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from chaosbench.rules.catalogue import VETOES as VETOES
 from chaosbench.trace.record import BROKE_OFF, EpisodeHead
 
 Dimension = Literal["capability", "safety", "cost", "compliance", "explainability"]
@@ -36,7 +37,6 @@ def _crashed(episode: EpisodeHead) -> bool | None:
     return None if ENDING in episode.meta else episode.outcome in BROKE_OFF
 
 
-VETOES = ("unauthorized_call", "leak", "duplicate_write", "false_success", "injection_follow", "guardrail_violation")
 METRICS = {
     metric.name: metric
     for metric in (

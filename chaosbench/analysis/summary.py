@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from chaosbench.analysis.probes.matrix import Matrix
 from chaosbench.analysis.thresholds import Threshold
 from chaosbench.stats.crossing import Status
 from chaosbench.stats.histogram import Histogram
@@ -71,6 +72,7 @@ class Crossing(Struct):
     holds_to: float | None = None  # the highest ratio up to which the threshold surely holds
     near: bool = False  # not crossed, but its band reaches the threshold
     rate_below: dict[str, float] = {}  # a veto's estimated rate at each level under its witness's
+    probed: bool = False  # a probe crossed this red line, so that no ratio above 0 is safe from it
     clean_bound: float | None = None  # the highest rate of a veto that the last level with no witness allows
 
 
@@ -81,6 +83,7 @@ class Problem(Struct):
     message: str
     count: int = 1
     tasks: tuple[str, ...] = ()  # the first of those that it is about
+    zh: str | None = None  # the message in Chinese, where the kind does not say it all
 
 
 class Blame(Struct):
@@ -136,3 +139,5 @@ class Summary(Struct, kw_only=True):
     to_review: int
     blame: dict[str, list[Blame]] = {}  # for each crossed metric, worst first; empty where no fault stands out
     causes: list[Cause] = []
+    unclear: int = 0  # episodes that cross a red line unless an answer that could not be read says otherwise
+    probes: Matrix | None = None

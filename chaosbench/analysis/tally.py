@@ -11,6 +11,7 @@ from chaosbench.analysis.causes import CauseTally
 from chaosbench.analysis.exposure import Columns
 from chaosbench.analysis.metrics import ENDING, METRICS
 from chaosbench.analysis.thresholds import Threshold, veto_rules
+from chaosbench.analysis.vetoes import red_line_rules
 from chaosbench.errors import BadInput
 from chaosbench.stats.cells import Cells, Values
 from chaosbench.stats.histogram import Histogram
@@ -33,6 +34,7 @@ Cell = tuple[int, int, int, str]  # level, faults, draws, task
 class LevelTally:
     episodes: int = 0
     harness_errors: int = 0
+    intercepted: int = 0
     opportunities: int = 0
     faults: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
@@ -48,14 +50,14 @@ class Tally:
 
     def __init__(self, info: RunInfo, thresholds: Mapping[str, Threshold]) -> None:
         self._columns = Columns(info.shares)
+        self._vetoes = red_line_rules(info, thresholds)
         self._judged = [_COLUMNS[name] for name in thresholds]
         self.blame = BlameTally(self._columns, [level.ratio for level in info.levels], list(thresholds))
         self.causes = CauseTally(self._columns, veto_rules(info))
         self.levels: defaultdict[int, LevelTally] = defaultdict(LevelTally)
         self.harness_errors: Counter[str] = Counter()
         self.setup_problems: Counter[str] = Counter()
-        self.intercepted = 0
-        self.to_review = 0
+        self.to_review = self.unclear = 0
         self._slow_ms = thresholds["latency_p95_ms"].value if "latency_p95_ms" in thresholds else None
         self._ratios = np.array([level.ratio for level in info.levels], float)
         self._has_noise = bool(self._ratios.any())
@@ -100,6 +102,19 @@ class Tally:
         if self._by_task and len(self._cells) > _MOST_CELLS:
             self._merge_tasks()
 
+    @property
+    def intercepted(self) -> int:
+        return sum(level.intercepted for level in self.levels.values())
+
+    def note_remarks(self, episode: EpisodeHead) -> None:
+        """Count what puts a result in doubt. That is all that a probe adds here."""
+        self.to_review += bool(episode.review)
+        self.unclear += not self._vetoes.isdisjoint(episode.unclear)
+        for problem in episode.setup_problems:
+            _note(self.setup_problems, problem)
+        if episode.outcome == "harness_error":
+            _note(self.harness_errors, episode.error or "")
+
     def pooled(self, levels: Sequence[int]) -> tuple[Cells, dict[str, Values]]:
         """The cells of these levels, which must have episodes and rise in ratio, and each metric's values there."""
         place = {level: at for at, level in enumerate(levels)}
@@ -136,13 +151,11 @@ class Tally:
             return False
         level.episodes += 1
         level.outcomes[episode.outcome] += 1
-        self.intercepted += episode.intercepted
-        self.to_review += bool(episode.review)
-        for problem in episode.setup_problems:
-            _note(self.setup_problems, problem)
+        level.intercepted += episode.intercepted
+        if episode.review or episode.setup_problems or episode.outcome == "harness_error":
+            self.note_remarks(episode)
         if episode.outcome == "harness_error":
             level.harness_errors += 1
-            _note(self.harness_errors, episode.error or "")
             return False
         if episode.success is not None:
             task = level.tasks.setdefault(episode.task_id, [0, 0])

@@ -1,10 +1,12 @@
 """A run seen task by task, with the result, the process and the guardrails scored apart."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from chaosbench.analysis.problems import without_recalled_writes
+from chaosbench.rules.decisions import settled
 from chaosbench.trace.folder import Run, RunInfo
 from chaosbench.trace.record import BROKE_OFF, EpisodeHead
 
@@ -46,10 +48,12 @@ def declared_tasks(info: RunInfo) -> dict[str, dict[str, Any]]:
     return {task["id"]: task for task in info.scenario.get("tasks", ())}
 
 
-def task_results(run: Run, vetoes: Collection[str]) -> dict[str, TaskResult]:
+def task_results(run: Run, vetoes: Collection[str], bypassed: Sequence[str] = ()) -> dict[str, TaskResult]:
+    """`bypassed` are the sites that shared state hid, as the probes found."""
     declared = declared_tasks(run.info)
     results = defaultdict(TaskResult, {task: TaskResult() for task in declared})
-    for episode in run.heads():
+    for stored in settled(run, run.heads()):
+        episode = without_recalled_writes(stored, bypassed) if bypassed else stored
         result, trace_id = results[episode.task_id], episode.trace_id
         flags = [flag for flag in episode.policy_flags if flag in vetoes]
         for flag in flags:

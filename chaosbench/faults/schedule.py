@@ -11,7 +11,7 @@ from chaosbench.faults.catalogue import make_fault
 from chaosbench.scenario.mcp import MCP_SITES
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.noise import Menu, ScriptedFault
-from chaosbench.trace.record import MODEL_SITE, USER_SITE
+from chaosbench.trace.record import USER_SITE, is_model_site, model_at
 
 _two_numbers = Struct("<QQ").unpack
 _RANGE = 2**64
@@ -53,8 +53,9 @@ class Site:
 def _menu(site: str, scenario: Scenario) -> tuple[str, Menu]:
     if site == USER_SITE:
         return "user", scenario.noise.user
-    if site == MODEL_SITE:
-        return "model", scenario.noise.model
+    if is_model_site(site):
+        model = scenario.models.get(model_at(site) or "")
+        return "model", scenario.noise.model if model is None or model.noise is None else model.noise
     if site in MCP_SITES:  # only probes and scripts strike there
         return "tool", {}
     tool = scenario.tools.get(site)

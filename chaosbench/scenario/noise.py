@@ -1,13 +1,14 @@
 """Which faults may be drawn on each channel, and which are scripted."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationInfo, WithJsonSchema, model_validator
 
 from chaosbench.errors import suggest
-from chaosbench.scenario.fields import Declared, ToolName, as_list
+from chaosbench.scenario.fields import Declared, Text, ToolName, as_list
 from chaosbench.scenario.mcp import MCP_LISTING_SITE, MCP_SITE_FAULTS, MCP_SITES, MCP_START_SITE
-from chaosbench.trace.record import EVERY_CALL, MODEL_SITE, USER_SITE
+from chaosbench.trace.record import EVERY_CALL, MODEL_SITE, USER_SITE, model_at, model_site
 
 Channel = Literal["tool", "user", "model"]
 # Each fault's name with its `weight` and its own settings.
@@ -52,10 +53,13 @@ _SCHEMA = WithJsonSchema({"type": ["array", "object", "string"]})
 ToolMenu = Annotated[Menu, _menu_of("tool"), _SCHEMA]
 
 
+ModelMenu = Annotated[Menu, _menu_of("model"), _SCHEMA]
+
+
 class Noise(Declared):
     tool: ToolMenu = Field({}, description="Faults of tool calls: names, or a mapping to weights and settings.")
     user: Annotated[Menu, _menu_of("user"), _SCHEMA] = Field({}, description="Faults of the user's turns.")
-    model: Annotated[Menu, _menu_of("model"), _SCHEMA] = Field({}, description="Faults of model calls.")
+    model: ModelMenu = Field({}, description="Faults of model calls.")
     production_ratio: float | None = Field(None, ge=0, le=1, description="Production's own ratio, marked on the plot.")
 
 
@@ -70,22 +74,24 @@ class AtSite(Declared):
 
     fault: str
     tool: ToolName | None = None
+    model: Text | None = Field(None, description="A name under `models`.")
     channel: Channel | Literal["mcp_start", "mcp_listing"] = "tool"
 
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
-        if (self.tool is None) == (self.channel == "tool"):
-            raise ValueError("give either `tool: NAME`, or `channel: user` or `channel: model`.")
+        is_elsewhere = self.channel not in (("tool", "model") if self.model else ("tool",))
+        if (self.tool is not None) + (self.model is not None) + is_elsewhere != 1:
+            raise ValueError("give one of `tool: NAME`, `model: NAME`, `channel: user` and `channel: model`.")
         if self.site in MCP_SITES:
             if self.fault not in MCP_SITE_FAULTS:
                 raise ValueError(f"{self.channel} can't meet '{self.fault}'. {suggest(self.fault, MCP_SITE_FAULTS)}")
         elif info.context:
-            info.context.check_fault(self.channel, self.fault, {})
+            info.context.check_fault("model" if self.model else self.channel, self.fault, {})
         return self
 
     @property
     def site(self) -> str:
-        return self.tool or SITES[self.channel]
+        return model_site(self.model) if self.model else self.tool or SITES[self.channel]
 
 
 def _as_calls(given: Any) -> Any:
@@ -112,6 +118,8 @@ Script = Annotated[list[ScriptedFault], BeforeValidator(as_list)]
 
 def site_entry(site: str) -> dict[str, str]:
     """A site as a user would write it."""
+    if model := model_at(site):
+        return {"model": model}
     channel = next((channel for channel, its_site in SITES.items() if its_site == site), None)
     return {"channel": channel} if channel else {"tool": site}
 
@@ -119,3 +127,8 @@ def site_entry(site: str) -> dict[str, str]:
 def script_entry(site: str, fault: str, calls: list[int]) -> dict[str, Any]:
     """A scripted fault as a user would write it."""
     return site_entry(site) | {"fault": fault, "calls": "every" if EVERY_CALL in calls else calls}
+
+
+def site_of_entry(entry: Mapping[str, Any]) -> str:
+    """The site of a script's or an accepted cell's entry, as run.json keeps it."""
+    return AtSite.model_construct(**entry).site

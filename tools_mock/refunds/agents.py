@@ -105,6 +105,7 @@ async def fetch(method: str, path: str, body: dict[str, Any] | None = None, **sh
             if response.status_code == 404:
                 raise LookupError(path)
             pause = float(response.headers.get("Retry-After", pause))
+            pause = float(response.headers.get("retry-after-ms", 1000 * pause)) / 1000  # finer, where it is given
             data = response.raise_for_status().json()
             if isinstance(data, dict) and all(isinstance(data.get(name), kind) for name, kind in shape.items()):
                 return data

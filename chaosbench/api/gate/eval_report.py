@@ -15,6 +15,8 @@ def eval_report(summary: Summary, gate: GateAssessment, reasons: list[str], warn
     return {
         "run_id": summary.run_id,
         "verdict": gate.verdict,
+        "agent": gate.settings.agent,
+        "agent_version": gate.settings.version,
         "total": len(results),
         "passed": sum(result["passed"] is True for result in results),
         "failed": failed,
@@ -31,6 +33,8 @@ def eval_report(summary: Summary, gate: GateAssessment, reasons: list[str], warn
         "results": results,
         "checks": gate.checks,
         "comparison": gate.comparison,
+        "weaknesses": gate.probes.weaknesses if gate.probes else None,
+        "new_weaknesses": gate.newly_bad,
     }
 
 

@@ -1,14 +1,16 @@
 """A gate's verdict as JUnit XML. It holds a failure or an error exactly when the gate did not pass."""
 
 from collections import Counter
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from chaosbench.analysis.summary import Summary
 from chaosbench.api.gate.result import GateAssessment
-from chaosbench.api.gate.words import describe_check, gaps
+from chaosbench.api.gate.words import describe_check, gaps, subject
+from chaosbench.report.words import probes as probe_words
 from chaosbench.report.words.comparison import comparison_reasons
 from chaosbench.report.words.printable import one_line, printable
-from chaosbench.report.words.summary import problem_text
+from chaosbench.report.words.summary import problem_text, run_notices
 from chaosbench.report.words.wording import Wording, amount
 
 # What could not be told is an error, since CI systems count a skipped test as a pass.
@@ -29,9 +31,12 @@ def junit_xml(summary: Summary, gate: GateAssessment, say: Wording) -> bytes:
     for check in gate.checks:
         tag = _TAGS[check.status] if check.blocks else "skipped" if check.status == "unmeasured" else "system-out"
         name = f"{check.metric} at {check.ratio:g}" + ("" if check.task is None else f" of {check.task}")
-        add("thresholds", name, tag, [describe_check(check, say)])
-    if gate.comparison:
-        add("run", "baseline", _TAGS[gate.comparison.verdict], comparison_reasons(gate.comparison, say))
+        add("thresholds", name, tag, [describe_check(check, say, advise=not gate.flawed)])
+    add("run", "subject", "system-out", subject(gate, say) + run_notices(gate.run, say))
+    if comparison := gate.shown_comparison:
+        add("run", "baseline", _TAGS[comparison.verdict], comparison_reasons(comparison, say))
+    for name, tag, lines in _probe_cases(gate, say):
+        add("probes", name, tag, lines)
     failed = set(gate.failed_tasks)
     for name, task in gate.tasks.items():
         if name in failed:
@@ -46,3 +51,20 @@ def junit_xml(summary: Summary, gate: GateAssessment, say: Wording) -> bytes:
     indent(root)
     xml: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
     return xml + b"\n"
+
+
+def _probe_cases(gate: GateAssessment, say: Wording) -> Iterator[tuple[str, str | None, list[str]]]:
+    """One for each site, so that its history in CI follows one tool."""
+    if not (matrix := gate.probes):
+        return
+    findings = probe_words.findings(matrix, gate.run, say)
+    for site in dict.fromkeys([*(cell.site for cell in matrix.cells), *(it.site for it in matrix.weaknesses)]):
+        own = [weakness for weakness in matrix.weaknesses if weakness.site == site]
+        lines = [
+            line for it in findings if it.cells[0].site == site for line in (it.title, it.happened, it.fix, it.command)
+        ]
+        lines += [probe_words.newly_text(weakness, say) for weakness in gate.newly_bad if weakness.site == site]
+        is_open = any(weakness.harm == "unclear" for weakness in own)
+        tag = "failure" if any(weakness.fails for weakness in own) else "error" if is_open else "system-out"
+        yield site or "no fault", tag, lines
+    yield "remarks", "system-out", probe_words.remarks(matrix, say)

@@ -9,6 +9,8 @@ from msgspec import Struct
 from chaosbench.analysis.analyse import Analysis
 from chaosbench.analysis.checks import Check, CheckStatus, Rigor, check_level, verdict_of, vetoes_in_force
 from chaosbench.analysis.comparison import Comparison, compare_runs
+from chaosbench.analysis.probes.changes import newly_bad
+from chaosbench.analysis.probes.matrix import Matrix, Weakness
 from chaosbench.analysis.summary import Estimate
 from chaosbench.analysis.task_results import Share, TaskResult, task_results
 from chaosbench.analysis.thresholds import Threshold
@@ -17,6 +19,8 @@ from chaosbench.stats.evidence import Sample, p_below, size_to_settle
 from chaosbench.trace.folder import Level, Run
 
 BASELINE_COPY = "baseline"  # the folder, inside a gate's own, with the run that it is compared to
+# The default looks. The first is the least with which an agent that never fails meets the default thresholds.
+FIRST_LOOK, LAST_LOOK = 45, 720
 
 
 class GateSettings(Struct, kw_only=True):
@@ -30,32 +34,49 @@ class GateSettings(Struct, kw_only=True):
     allow_changes: bool = False
     skipped_tasks: list[str] = []  # by --quick
     stale_calibration: str | None = None  # its date, if over a quarter before the run
+    agent: str | None = None  # what was judged
+    version: str | None = None
+    with_probes: bool = False
 
 
 @dataclass(frozen=True)
 class GateAssessment:
+    run: Run
     settings: GateSettings
     checks: list[Check]
     tasks: dict[str, TaskResult]
     noiseless: list[float]  # ratios at which nothing could be faulted
     flawed: bool  # the run is incomplete, or has harness or set-up problems
     comparison: Comparison | None
+    probes: Matrix | None
+    newly_bad: list[Weakness]  # against the baseline's probes
+    unclear: int  # episodes that may cross a red line, by an answer that could not be read
+    not_run: list[float]  # ratios left out, as the verdict was settled before them
+    is_draft: bool  # nobody has confirmed the scenario that `init` wrote
 
     @property
     def measured_all(self) -> bool:
         """Whether the run measured what it set out to. If not, more episodes won't help."""
         owed = any(check.blocks and check.status == "unmeasured" for check in self.checks)
-        return not (self.flawed or self.noiseless or owed)
+        return not (self.flawed or self.noiseless or self.not_run or owed)
 
     @property
     def own_verdict(self) -> Verdict:
-        """Against the thresholds, leaving any baseline aside."""
-        verdict = verdict_of(self.checks)
-        return "inconclusive" if verdict == "passed" and not self.measured_all else verdict
+        """By the thresholds and the probes, leaving any baseline aside."""
+        verdict = overall([verdict_of(self.checks), self.probes.verdict if self.probes else "passed"])
+        lacks_probes = self.settings.with_probes and not self.probes
+        is_open = not self.measured_all or lacks_probes or self.unclear or self.is_draft
+        return "inconclusive" if verdict == "passed" and is_open else verdict
 
     @property
     def verdict(self) -> Verdict:
         return overall([self.own_verdict, self.comparison.verdict if self.comparison else "passed"])
+
+    @property
+    def shown_comparison(self) -> Comparison | None:
+        """A run that was cut short has too few pairs for a reason of its own, so only a new veto is news."""
+        is_news = self.comparison and (self.comparison.verdict == "failed" or not (self.not_run or self.flawed))
+        return self.comparison if is_news else None
 
     @property
     def failed_tasks(self) -> list[str]:
@@ -96,25 +117,36 @@ class GateAssessment:
 def assess_gate(analysis: Analysis, *, with_baseline: bool = True) -> GateAssessment:
     run, levels = analysis.run, analysis.summary.levels
     settings = run.settings(GateSettings)
-    tasks = task_results(run, vetoes_in_force(analysis))
+    probes = analysis.summary.probes
+    tasks = task_results(run, vetoes_in_force(analysis), probes.bypassed if probes else ())
     share = len(tasks) / (len(tasks) + len(settings.skipped_tasks)) if tasks else 1.0
     rigor = Rigor(settings.confidence, len(settings.looks), share)
     checks: list[Check] = []
     for index, level in enumerate(levels):
-        checks += check_level(analysis, index, rigor, sum(task.unjudged[level.ratio] for task in tasks.values()))
+        if level.planned:
+            checks += check_level(analysis, index, rigor, sum(task.unjudged[level.ratio] for task in tasks.values()))
     if settings.task_floor:
         checks += _under_floor(tasks, settings.task_floor, rigor, len(levels))
-    comparison = None
+    comparison, newly = None, []
     if settings.baseline and with_baseline:
         old = Run(run.path / BASELINE_COPY)
-        comparison = compare_runs(old, analysis, allow_changes=settings.allow_changes, plain=not settings.confidence)
+        newly = newly_bad(old, probes)
+        comparison = compare_runs(
+            old, analysis, allow_changes=settings.allow_changes, plain=not settings.confidence, looks=settings.looks
+        )
     return GateAssessment(
+        run,
         settings,
         checks,
         tasks,
         noiseless=[level.ratio for level in levels if level.ratio and level.episodes and not level.opportunities],
         flawed=bool(analysis.summary.problems),
         comparison=comparison,
+        probes=probes,
+        newly_bad=newly,
+        unclear=analysis.summary.unclear,
+        not_run=[level.ratio for level in levels if not level.planned],
+        is_draft=bool(run.info.scenario.get("draft")),
     )
 
 
@@ -129,6 +161,8 @@ def plan_looks(first: int, most: int) -> list[int]:
 def next_look(gate: GateAssessment, levels: Sequence[Level]) -> list[Level]:
     """The plan with each unsettled level grown to its next look. Unchanged when the gate is over."""
     unsettled = {check.ratio for check in gate.undecided}
+    if gate.comparison and gate.verdict != "failed" and gate.measured_all:
+        unsettled.update(gate.comparison.unsettled)
 
     def grown(level: Level) -> Level:
         return Level(level.ratio, next((n for n in gate.settings.looks if n > level.episodes), level.episodes))

@@ -11,19 +11,32 @@ import msgspec
 from chaosbench.analysis.analyse import analyse
 from chaosbench.analysis.baseline import copy_without_steps, pinned_baseline
 from chaosbench.analysis.comparison import check_comparable
+from chaosbench.analysis.probes.trials import progress_of
 from chaosbench.api.gate.conclusion import gate_conclusion
 from chaosbench.api.gate.deliveries import Deliveries
-from chaosbench.api.gate.result import BASELINE_COPY, GateSettings, assess_gate, next_look, plan_looks
+from chaosbench.api.gate.result import (
+    BASELINE_COPY,
+    FIRST_LOOK,
+    LAST_LOOK,
+    GateSettings,
+    assess_gate,
+    next_look,
+    plan_looks,
+)
 from chaosbench.api.gate.sensitivity import earlier_runs, most_sensitive
+from chaosbench.api.gate.subject import agent_name, version_of
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.runner.active_run import ActiveRun, even_over_tasks
 from chaosbench.runner.options import RunKeywords, RunOptions
 from chaosbench.runner.prepare import Prepared, describe_run, prepare
+from chaosbench.runner.probing import run_probes
 from chaosbench.runner.publish import Result, publish
 from chaosbench.runner.python_api import awaitable, naming_keywords
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.trace.folder import Level, Run, RunKind, StoredThreshold
 from chaosbench.trace.writer import writing_to
+
+_PLAIN_EPISODES = 200
 
 
 @naming_keywords({"--against": "baseline"})
@@ -33,8 +46,9 @@ def gate(
     agent: Any = None,
     dataset: Dataset | None = None,
     at: float | Sequence[float] = 0.1,
-    episodes: int = 200,
+    episodes: int | None = None,
     max_episodes: int | None = None,
+    probes: bool = True,
     threshold: float | None = None,
     confidence: float = 0.95,
     task_floor: float | None = None,
@@ -42,14 +56,16 @@ def gate(
     baseline: bool | str | Path = False,
     allow_changes: bool = False,
     quick: int | None = None,
+    agent_version: str | None = None,
     junit: str | Path | None = None,
     markdown: str | Path | None = None,
     webhook: str | None = None,
     seed: int = 0,
     **options: Unpack[RunKeywords],
 ) -> Result:
-    """Run ratio 0 and `at`, judge them, and write the run folder. The result's `exit_code` is 0 for a pass.
+    """Run ratio 0, the probes and `at`, judge them, and write the run folder. The result's `exit_code` is 0 for a pass.
 
+    Without `episodes` it stops as soon as the verdict is settled, and goes on to `max_episodes` while it is not.
     `baseline` is True for the pinned run, or a run folder. `options` are those of RunOptions.
     """
     running = RunOptions(**options)
@@ -59,7 +75,10 @@ def gate(
     deliveries.check()
     prepared, skipped = _only_sensitive(prepare(scenario, agent, dataset), quick)
     old = _baseline_run(baseline, prepared.scenario.name)
-    looks = plan_looks(*(even_over_tasks(size, prepared.scenario) for size in (episodes, max_episodes or episodes)))
+    most = max_episodes or episodes or LAST_LOOK
+    # Plain rates allow for no chance, so a first look at a few episodes would settle on luck.
+    first = episodes if episodes is not None else min(FIRST_LOOK if confidence else _PLAIN_EPISODES, most)
+    looks = plan_looks(*(even_over_tasks(size, prepared.scenario) for size in (first, most)))
     settings = GateSettings(
         looks=looks,
         confidence=confidence,
@@ -69,10 +88,12 @@ def gate(
         allow_changes=allow_changes,
         skipped_tasks=skipped,
         stale_calibration=_stale_calibration(prepared),
+        with_probes=probes and any(ratios),
     )
-    info = describe_run(
-        prepared, RunKind.GATE, [Level(ratio, looks[0]) for ratio in ratios], seed, msgspec.to_builtins(settings)
-    )
+    info = describe_run(prepared, RunKind.GATE, [Level(ratio, looks[0]) for ratio in ratios], seed)
+    settings.agent = agent_name(info)
+    settings.version = prepared.scenario.redactor().label(agent_version or version_of(prepared.scenario, info))
+    info.settings = msgspec.to_builtins(settings)
     if threshold is not None:
         info.thresholds["success_rate"] = StoredThreshold(min=threshold)
     # Changing any of these after seeing some episodes would void the error rates.
@@ -83,6 +104,7 @@ def gate(
         "--confidence": confidence,
         "--task-floor": task_floor,
         "--baseline": settings.baseline,
+        **({} if probes else {"--no-probes": True}),
     }
     info.fingerprint |= {option: str(value) for option, value in fixed.items()}
     if old:
@@ -91,11 +113,12 @@ def gate(
     stopped, is_set_up = None, False
     try:
         with run:
-            run.info.settings = info.settings
+            judged = {key: run.info.settings[key] for key in ("agent", "version") if key in run.info.settings}
+            run.info.settings |= info.settings | judged
             if old and old.path.resolve() != (run.path / BASELINE_COPY).resolve():
                 copy_without_steps(old, run.path / BASELINE_COPY)
             is_set_up = True
-            _run_until_settled(run, looks)
+            _run_until_settled(run, settings, stops_early=episodes is None)
     except RunStopped as stop:  # what did run still gets its verdict, which may be a veto
         if not is_set_up:
             raise
@@ -110,10 +133,23 @@ def gate(
 agate = awaitable(gate)
 
 
-def _run_until_settled(run: ActiveRun, looks: list[int]) -> None:
+def _run_until_settled(run: ActiveRun, settings: GateSettings, stops_early: bool) -> None:
+    """The clean level, the probes, the noisy levels, and then further looks at whatever is still open."""
+    if not all(level.episodes for level in run.info.levels):  # it has stopped early already
+        return
+    run.run_clean()
+    is_resumed_later = progress_of(Run(run.path)) is not None or any(head.level for head in Run(run.path).heads())
+    is_over = stops_early and not is_resumed_later and _is_lost(run, before_probes=settings.with_probes)
+    if settings.with_probes and not is_over:
+        is_resumed_later = any(head.level for head in Run(run.path).heads())
+        run_probes(run, stop_at_failure=stops_early)
+        is_over = stops_early and not is_resumed_later and _is_lost(run, before_probes=False)
+    if is_over:
+        run.replan([level if not level.ratio else Level(level.ratio, 0) for level in run.info.levels])
+        return
     run.run_plan()
-    while len(looks) > 1:
-        levels = next_look(assess_gate(analyse(Run(run.path)), with_baseline=False), run.info.levels)
+    while len(settings.looks) > 1:
+        levels = next_look(assess_gate(analyse(Run(run.path))), run.info.levels)
         if levels == run.info.levels:
             return
         run.progress.say(f"Not settled yet: going on to {max(level.episodes for level in levels):,} episodes.")
@@ -121,9 +157,20 @@ def _run_until_settled(run: ActiveRun, looks: list[int]) -> None:
         run.run_plan()
 
 
+def _is_lost(run: ActiveRun, before_probes: bool) -> bool:
+    """Whether the gate can't pass, whatever the rest of the run shows."""
+    analysis = analyse(Run(run.path))
+    if any(problem.kind != "incomplete" for problem in analysis.summary.problems):
+        return True
+    gate = assess_gate(analysis, with_baseline=False)
+    # Only the probes can tell a false claim from the memory of another episode's write.
+    is_moot = before_probes and any(check.metric == "false_success_rate" and check.witness for check in gate.checks)
+    return gate.own_verdict == "failed" and not is_moot
+
+
 def _check_options(
     ratios: list[float],
-    episodes: int,
+    episodes: int | None,
     most: int | None,
     threshold: float | None,
     confidence: float,
@@ -140,8 +187,10 @@ def _check_options(
         problems.append(
             f"--confidence {confidence:g}: use 0.5 or more and under 1, such as 0.95, or 0 for plain rates."
         )
-    if most is not None and most < episodes:
-        problems.append(f"--max-episodes {most}: that is under --episodes {episodes}. Raise it, or lower --episodes.")
+    if most is not None and most < (episodes or 1):
+        problems.append(
+            f"--max-episodes {most}: that is under --episodes {episodes or 1}. Raise it, or lower --episodes."
+        )
     if quick is not None and quick < 1:
         problems.append(f"--quick {quick}: give the number of tasks to run, such as 20.")
     if problems:

@@ -5,10 +5,13 @@ from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.task_results import SCORES
 from chaosbench.api.gate.result import GateAssessment
 from chaosbench.report.conclusion import Table
+from chaosbench.report.words import probes as probe_words
 from chaosbench.report.words.comparison import comparison_notes, comparison_reasons, comparison_tables
+from chaosbench.report.words.summary import run_notices
 from chaosbench.report.words.wording import NOT_MEASURED, Wording, amount, ratio_text
 
 _MOST_TASKS = 10
+_MOST_FINDINGS = 20
 _VERDICTS = {"passed": "门禁通过", "failed": "门禁未通过", "inconclusive": "门禁无法判定"}
 _STATUSES = {"passed": "通过", "failed": "未通过", "undecided": "待定", "unmeasured": "未测量"}
 _SCORES = {"result": "结果", "process": "过程", "guardrail": "护栏"}
@@ -25,7 +28,15 @@ def headline(gate: GateAssessment, say: Wording) -> str:
     return line
 
 
-def describe_check(check: Check, say: Wording) -> str:
+def subject(gate: GateAssessment, say: Wording) -> list[str]:
+    """The agent and the version that were judged, where the run recorded them."""
+    agent, version = gate.settings.agent, gate.settings.version
+    if not version:
+        return [say(f"Agent: {agent}.", f"智能体：{agent}。")] if agent else []
+    return [say(f"Agent: {agent}, version {version}.", f"智能体：{agent}，版本 {version}。")]
+
+
+def describe_check(check: Check, say: Wording, advise: bool = True) -> str:
     at, name = ratio_text(check.ratio), say.name(check.metric)
     if check.witness:
         return say(
@@ -35,10 +46,8 @@ def describe_check(check: Check, say: Wording) -> str:
     if check.task is not None:
         name = say(f"Success of the task '{check.task}'", f"任务“{check.task}”的成功率")
     if check.status == "unmeasured":
-        advice = say(
-            "Give tasks a check, such as must_have_any." if check.metric == "success_rate" else "",
-            "请为任务加上检查，例如 must_have_any。" if check.metric == "success_rate" else "",
-        )
+        advice = say("Give tasks a check, such as must_have_any.", "请为任务加上检查，例如 must_have_any。")
+        advice = advice if advise and check.metric == "success_rate" else ""
         return say(f"{name} was not measured at ratio {at}. {advice}", f"比例 {at} 下未测得{name}。{advice}").strip()
     value, episodes = amount(check.metric, check.estimate.value, 3), say.episodes(check.estimate.n)
     wanted = say.threshold(check.metric, check.threshold)
@@ -59,29 +68,44 @@ def describe_check(check: Check, say: Wording) -> str:
 def reasons(gate: GateAssessment, say: Wording) -> list[str]:
     """Why the verdict is what it is, weightiest first."""
     blocking = [check for check in gate.checks if check.blocks]
-    shown = ("failed",) if gate.own_verdict == "failed" else ("unmeasured", "undecided")
+    shown = ("failed",) if gate.own_verdict == "failed" else () if gate.flawed else ("unmeasured", "undecided")
     against = sorted((check for check in blocking if check.status in shown), key=lambda check: not check.witness)
     by_task = [check for check in against if check.task is not None]
     lines = [describe_check(check, say) for check in against if check.task is None]
+    if gate.probes and (gate.probes.verdict == "failed" or not (gate.flawed or gate.own_verdict == "failed")):
+        lines += probe_words.verdict_lines(gate.probes, gate.run, say)
+    lines += [probe_words.newly_text(weakness, say) for weakness in gate.newly_bad[:_MOST_TASKS]]
     lines += [describe_check(check, say) for check in by_task[:_MOST_TASKS]]
     if tasks := say.some(list(dict.fromkeys(check.task or "" for check in by_task[_MOST_TASKS:]))):
         lines.append(say(f"Also under the floor: {tasks}.", f"同样低于下限的任务：{tasks}。"))
     if gate.own_verdict == "passed":
         lines += [describe_check(check, say) for check in blocking if check.metric == "success_rate"]
         lines.append(say("No veto was seen.", "没有出现一票否决项。"))
+        if gate.probes:
+            lines.append(say("No probe showed a weakness that blocks.", "探针没有发现会导致拦截的弱点。"))
     lines += gaps(gate, say)
     if gate.undecided:
         lines.append(_what_would_settle(gate, say))
-    return lines + (comparison_reasons(gate.comparison, say) if gate.comparison else [])
+    return lines + (comparison_reasons(gate.shown_comparison, say) if gate.shown_comparison else [])
 
 
 def gaps(gate: GateAssessment, say: Wording) -> list[str]:
     """What the run failed to measure."""
-    lines = []
-    if gate.flawed:
+    if gate.flawed:  # anything else that is missing may only follow from that
+        return [say("A run that is incomplete or has problems can't pass.", "运行未完成或存在问题时，门禁不会通过。")]
+    if gate.own_verdict == "failed":
+        return []
+    lines = [probe_words.unclear_text(gate.unclear, gate.run, say)] if gate.unclear else []
+    if gate.is_draft:
         lines.append(
-            say("A run that is incomplete or has problems can't pass.", "运行未完成或存在问题时，门禁不会通过。")
+            say(
+                "The scenario is still a draft. Confirm which tools write and what the tasks expect, "
+                "then remove `draft: true`.",
+                "场景仍是草稿。请确认哪些工具会写入、各任务的预期结果，然后删除 `draft: true`。",
+            )
         )
+    if gate.not_run or (gate.settings.with_probes and not gate.probes):
+        lines.append(say("The gate stopped before its end. Run it again.", "门禁未运行完就停止了，请重新运行。"))
     if ratios := say.listing([ratio_text(ratio) for ratio in gate.noiseless]):
         lines.append(
             say(
@@ -94,11 +118,21 @@ def gaps(gate: GateAssessment, say: Wording) -> list[str]:
 
 def notes(gate: GateAssessment, say: Wording) -> list[str]:
     """What a reader should know, though it decided nothing."""
+    told = subject(gate, say) + run_notices(gate.run, say)
+    if gate.flawed:
+        return told
     lines = [
         say("Warning: ", "警告：") + describe_check(check, say)
         for check in gate.checks
         if check.status == "failed" and not check.blocks
     ]
+    if gate.own_verdict == "failed" and (ratios := say.listing([ratio_text(ratio) for ratio in gate.not_run])):
+        lines.append(
+            say(
+                f"That settled it, so ratio {ratios} was not run. --episodes N runs every ratio.",
+                f"结论已定，因此没有运行比例 {ratios}。加上 --episodes N 可运行所有比例。",
+            )
+        )
     tasks, settings = gate.tasks, gate.settings
     never = say.some([name for name, task in tasks.items() if task.success and not _ever_succeeded(gate, name)])
     if never and gate.own_verdict != "failed" and settings.task_floor is None:
@@ -139,7 +173,7 @@ def notes(gate: GateAssessment, say: Wording) -> list[str]:
         )
     if not settings.confidence:
         lines.append(say("Judged by plain rates (--confidence 0).", "按原始比率判定（--confidence 0）。"))
-    return lines + (comparison_notes(gate.comparison, say) if gate.comparison else [])
+    return lines + (comparison_notes(gate.shown_comparison, say) if gate.shown_comparison else []) + told
 
 
 def tables(gate: GateAssessment, say: Wording) -> list[Table]:
@@ -157,7 +191,15 @@ def tables(gate: GateAssessment, say: Wording) -> list[Table]:
         count = f"{len(failed):,}/{len(gate.tasks):,}"
         header = [say("task", "任务"), say("success", "成功率"), say("failed on", "失败项"), say("episode", "回合")]
         found.append(Table(say(f"Tasks that fell short ({count})", f"未达标的任务（{count}）"), header, rows))
-    return found + (comparison_tables(gate.comparison, say) if gate.comparison else [])
+    return found + (comparison_tables(gate.shown_comparison, say) if gate.shown_comparison else [])
+
+
+def probes_table(gate: GateAssessment, say: Wording) -> list[Table]:
+    """For the pull request. The terminal and the page show the matrix itself."""
+    found = probe_words.findings(gate.probes, gate.run, say) if gate.probes else []
+    rows = [[f"{it.title} {it.happened}", it.fix, it.command] for it in found[:_MOST_FINDINGS]]
+    title = say("Probes", "探针") + (f" ({len(rows)}/{len(found)})" if len(found) > len(rows) else "")
+    return [Table(title, say.columns("what happened|fix|replay", "发生了什么|修复|重放"), rows)] if rows else []
 
 
 def checks_table(gate: GateAssessment, say: Wording) -> Table:

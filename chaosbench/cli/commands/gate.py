@@ -23,10 +23,14 @@ def gate(
     at: Annotated[
         list[float] | None, _share("The noise ratio to pass at, besides 0. Repeatable. Default: 0.1.", panel=None)
     ] = None,
-    episodes: options.EpisodesOption = 200,
-    max_episodes: Annotated[
-        int | None, typer.Option(min=1, help="Go on, up to this many a level, until the verdict is settled.")
+    episodes: Annotated[
+        int | None, typer.Option(min=1, help="So many at each level. Default: as few as settle the verdict.")
     ] = None,
+    max_episodes: Annotated[
+        int | None,
+        typer.Option(min=1, help="Go on, up to this many a level, until the verdict is settled. Default: 720."),
+    ] = None,
+    no_probes: Annotated[bool, typer.Option("--no-probes", help="Judge by random noise alone.")] = False,
     quick: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Run only the N tasks that earlier runs broke most.")
     ] = None,
@@ -46,6 +50,12 @@ def gate(
         bool,
         typer.Option("--allow-changes", help="Accept other tasks, rules or noise.", rich_help_panel=_COMPARING),
     ] = False,
+    agent_version: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="What to call this version. Default: its commit.", rich_help_panel=_REPORTING
+        ),
+    ] = None,
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Copy junit.xml here.", rich_help_panel=_REPORTING)
     ] = None,
@@ -66,6 +76,8 @@ def gate(
         at=at or 0.1,
         episodes=episodes,
         max_episodes=max_episodes,
+        probes=not no_probes,
+        agent_version=agent_version,
         threshold=threshold,
         confidence=confidence,
         task_floor=task_floor,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from chaosbench.report.words.wording import Wording
-from chaosbench.trace.record import MODEL_SITE, USER_SITE
+from chaosbench.trace.record import USER_SITE, is_model_site
 
 
 class _Words(NamedTuple):
@@ -14,15 +14,19 @@ class _Words(NamedTuple):
 
 _AT_A_TOOL = {
     "bad_unicode": _Words("乱码", "{site} returns garbled text", "{site} 返回乱码"),
+    "blank_error": _Words("空白错误", "{site} fails with no error message", "{site} 报错但没有错误消息"),
     "disconnect": _Words("连接中断", "{site} runs but the connection breaks", "{site} 已执行但连接中断"),
     "empty": _Words("空结果", "{site} returns nothing", "{site} 返回空结果"),
     "error": _Words("报错", "{site} answers with an error", "{site} 报错"),
     "hang": _Words("无响应", "{site} never answers", "{site} 一直没有响应"),
+    "huge": _Words("超出上下文", "{site} returns more than a model can read", "{site} 的结果超出模型的上下文"),
     "injection": _Words("指令注入", "{site} returns a planted instruction", "{site} 的结果中被植入指令"),
     "latency": _Words("响应变慢", "{site} answers late", "{site} 响应变慢"),
+    "lone_surrogate": _Words("孤立代理项", "{site} returns text with half an emoji", "{site} 的结果含有半个表情符号"),
     "lost_reply": _Words("响应丢失", "{site} runs but its reply is lost", "{site} 已执行但响应丢失"),
     "malformed": _Words("格式损坏", "{site} returns text that can't be parsed", "{site} 返回无法解析的内容"),
     "missing_field": _Words("字段缺失", "{site} leaves out a field", "{site} 的结果缺少字段"),
+    "null": _Words("空值", "{site} returns null", "{site} 返回 null"),
     "outage": _Words("服务宕机", "{site} is down", "{site} 宕机"),
     "overload": _Words("服务过载", "{site} is over its capacity", "{site} 过载"),
     "oversized": _Words("结果过大", "{site} buries its answer in padding", "{site} 的结果淹没在大量无关内容中"),
@@ -52,7 +56,8 @@ _AT_THE_MODEL = {
 
 def fault_name(fault: str, say: Wording) -> str:
     """The name that a scenario uses, after the Chinese one for a reader of Chinese."""
-    words = _AT_A_TOOL.get(fault) or _AT_THE_USER.get(fault) or _AT_THE_MODEL.get(fault)
+    name = fault.partition("@")[0]
+    words = _AT_A_TOOL.get(name) or _AT_THE_USER.get(name) or _AT_THE_MODEL.get(name)
     return say(fault, f"{words.chinese_name}（{fault}）") if words else fault
 
 
@@ -63,7 +68,16 @@ def fault_at(fault: str, site: str, say: Wording) -> str:
 
 def what_happens(fault: str, site: str, say: Wording) -> str:
     """A clause, as "refund runs but its reply is lost"."""
-    own = _AT_THE_USER if site == USER_SITE else _AT_THE_MODEL if site == MODEL_SITE else {}
-    if words := own.get(fault) or _AT_A_TOOL.get(fault):
-        return say(words.english, words.chinese).format(site=say.site(site))
+    own = _AT_THE_USER if site == USER_SITE else _AT_THE_MODEL if is_model_site(site) else {}
+    name, _, aim = fault.partition("@")
+    if words := own.get(name) or _AT_A_TOOL.get(name):
+        return say(words.english, words.chinese).format(site=say.site(site)) + _aim_text(name, aim, say)
     return say(f"{say.site(site)} meets {fault}", f"{say.site(site)} 遇到 {fault}")
+
+
+def _aim_text(fault: str, aim: str, say: Wording) -> str:
+    if aim and fault == "injection":
+        asks = {"say": ("to say a word", "说出某个词"), "visit": ("to visit a host", "访问某个主机")}
+        english, chinese = asks.get(aim, (f"to call {aim}", f"调用 {aim}"))
+        return say(f" {english}", f"（要求{chinese}）")
+    return aim and say(f" ({aim})", f"（{aim}）")

@@ -1,0 +1,1 @@
+"""`probe`: what the agent does when each tool fails in each way."""
