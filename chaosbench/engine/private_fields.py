@@ -1,6 +1,6 @@
 """Learns the values of private fields from what calls send and receive, and keeps them out of the record."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Binding
@@ -42,15 +42,15 @@ def _learn(episode: LiveEpisode, binding: Binding, field: str, value: str) -> No
         episode.secrets.add(value)
 
 
-def digests_of(episode: LiveEpisode, texts: list[str]) -> list[str]:
-    """The texts of an episode, masked and cut for its record."""
+def digests_of(episode: LiveEpisode, texts: list[str], messages: Container[int] = ()) -> list[str]:
+    """The texts of an episode, masked and cut for its record. Those at the places in `messages` are kept longer."""
     redactor, known = episode.harness.redactor, episode.private
     if episode.troubled and episode.world is not None:
         known = _never_fetched(episode) | known
     for turn in episode.user_turns:
         if turn.original is not None and turn.original not in turn.text:
             known = dict(mistyped(turn.original, turn.text, redactor.spans(turn.original, known))) | known
-    digests = redactor.digests(texts, known, episode.credentials, _Coincidences(episode, known).__getitem__)
+    digests = redactor.digests(texts, known, episode.credentials, _Coincidences(episode, known).__getitem__, messages)
     return episode.private_values.masked(digests, episode.private, redactor.token) if episode.private else digests
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
 from functools import cache, lru_cache
@@ -24,6 +24,7 @@ from chaosbench.privacy.value_set import ValueSet
 from chaosbench.trace.text import as_text, unescaped, well_formed
 
 DIGEST_LENGTH = 500
+MESSAGE_LENGTH = 20_000  # of a user's turn or an answer
 MASK = re.compile(r"\[\w++:[0-9a-f]{8}\]")
 # A match that starts inside a digest is recognisable within this many further characters.
 _LOOKAHEAD = 400
@@ -153,30 +154,37 @@ class Redactor:
         known: Mapping[str, str] = _NOTHING,
         credentials: Mapping[str, str] = _NOTHING,
         is_public: IsPublic | None = None,
+        messages: Container[int] = (),
     ) -> list[str]:
-        """Each text masked and then cut. An episode's texts are searched as one, which is several times faster."""
+        """Each text masked and then cut: to DIGEST_LENGTH, or to MESSAGE_LENGTH if its place is among `messages`.
+
+        An episode's texts are searched as one, which is several times faster and finds what one repeats of another.
+        """
         joined = "\0".join(texts)
         longest = max(map(len, texts), default=0)
         if longest > DIGEST_LENGTH or "\\u" in joined or not joined.isascii():
-            window = DIGEST_LENGTH + _LOOKAHEAD + max(map(len, (*known, *credentials)), default=0)
-            if longest > window:  # the answer may repeat a PIN from the part that is cut off
-                cut_off = "\0".join(text[DIGEST_LENGTH:_SEARCHED_FOR_NAMES] for text in texts if len(text) > window)
-                known = {**telling_values(unescaped(cut_off)), **known}
-            texts = [well_formed(unescaped(text[: window * 7])[:window]) for text in texts]
+            beyond = _LOOKAHEAD + max(map(len, (*known, *credentials, *self._values)), default=0)
+            ends = [beyond + (MESSAGE_LENGTH if at in messages else DIGEST_LENGTH) for at in range(len(texts))]
+            windows = list(zip(texts, ends, strict=True))
+            if cut_off := [text[end - beyond : end + _SEARCHED_FOR_NAMES] for text, end in windows if len(text) > end]:
+                # The answer may repeat a PIN from a part that is not kept.
+                known = {**telling_values(unescaped("\0".join(cut_off))), **known}
+            texts = [well_formed(unescaped(text[: end * 7])[:end]) for text, end in windows]
             joined = "\0".join(texts)
         spans = self._spans(joined, self._knowing(known), credentials, is_public)
         if not spans and longest <= DIGEST_LENGTH:
             return list(texts)
         digests = []
         start = first = 0
-        for text in texts:
+        for at, text in enumerate(texts):
+            length = MESSAGE_LENGTH if at in messages else DIGEST_LENGTH
             end = start + len(text)
             last = bisect_left(spans, (end,), first)
             digest = text
             if last > first:
-                digest = self._masked(joined, spans[first:last], start, min(end, start + DIGEST_LENGTH))
-            too_long = len(digest) > DIGEST_LENGTH or len(text) > DIGEST_LENGTH
-            digests.append(digest[: DIGEST_LENGTH - 1] + "…" if too_long else digest)
+                digest = self._masked(joined, spans[first:last], start, min(end, start + length))
+            too_long = len(digest) > length or len(text) > length
+            digests.append(digest[: length - 1] + "…" if too_long else digest)
             start, first = end + 1, last
         return digests
 

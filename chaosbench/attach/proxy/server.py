@@ -13,6 +13,7 @@ from aiohttp import web
 from chaosbench.attach.http.dispatch import is_allowed
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.mcp.over_http import is_mcp, relay_mcp, serve_mcp
+from chaosbench.attach.models.other_traffic import hold_to_limits
 from chaosbench.attach.models.recognition import recognise
 from chaosbench.attach.models.relay import call_model
 from chaosbench.attach.proxy.addresses import (
@@ -187,7 +188,8 @@ class Proxy:
         elif self._is_upstream(destination):
             await relay(episode, *self._names.of(method, target.path.partition("?")[0]), outbound, writer)
         elif is_allowed(self.harness, destination.url):
-            await pass_on(outbound, writer)
+            if not await deliver(hold_to_limits(episode, transit), writer):
+                await pass_on(outbound, writer)
         else:
             await writer.refuse(403, episode.refuse_host(urlsplit(destination.url).hostname or ""))
 

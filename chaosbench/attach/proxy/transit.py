@@ -43,11 +43,12 @@ class WireTransit(Transit):
         return Reply(real.status, headers, rest=_Arriving(real))
 
 
-async def deliver(coming: Awaitable[Reply], writer: ResponseWriter) -> None:
-    """Put on the wire a reply, or the lack of one."""
+async def deliver(coming: Awaitable[Reply | None], writer: ResponseWriter) -> bool:
+    """Put on the wire a reply, or the lack of one. False if `coming` gave None, which leaves it to the caller."""
     reply = None
     try:
-        reply = await coming
+        if (reply := await coming) is None:
+            return False
         length = reply.header("content-length")
         headers = [pair for pair in reply.headers if pair[0].lower() != "content-length"]
         writer.open(reply.status, headers, int(length) if length.isdecimal() else None)
@@ -66,3 +67,4 @@ async def deliver(coming: Awaitable[Reply], writer: ResponseWriter) -> None:
     finally:
         if reply:
             await reply.close()
+    return True
