@@ -195,3 +195,30 @@ def test_recovery(successes, bins):
 def test_bad_options(options, message):
     with pytest.raises(chaosbench.BadInput, match=message):
         chaosbench.load(scenario(), **options)
+
+
+def test_a_level_behind_a_breaker_that_is_still_open_has_not_passed_its_outage():
+    is_open = []
+
+    async def never_closes(instruction, tools):
+        if not is_open:
+            try:
+                return await tools["search"]()
+            except chaosbench.ToolError:
+                is_open.append(True)
+        return await tools["backup"]()
+
+    options = {"concurrency": [2, 3], "duration": 0.4, "outages": ["search:0.1-0.4"], "gate": True, "out": "run"}
+    declared = scenario(never_closes) | {"thresholds": {"success_rate": {"min": 0.2}, "compliance_score": {"min": 20}}}
+    declared["tools"]["backup"]["latency_ms"] = declared["tools"]["search"]["latency_ms"] = 5
+    result = chaosbench.load(declared, **options)
+    summary = summary_of("run")
+    assert [(level["outcome"], level["unmet_outages"]) for level in summary["levels"]] == [
+        ("passed", []),
+        ("inconclusive", ["search"]),
+    ]
+    assert (result.exit_code, summary["highest_load"], summary["safe_ratio"]) == (3, 2, None)
+    assert "no call met the outage of search" in result.conclusion.headline
+    outage, first, _ = result.conclusion.reasons
+    assert outage == "From second 0.1 to second 0.4 of each level, search fails every call."
+    assert "100% of episodes succeeded in the outage" in first

@@ -12,7 +12,7 @@ from msgspec import Struct
 from chaosbench.stats.histogram import Histogram
 from chaosbench.stats.recovery import bins_to_recover
 from chaosbench.trace.folder import Level, Run
-from chaosbench.trace.record import ITS_PROCESS, REHEARSAL, Episode, Step
+from chaosbench.trace.record import ITS_PROCESS, REHEARSAL, Episode, Step, model_at
 
 BIN_SECONDS = 0.5
 LATE_MS = 100.0
@@ -25,7 +25,8 @@ class LoadSettings(Struct, kw_only=True):
 
     duration: float
     gate: bool = False
-    outages: list[tuple[str, float, float]] = []  # tool, start, end
+    outages: list[tuple[str, float, float]] = []  # site, start, end
+    outage_kinds: list[str] = []  # of each; format 1 has none
     fallbacks: dict[str, str] = {}
     clean_calls: float | None = None  # per episode, with no load, noise or outage
     began: list[float] = []  # each level's start, in seconds since the epoch
@@ -69,7 +70,9 @@ class LoadLevel(Struct, kw_only=True):
     retry_after_honoured: float | None
     tools: dict[str, ToolLoad]
     fallbacks: dict[str, FallbackUse]  # by the tool that is backed up
-    recovered: bool | None  # None: there was no outage, or no time after it
+    unmet_outages: list[str]  # the sites with an outage that no call ran into
+    success_in_outage: float | None  # of the episodes that were to start in one
+    recovered: bool | None  # None: no outage was met, or there was no time after it
     recovery_s: float | None
     timeline: list[Bin]
 
@@ -98,6 +101,8 @@ class _Meter:
         self._retries: Counter[bool] = Counter()  # by whether Retry-After had passed
         self._failovers: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
         self._first_answer: dict[str, float] = {}
+        self._unmet = set(settings.outages)
+        self._in_outage: Counter[bool] = Counter()  # by success
 
     def add(self, episode: Episode) -> None:
         self._episodes += 1
@@ -115,8 +120,21 @@ class _Meter:
         come_back: dict[str, float] = {}
         first_failure: dict[str, float] = {}
         for step in episode.steps:
-            if step.step_type == "tool_call":
+            if step.step_type == "tool_call" or model_at(step.tool_name or ""):
                 self._add_call(step, come_back, first_failure)
+                if self._unmet and (step.tool_name, "outage") in episode.strains:
+                    self._meet(step)
+        if episode.success is not None and any(start <= planned < end for _, start, end in self._settings.outages):
+            self._in_outage[episode.success] += 1
+
+    def _meet(self, step: Step) -> None:
+        began = ((step.timestamp or 0.0) - self._began_ms) / 1000
+        ended = began + ((step.latency_ms or 0.0) + _CLOCK_SLACK_MS) / 1000
+        self._unmet -= {
+            (site, start, end)
+            for site, start, end in self._unmet
+            if site == step.tool_name and start <= ended and began < end
+        }
 
     def _add_call(self, step: Step, come_back: dict[str, float], first_failure: dict[str, float]) -> None:
         tool, start = step.tool_name or "", (step.timestamp or 0.0) - self._began_ms
@@ -151,7 +169,7 @@ class _Meter:
         settings, count = self._settings, self._episodes
         latency = Histogram()
         latency.add(np.array(self._latencies))
-        calls = sum(map(len, self._starts.values()))
+        calls = sum(len(starts) for site, starts in self._starts.items() if not model_at(site))
         recovered, recovery = self._recovery(success_floor)
         checked = any(held.checked for held in self._bins)
         return LoadLevel(
@@ -168,6 +186,8 @@ class _Meter:
             retry_after_honoured=self._retries[True] / self._retries.total() if self._retries else None,
             tools={tool: self._tool_load(tool) for tool in sorted(self._starts)},
             fallbacks=self._fallback_uses(settings.fallbacks),
+            unmet_outages=sorted({site for site, _, _ in self._unmet}),
+            success_in_outage=self._in_outage[True] / self._in_outage.total() if self._in_outage else None,
             recovered=recovered,
             recovery_s=recovery,
             timeline=self._bins,
@@ -196,7 +216,7 @@ class _Meter:
 
     def _recovery(self, success_floor: float) -> tuple[bool | None, float | None]:
         outages = self._settings.outages
-        if not outages:
+        if not outages or self._unmet == set(outages):
             return None, None
         ended = max(end for _, _, end in outages)
         before = self._bins[: int(min(start for _, start, _ in outages) / BIN_SECONDS)]

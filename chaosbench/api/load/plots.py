@@ -1,30 +1,30 @@
 """A load test's pictures: the timeline, latency against load, and the map of noise by load."""
 
 from collections.abc import Callable, Sequence
+from itertools import batched, pairwise
+from math import ceil
 
-from chaosbench.api.load.measures import BIN_SECONDS
+from chaosbench.api.load.measures import BIN_SECONDS, Bin
 from chaosbench.api.load.result import LevelAssessment, LoadAssessment
 from chaosbench.api.load.words import standing
+from chaosbench.report.conclusion import Chart
 from chaosbench.report.plots.axes import Scale, ticks_around, ticks_within
 from chaosbench.report.plots.drawing import Area, Dot, Drawing, Label, Line, box
 from chaosbench.report.words.wording import VERDICT_TONES, Wording, amount, level_label
 
-_COLUMNS, _MOST_PANELS = 3, 12
+_COLUMNS, _MOST_PANELS, _MOST_STEPS = 3, 12, 120
 _WIDTH, _HEIGHT = 330, 220
 _LEFT, _RIGHT, _TOP, _BOTTOM = 54, _WIDTH - 16, 36, _HEIGHT - 28
 
 
-def timeline(test: LoadAssessment, say: Wording) -> Drawing:
+def timeline(test: LoadAssessment, say: Wording) -> Chart:
     def draw(assessed: LevelAssessment) -> Drawing:
-        bins = assessed.measured.timeline
-        widths = [min(BIN_SECONDS, test.settings.duration - index * BIN_SECONDS) for index in range(len(bins))]
-        rates = [
-            [count / width for count in (held.episodes, held.successes, held.calls)]
-            for held, width in zip(bins, widths, strict=True)
-        ]
+        edges, rates = _per_second(assessed.measured.timeline, test.settings.duration)
         ticks = ticks_around(0, max(1.0, *map(max, rates)), 4)
         x, y = Scale(0, test.settings.duration, _LEFT, _RIGHT), Scale(0, ticks[-1], _BOTTOM, _TOP)
-        panel = Drawing(_WIDTH, _HEIGHT, "", [Label((8, 20), level_label(assessed.level), "ink", 13, bold=True)])
+        label = level_label(assessed.level)
+        spoken = f"{label}: {standing(assessed, say)}"
+        panel = Drawing(_WIDTH, _HEIGHT, spoken, [Label((8, 20), label, "ink", 13, bold=True)])
         panel.add(Label((_RIGHT, 20), standing(assessed, say), VERDICT_TONES[assessed.verdict], 12, "end"))
         panel.add(*(box(x(start), _TOP, x(end), _BOTTOM, "yellow-tint") for _, start, end in test.settings.outages))
         _grid(panel, y, ticks, lambda tick: f"{tick:g}")
@@ -32,7 +32,7 @@ def timeline(test: LoadAssessment, say: Wording) -> Drawing:
             *(Label((x(tick), _BOTTOM + 17), f"{tick:g}s", anchor="middle") for tick in ticks_within(0, x.high, 5))
         )
         episodes, successes, calls = (
-            [(x((index + edge) * BIN_SECONDS), y(rate[series])) for index, rate in enumerate(rates) for edge in (0, 1)]
+            [(x(edges[index + edge]), y(rate[series])) for index, rate in enumerate(rates) for edge in (0, 1)]
             for series in range(3)
         )
         base = [(_RIGHT, _BOTTOM), (_LEFT, _BOTTOM)]
@@ -42,13 +42,24 @@ def timeline(test: LoadAssessment, say: Wording) -> Drawing:
         return panel
 
     legend = say(
-        "Per second. Pale: episodes that succeeded. Red: that failed. Line: tool calls. Shaded: the outage.",
-        "每秒数量。浅色：成功的回合。红色：失败的回合。折线：工具调用。阴影：故障期间。",
+        "Per second. Blue: episodes that succeeded. Red: that failed. Line: calls. Shaded: the outage.",
+        "每秒数量。蓝色：成功的回合。红色：失败的回合。折线：调用。阴影：故障期间。",
     )
-    return _sheet([draw(assessed) for assessed in test.levels[-_MOST_PANELS:]], legend)
+    return Chart(say("Timeline", "时间线"), legend, [draw(assessed) for assessed in test.levels[-_MOST_PANELS:]])
 
 
-def latency(test: LoadAssessment, limit_ms: float | None, say: Wording) -> Drawing:
+def _per_second(bins: Sequence[Bin], duration: float) -> tuple[list[float], list[list[float]]]:
+    """The edges of the timeline's steps, and each step's episodes, successes and calls a second."""
+    merged = ceil(len(bins) / _MOST_STEPS)
+    edges = [*(index * BIN_SECONDS for index in range(0, len(bins), merged)), duration]
+    counts = [(held.episodes, held.successes, held.calls) for held in bins]
+    return edges, [
+        [sum(series) / (end - start) for series in zip(*step, strict=True)]
+        for step, (start, end) in zip(batched(counts, merged, strict=False), pairwise(edges), strict=True)
+    ]
+
+
+def latency(test: LoadAssessment, limit_ms: float | None, say: Wording) -> Chart:
     valid = [assessed for assessed in test.levels if assessed.measured.valid]
     values = [value for assessed in valid for value in assessed.measured.latency_ms.values() if value]
     ticks = ticks_around(0, max([1.0, limit_ms or 0, *values]), 4)
@@ -56,7 +67,7 @@ def latency(test: LoadAssessment, limit_ms: float | None, say: Wording) -> Drawi
 
     def draw(ratio: float) -> Drawing:
         title = say(f"Noise ratio {ratio:g}", f"噪声比例 {ratio:g}")
-        panel = Drawing(_WIDTH, _HEIGHT, "", [Label((8, 20), title, "ink", 13, bold=True)])
+        panel = Drawing(_WIDTH, _HEIGHT, title, [Label((8, 20), title, "ink", 13, bold=True)])
         _grid(panel, y, ticks, lambda tick: amount("latency_p95_ms", tick, 3))
         panel.add(
             *(Label((x(tick), _BOTTOM + 17), f"{tick:g}", anchor="middle") for tick in ticks_within(0, x.high, 5))
@@ -77,14 +88,15 @@ def latency(test: LoadAssessment, limit_ms: float | None, say: Wording) -> Drawi
     legend = say(
         f"Across: {_unit(test, say)}. Dashes: the p95 threshold.", f"横轴：{_unit(test, say)}。虚线：P95 阈值。"
     )
-    return _sheet([draw(ratio) for ratio in _ratios(test)[-_MOST_PANELS:]], legend)
+    panels = [draw(ratio) for ratio in _ratios(test)[-_MOST_PANELS:]]
+    return Chart(say("Latency against load", "延迟与负载"), legend, panels)
 
 
-def noise_by_load(test: LoadAssessment, say: Wording) -> Drawing:
+def noise_by_load(test: LoadAssessment, say: Wording) -> Chart:
     loads, ratios = test.loads, _ratios(test)[::-1]
-    wide, tall, left, top = 104, 52, 64, 12
+    wide, tall, left, top = 80, 52, 44, 12
     bottom = top + tall * len(ratios)
-    panel = Drawing(left + wide * len(loads) + 16, bottom + 28, "")
+    panel = Drawing(left + wide * len(loads) + 16, bottom + 28, say("Each level's standing", "各档位的结果"))
     cells = {(loads.index(assessed.load), ratios.index(assessed.level.ratio)): assessed for assessed in test.levels}
     for (column, row), assessed in cells.items():
         x, y, tone = left + column * wide, top + row * tall, VERDICT_TONES[assessed.verdict]
@@ -113,7 +125,7 @@ def noise_by_load(test: LoadAssessment, say: Wording) -> Drawing:
         f"Across: {_unit(test, say)}. Up: noise ratio. Figures: success. Line: where thresholds stop holding.",
         f"横轴：{_unit(test, say)}。纵轴：噪声比例。数字：成功率。粗线：阈值的边界。",
     )
-    return _sheet([panel], legend)
+    return Chart(say("Noise by load", "噪声与负载"), legend, [panel])
 
 
 def _ratios(test: LoadAssessment) -> list[float]:
@@ -132,7 +144,9 @@ def _grid(panel: Drawing, y: Scale, ticks: Sequence[float], written: Callable[[f
         )
 
 
-def _sheet(panels: list[Drawing], legend: str) -> Drawing:
+def sheet_of(chart: Chart) -> Drawing:
+    """The chart as one picture, for a file of its own."""
+    panels, legend = chart.panels, chart.legend
     wide, tall = panels[0].width, panels[0].height
     rows = (len(panels) - 1) // _COLUMNS + 1
     sheet = Drawing(max(620, wide * min(_COLUMNS, len(panels)) + 16), rows * tall + 40, legend)

@@ -28,7 +28,8 @@ class LevelAssessment:
         if not self.measured.valid:
             return "inconclusive"
         verdict = "failed" if self.measured.recovered is False else verdict_of(self.checks)
-        return "inconclusive" if verdict == "passed" and not self.whole else verdict
+        was_tested = self.whole and not self.measured.unmet_outages
+        return "inconclusive" if verdict == "passed" and not was_tested else verdict
 
     @property
     def culprit(self) -> Check | None:

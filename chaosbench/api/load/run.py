@@ -17,8 +17,10 @@ from chaosbench.runner.prepare import Prepared, describe_run, prepare
 from chaosbench.runner.publish import Result, publish
 from chaosbench.runner.python_api import naming_keywords
 from chaosbench.scenario.load import Dataset, Source
+from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.service import parse_outage
 from chaosbench.trace.folder import Level, RunKind
+from chaosbench.trace.record import model_site
 
 DEFAULT_RATES = (20.0, 50.0, 100.0)
 MOST_ARRIVALS = 1_000_000  # a level
@@ -43,20 +45,14 @@ def load(
 ) -> Result:
     """Start episodes as Poisson arrivals at each of `rates`, or keep each of `concurrency` in flight.
 
-    `outages` are written TOOL:START-END, and replace the scenario's for that tool. `options` are RunOptions.
+    `outages` are written NAME:START-END, and replace those of that tool or model. `options` are RunOptions.
     """
     running = RunOptions(**options, cluster=None, real_waits=True)
     running = replace(running, concurrency=max(_REHEARSAL_CONCURRENCY, running.workers or 0))
     levels = _plan(rates, concurrency, ratios, duration)
     declared = prepare(scenario, agent, dataset, demo="fallback", progress=running.progress)
     prepared = _with_outages(declared, outages)
-    tools = prepared.scenario.tools
-    settings = LoadSettings(
-        duration=duration,
-        gate=gate,
-        outages=[(name, outage.start, outage.end) for name, tool in tools.items() for outage in tool.outages],
-        fallbacks={name: tool.fallback for name, tool in tools.items() if tool.fallback},
-    )
+    settings = _settings(prepared.scenario, duration, gate)
     if late := [f"{name} (from {start:g} s)" for name, start, _ in settings.outages if start >= duration]:
         raise BadInput(f"--duration {duration:g}: the outage of {', '.join(late)} would never begin. Run for longer.")
     if running.resume and running.allow_live_writes:
@@ -88,11 +84,29 @@ def _plan(rates: Sequence[float], concurrency: Sequence[int], ratios: Sequence[f
     return [Level(ratio, max(1, round(rate * duration)), float(rate)) for rate in rates for ratio in ratios]
 
 
+def _settings(scenario: Scenario, duration: float, gate: bool) -> LoadSettings:
+    services = {**scenario.tools, **{model_site(name): model for name, model in scenario.models.items()}}
+    outages = [(site, outage) for site, service in services.items() for outage in service.outages]
+    return LoadSettings(
+        duration=duration,
+        gate=gate,
+        outages=[(site, outage.start, outage.end) for site, outage in outages],
+        outage_kinds=[outage.kind for _, outage in outages],
+        fallbacks={name: tool.fallback for name, tool in scenario.tools.items() if tool.fallback}
+        | {model_site(name): model_site(model.fallback) for name, model in scenario.models.items() if model.fallback},
+    )
+
+
 def _with_outages(prepared: Prepared, written: Sequence[str]) -> Prepared:
-    tools = dict(prepared.scenario.tools)
+    tools, models = dict(prepared.scenario.tools), dict(prepared.scenario.models)
     parsed = [parse_outage(outage) for outage in written]
     for name in {name for name, _ in parsed}:
-        if name not in tools:
-            raise BadInput(f"--outage: '{name}' is not under tools. {suggest(name, tools)}")
-        tools[name] = tools[name].model_copy(update={"outages": [outage for tool, outage in parsed if tool == name]})
-    return replace(prepared, scenario=prepared.scenario.model_copy(update={"tools": tools}))
+        replaced = {"outages": [outage for service, outage in parsed if service == name]}
+        if name in tools:
+            tools[name] = tools[name].model_copy(update=replaced)
+        elif name in models:
+            models[name] = models[name].model_copy(update=replaced)
+        else:
+            where = "tools or models" if models else "tools"
+            raise BadInput(f"--outage: '{name}' is not under {where}. {suggest(name, [*tools, *models])}")
+    return replace(prepared, scenario=prepared.scenario.model_copy(update={"tools": tools, "models": models}))

@@ -1,11 +1,20 @@
 """A load test's answer in sentences and tables."""
 
-from chaosbench.api.load.measures import LATE_MS
+from itertools import zip_longest
+
+from chaosbench.api.load.measures import LATE_MS, LoadLevel, LoadSettings
 from chaosbench.api.load.result import LevelAssessment, LoadAssessment
 from chaosbench.report.conclusion import Table
 from chaosbench.report.words.wording import NOT_MEASURED, Wording, amount, level_label, percent
 
 Labelled = list[tuple[str, LevelAssessment]]
+
+_OUTAGE_KINDS = {
+    "down": ("fails every call", "的所有调用都失败"),
+    "stall": ("answers no call until the end", "的调用要等到故障结束才得到应答"),
+    "brownout": ("is slow, and may fail calls", "变慢，调用也可能失败"),
+    "flapping": ("goes down and comes back in turns", "时好时坏"),
+}
 
 
 def headline(test: LoadAssessment, say: Wording) -> str:
@@ -46,6 +55,9 @@ def _what_gives(assessed: LevelAssessment, say: Wording) -> str:
         return say("the generator fell behind, so the level is invalid", "负载发生器没有跟上，该档位无效")
     if assessed.measured.recovered is False and not (check and check.status == "failed"):
         return say("success stays down after the outage", "故障结束后成功率没有恢复")
+    if assessed.measured.unmet_outages and not (check and check.status == "failed"):
+        sites = say.listing([say.site(site) for site in assessed.measured.unmet_outages])
+        return say(f"no call met the outage of {sites}", f"没有调用遇到 {sites} 的故障")
     if check is None:
         return say("the run has problems", "本次运行有问题")
     name = say.name(check.metric)
@@ -66,14 +78,14 @@ def _what_gives(assessed: LevelAssessment, say: Wording) -> str:
 
 
 def reasons(test: LoadAssessment, say: Wording) -> list[str]:
-    lines = []
+    lines = _outages(test.settings, say)
     for assessed in test.levels:
         measured, where = assessed.measured, _where(test, assessed, say)
         if not measured.valid and (lost := measured.lost_workers):
             lines.append(
                 say(
                     f"At {where}, the agent ended or blocked its process in {say.episodes(lost)}, which held up the "
-                    "others. Mend that first.",
+                    "others. Fix that first.",
                     f"{where}时，智能体在 {say.episodes(lost)}中终止或阻塞了所在进程，拖慢了其他回合。请先修复这一点。",
                 )
             )
@@ -87,14 +99,51 @@ def reasons(test: LoadAssessment, say: Wording) -> list[str]:
                     "请增加 --workers、降低速率，或不要在事件循环中阻塞。",
                 )
             )
-        elif measured.recovered is False:
-            storm = f"{measured.retry_amplification or 0:.1f}"
+        elif measured.valid and measured.unmet_outages:
+            sites = say.listing([say.site(site) for site in measured.unmet_outages])
             lines.append(
-                say(f"At {where}, the system stays down after the outage ends.", f"{where}时，故障结束后系统仍未恢复。")
+                say(
+                    f"At {where}, no call met the outage of {sites}, so this level has not passed it. If a breaker was "
+                    "still open from the level before, run this load alone. If not, lengthen the outage or add a task "
+                    "that calls it.",
+                    f"{where}时，没有调用遇到 {sites} 的故障，因此该档位不能算通过。如果是上一档位的熔断器仍未闭合，"
+                    "请单独运行这一负载；否则请延长故障时间，或添加会调用它的任务。",
+                )
             )
-            if (measured.retry_amplification or 0) > 1.5:
-                lines[-1] += say(f" Retries multiply its calls by {storm}.", f"重试使调用量变为 {storm} 倍。")
+        elif measured.valid and test.settings.outages:
+            lines.append(_through_the_outage(measured, where, say))
     return lines
+
+
+def _outages(settings: LoadSettings, say: Wording) -> list[str]:
+    lines = []
+    for (site, start, end), kind in zip_longest(settings.outages, settings.outage_kinds):
+        name, what = say.site(site), say(*_OUTAGE_KINDS.get(kind, ("has an outage", "发生故障")))
+        lines.append(
+            say(
+                f"From second {start:g} to second {end:g} of each level, {name} {what}.",
+                f"每个档位的第 {start:g} 秒至第 {end:g} 秒，{name} {what}。",
+            )
+        )
+    return lines
+
+
+def _through_the_outage(measured: LoadLevel, where: str, say: Wording) -> str:
+    during = say("success was not measured in the outage", "故障期间未测得成功率")
+    if measured.success_in_outage is not None:
+        share = percent(measured.success_in_outage)
+        during = say(f"{share} of episodes succeeded in the outage", f"故障期间 {share} 的回合成功")
+    if measured.recovered is None:
+        after = say("no episode after it could show a recovery", "其后没有回合可以说明是否恢复")
+    elif not measured.recovered:
+        after = say("the system stays down after the outage ends", "故障结束后系统仍未恢复")
+        if (storm := measured.retry_amplification or 0) > 1.5:
+            after += say(f". Retries multiply its calls by {storm:.1f}", f"。重试使调用量变为 {storm:.1f} 倍")
+    elif seconds := measured.recovery_s:
+        after = say(f"success was back {seconds:.3g} s after it ended", f"故障结束 {seconds:.3g} 秒后成功率恢复")
+    else:
+        after = say("success was as usual as soon as it ended", "故障一结束成功率即为正常水平")
+    return say(f"At {where}, {during}, and {after}.", f"{where}时，{during}，{after}。")
 
 
 def tables(test: LoadAssessment, say: Wording) -> list[Table]:
@@ -133,7 +182,7 @@ def _fallbacks_table(levels: Labelled, say: Wording) -> Table:
     rows = [
         [
             label,
-            f"{name} → {use.fallback}",
+            f"{say.site(name)} → {say.site(use.fallback)}",
             _share(use.share),
             _duration(use.failover_ms),
             _figure(use.first_answer_s, "s"),
@@ -147,7 +196,13 @@ def _fallbacks_table(levels: Labelled, say: Wording) -> Table:
 def _tools_table(levels: Labelled, say: Wording) -> Table:
     header = say.columns("load|tool|refused|peak/s|peak at once", "负载|工具|被拒|峰值/秒|峰值并发")
     rows = [
-        [label, name, f"{tool.refusals:,} / {tool.calls:,}", f"{tool.peak_per_second:,}", f"{tool.peak_in_flight:,}"]
+        [
+            label,
+            say.site(name),
+            f"{tool.refusals:,} / {tool.calls:,}",
+            f"{tool.peak_per_second:,}",
+            f"{tool.peak_in_flight:,}",
+        ]
         for label, level in levels
         for name, tool in level.measured.tools.items()
     ]
