@@ -222,3 +222,16 @@ def test_a_level_behind_a_breaker_that_is_still_open_has_not_passed_its_outage()
     outage, first, _ = result.conclusion.reasons
     assert outage == "From second 0.1 to second 0.4 of each level, search fails every call."
     assert "100% of episodes succeeded in the outage" in first
+
+
+def test_the_trend_names_a_fall_in_success_and_the_page_shows_no_safe_ratio():
+    async def once(instruction, tools):
+        return await tools["search"]()
+
+    for name, capacity in (("before", 1000), ("after", 5)):
+        declared = scenario(once, latency_ms=5, capacity={"per_second": capacity * 10})
+        chaosbench.load(declared, concurrency=[2], duration=0.4, out=name)
+    before, after = (Path(name, "report.html").read_text(encoding="utf-8") for name in ("before", "after"))
+    assert "success went from 100% to" in after
+    assert "no clear change" not in after
+    assert "Safe ratio" not in before + after
