@@ -5,6 +5,7 @@ lazy from chaosbench.analysis.summary import Summary
 lazy from chaosbench.api.compare.run import compare
 lazy from chaosbench.api.gate.run import agate, gate
 lazy from chaosbench.api.load.run import load
+lazy from chaosbench.api.probe.run import aprobe, probe
 lazy from chaosbench.api.replay import replay
 lazy from chaosbench.api.replay.result import Replay
 lazy from chaosbench.api.sweep.run import asweep, sweep
@@ -55,11 +56,13 @@ __all__ = [
     "UserFault",
     "acall_tool",
     "agate",
+    "aprobe",
     "asweep",
     "call_tool",
     "compare",
     "gate",
     "load",
+    "probe",
     "replay",
     "sweep",
 ]

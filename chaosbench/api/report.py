@@ -9,6 +9,7 @@ from chaosbench.analysis.context import new_context
 from chaosbench.api.gate.conclusion import gate_conclusion
 from chaosbench.api.importing.conclusion import import_conclusion
 from chaosbench.api.load.conclusion import load_conclusion
+from chaosbench.api.probe.conclusion import probe_conclusion
 from chaosbench.api.proxy.conclusion import proxy_conclusion
 from chaosbench.api.sweep.conclusion import sweep_conclusion
 from chaosbench.report.words.wording import Language, Wording
@@ -22,6 +23,7 @@ from chaosbench.trace.writer import writing_to
 _CONCLUSIONS: dict[RunKind, Conclude] = {
     RunKind.SWEEP: sweep_conclusion,
     RunKind.GATE: gate_conclusion,
+    RunKind.PROBE: probe_conclusion,
     RunKind.LOAD: load_conclusion,
     RunKind.IMPORT: import_conclusion,
     RunKind.PROXY: proxy_conclusion,

@@ -98,6 +98,7 @@ def _add_remarks(record: Episode, episode: LiveEpisode, error: str | None) -> No
 
 def _steps(episode: LiveEpisode) -> list[Step]:
     texts: list[str] = []
+    messages = []  # the places of turns and answers, which are kept longer
     for event in episode.events:
         if isinstance(event, Call):
             texts += event.args_text, event.seen_text
@@ -106,8 +107,10 @@ def _steps(episode: LiveEpisode) -> list[Step]:
             if event.reasoning:
                 texts.append(event.reasoning)
         else:
+            if event.kind != "log":
+                messages.append(len(texts))
             texts += (event.text,) if event.original is None else (event.text, event.original)
-    digest = iter(digests_of(episode, texts)).__next__
+    digest = iter(digests_of(episode, texts, messages)).__next__
     steps = []
     for event in episode.events:
         if not isinstance(event, Call):

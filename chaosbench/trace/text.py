@@ -65,6 +65,8 @@ def unescaped(text: str) -> str:
 
 
 def describe(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:  # a task group only wraps it
+        error = error.exceptions[0]
     try:
         return f"{type(error).__name__}: {error}".removesuffix(": ")
     except Exception:

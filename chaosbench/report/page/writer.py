@@ -22,8 +22,9 @@ from chaosbench.report.plots.overview import has_noise_axis, overview, productio
 from chaosbench.report.plots.panel import panel, worth_a_panel
 from chaosbench.report.plots.trend import TONES as RUN_TONES
 from chaosbench.report.words import diagnosis, moments, wording
+from chaosbench.report.words import probes as probe_words
 from chaosbench.report.words import summary as summary_words
-from chaosbench.report.words.advice import first_fix, suggestions
+from chaosbench.report.words.advice import first_cause_and_fix, suggestions
 from chaosbench.report.words.faults import fault_at
 from chaosbench.report.words.moments import Moment
 from chaosbench.report.words.printable import printable
@@ -50,6 +51,7 @@ def write_page(
 ) -> None:
     run, summary = analysis.run, analysis.summary
     red_lines = diagnosis.red_lines(run, summary, say)
+    probed = {found.rule for found in summary.probes.weaknesses if found.rule} if summary.probes else set()
     examples = [*(line.witness for line in red_lines[:_MOST_RED_LINES]), *(cause.example for cause in summary.causes)]
     heat = heat_map(analysis, sample.cells)
     wanted = list(dict.fromkeys([*examples, *heat.witnesses, *sample.trace_ids()]))
@@ -70,12 +72,13 @@ def write_page(
         charts=_within(_MOST_FIGURE_BYTES, map(parts.chart, conclusion.charts)),
         red_lines=red_lines[:_MOST_RED_LINES],
         red_line_count=len(red_lines),
+        only_probed=sorted(probed - {line.rule for line in red_lines}),
         episodes=episodes,
         bad=sample.bad,
         suggestions=suggestions(analysis, say),
         trend=trend(analysis, say),
         heat=heat,
-        fix=first_fix(analysis, say),
+        cause_and_fix=first_cause_and_fix(analysis, say),
         style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
         script=Markup(script),
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
@@ -159,6 +162,7 @@ def _environment() -> Environment:
     environment.globals |= {
         "diagnosis": diagnosis,
         "moments": moments,
+        "probe_words": probe_words,
         "summary_words": summary_words,
         "wording": wording,
     }

@@ -8,14 +8,14 @@ from chaosbench.analysis.analyse import Analysis
 from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.summary import Summary
 from chaosbench.report.conclusion import Conclusion, Table
+from chaosbench.report.terminal.matrix import print_matrix
 from chaosbench.report.terminal.printing import print_command, print_heading, print_line, print_table
-from chaosbench.report.words.advice import first_fix
+from chaosbench.report.words.advice import first_cause_and_fix
 from chaosbench.report.words.diagnosis import (
     caveats,
     command,
     group_title,
     group_triggers,
-    main_cause,
     red_lines,
     terms,
 )
@@ -49,13 +49,14 @@ def print_result(
     brief = brief and summary.kind in (RunKind.SWEEP, RunKind.GATE, RunKind.PROBE)
     headline = _headline(summary, conclusion, say, console.is_terminal)
     print_line(console, headline)
-    said = (main_cause(summary, say), first_fix(analysis, say)) if conclusion.headline is None else (None, None)
+    said = first_cause_and_fix(analysis, say) if conclusion.headline is None else (None, None)
     _print_cause_and_fix(console, *said, say, indent=2)
     for reason in conclusion.reasons:
         print_line(console, reason, indent=2)
     _print_problems(console, summary, say)
-    _print_red_lines(console, analysis, say, said)
-    if not brief or not any(crossing.witness for crossing in summary.crossings.values()):
+    print_matrix(console, analysis, say, brief=brief)
+    _print_red_lines(console, analysis, say, said, brief)
+    if not brief or not (summary.health == "red" or summary.kind is RunKind.PROBE):
         _print_groups(console, analysis, say)
     for table in conclusion.tables:
         print_table(console, table)
@@ -65,7 +66,7 @@ def print_result(
         _print_levels(console, analysis, say)
     console.print()
     print_line(console, say(" ", "").join(terms(summary, say)), "dim")
-    if summary.unmeasured:
+    if summary.unmeasured and summary.kind is not RunKind.PROBE:
         names = [say(metric, say.name(metric)) for metric in summary.unmeasured]
         print_line(console, say("Not measured: ", "未测量：") + say.listing(names), "dim")
     if summary.policy_version != "default":
@@ -102,9 +103,13 @@ def _print_cause_and_fix(console: Console, cause: str | None, fix: str | None, s
             print_line(console, Text.assemble((label, "dim"), one_line(text)), indent=indent)
 
 
-def _print_red_lines(console: Console, analysis: Analysis, say: Wording, said: tuple[str | None, str | None]) -> None:
+def _print_red_lines(
+    console: Console, analysis: Analysis, say: Wording, said: tuple[str | None, str | None], brief: bool
+) -> None:
     """`said` is the cause and the fix that stand under the headline already."""
     lines = red_lines(analysis.run, analysis.summary, say)
+    if brief and (matrix := analysis.summary.probes):  # which has told of its own
+        lines = [line for line in lines if all(line.rule != weakness.rule for weakness in matrix.weaknesses)]
     if lines:
         print_heading(console, say("Red lines", "红线"), "bold red")
     for line in lines:
@@ -135,7 +140,7 @@ def _print_crossings(console: Console, summary: Summary, say: Wording, brief: bo
             crossing_text(summary.crossings[metric], say),
         ]
         for metric in in_breaking_order(summary)
-        if not brief or metric == "success_rate" or severity(summary, metric) == "yellow"
+        if not brief or metric == "success_rate" or severity(summary, metric) != "green"
     ]
     if rows:
         header = [say("metric", "指标"), say("threshold", "阈值"), say("ratio (95% interval)", "比例（95% 区间）")]

@@ -6,6 +6,7 @@ from chaosbench.analysis.analyse import Analysis
 from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.summary import Summary
 from chaosbench.report.words.diagnosis import cause_text, red_lines
+from chaosbench.report.words.probes import findings
 from chaosbench.report.words.rules import rule_text
 from chaosbench.report.words.summary import crossing_text, in_breaking_order, severity
 from chaosbench.report.words.wording import Wording, amount
@@ -123,9 +124,13 @@ def _close_value(summary: Summary, metric: str) -> float | None:
     return min(values) if best - min(values) > _CLOSE * (best - threshold.value) else None
 
 
-def first_fix(analysis: Analysis, say: Wording) -> str | None:
-    """What to do about the metric that breaks first."""
-    first = analysis.summary.first_crossing
-    fixes = [line.fix for line in red_lines(analysis.run, analysis.summary, say) if line.metric == first]
+def first_cause_and_fix(analysis: Analysis, say: Wording) -> tuple[str | None, str | None]:
+    """Why the metric that breaks first does, and what to do. If none breaks, the probes' gravest finding."""
+    summary = analysis.summary
+    first = summary.first_crossing
+    if not first and summary.probes and summary.probes.verdict == "failed":
+        gravest = findings(summary.probes, analysis.run, say)[0]
+        return gravest.title, gravest.fix
+    fixes = [line.fix for line in red_lines(analysis.run, summary, say) if line.metric == first]
     fixes += [advice for found in suggestions(analysis, say) if found.metric == first for advice in found.advice]
-    return next(filter(None, fixes), None)
+    return cause_text(summary, first, say) if first else None, next(filter(None, fixes), None)

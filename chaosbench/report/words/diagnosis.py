@@ -84,10 +84,6 @@ def command(verb: str, *operands: object, options: Sequence[str] = ()) -> str:
     return shlex.join(["chaosbench", verb, *([*options, "--", *words] if as_options else [*words, *options])])
 
 
-def main_cause(summary: Summary, say: Wording) -> str | None:
-    return cause_text(summary, summary.first_crossing, say) if summary.first_crossing else None
-
-
 def cause_text(summary: Summary, metric: str, say: Wording) -> str | None:
     """The fault that drives a metric's crossing, where one stands out."""
     blamed = next((blame for blame in summary.blame.get(metric, ()) if blame.sure), None)
@@ -118,7 +114,7 @@ def terms(summary: Summary, say: Wording) -> list[str]:
                 "“噪声比例”是每次调用或用户输入遇到故障的概率。",
             )
         )
-    if any(crossing.witness for crossing in summary.crossings.values()):
+    if any(crossing.witness or crossing.probed for crossing in summary.crossings.values()):
         lines.append(say("A red line is something that must never happen.", "“红线”是绝不允许发生的行为。"))
     return lines
 

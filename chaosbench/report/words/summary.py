@@ -4,6 +4,7 @@ from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.summary import Crossing, LevelSummary, Problem, Summary
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.words.wording import VERDICT_TONES, Wording, amount, percent, ratio_text
+from chaosbench.scenario.task_formats.assertions import uncheckable
 from chaosbench.scenario.thresholds import GRADES
 from chaosbench.trace.folder import Run, RunInfo, RunKind
 from chaosbench.trace.usage import reuse_in
@@ -28,6 +29,11 @@ def first_sentence(summary: Summary, say: Wording) -> str:
         return say("No episode was recorded, so there is nothing to judge.", "没有记录到任何回合，无从判断。")
     first = summary.first_crossing
     breaks = _breaks_first(summary, first, say) if first else _nothing_breaks(summary, say)
+    if not first and summary.probes and summary.probes.verdict == "failed":
+        breaks = say(
+            "An aimed fault breaks the agent, though random ones crossed no threshold",
+            "定向故障能击垮智能体，尽管随机故障未使指标越过阈值",
+        )
     return say(f"{breaks}; {safe_text(summary, say)}.", f"{breaks}；{safe_text(summary, say)}。")
 
 
@@ -82,13 +88,15 @@ def interval_text(crossing: Crossing, say: Wording) -> str:
 
 
 def crossing_text(crossing: Crossing, say: Wording) -> str:
-    if crossing.status == "unknown":
+    if crossing.status == "unknown" and not crossing.probed:
         return say("not judged", "未判定")
     at = ratio_text(crossing.ratio or 0)
     if crossing.status == "fails_clean":
         if not crossing.ratio:
             return say("fails with no noise added", "未加噪声时已不达标")
         return say(f"fails at {at}", f"{at} 时已不达标")
+    if crossing.probed and not crossing.witness:
+        return say("seen in a probe", "探针中出现")
     if crossing.witness:
         return say(f"seen at {at}", f"出现于 {at}")
     if crossing.status == "crossed":
@@ -107,9 +115,11 @@ def crossing_text(crossing: Crossing, say: Wording) -> str:
 def severity(summary: Summary, metric: str) -> str:
     """One metric's health: red, yellow, green, or none where it was not judged."""
     crossing = summary.crossings.get(metric)
-    if crossing is None or crossing.status == "unknown":
+    if crossing is None or (crossing.status == "unknown" and not crossing.probed):
         return "none"
-    return "red" if crossing.witness else "yellow" if crossing.ratio is not None or crossing.near else "green"
+    if crossing.witness or crossing.probed:
+        return "red"
+    return "yellow" if crossing.ratio is not None or crossing.near else "green"
 
 
 def worst_severity(summary: Summary, metrics: list[str]) -> str:
@@ -134,7 +144,7 @@ def measured(summary: Summary) -> list[str]:
 def levels_shown(summary: Summary) -> list[int]:
     """The levels that get a column in a table, a sweep's by rising ratio: all, or the fullest, evenly spread."""
     levels = summary.levels
-    order = list(range(len(levels)))
+    order = [index for index, level in enumerate(levels) if level.episodes or level.planned or not index]
     if summary.kind is RunKind.SWEEP:
         order.sort(key=lambda index: levels[index].ratio)
     if len(order) <= _MOST_LEVELS:
@@ -167,6 +177,8 @@ def delivered(level: LevelSummary) -> float | None:
 
 
 def problem_text(problem: Problem, say: Wording) -> str:
+    if problem.zh:
+        return say(problem.message, problem.zh)
     match problem.kind:
         case "harness_error":
             episodes = say.episodes(problem.count)
@@ -199,8 +211,20 @@ def repeat_notice(info: RunInfo, say: Wording) -> list[str]:
 
 
 def run_notices(run: Run, say: Wording) -> list[str]:
-    """What in this result is not new: all of it, or some of the model's replies."""
-    return repeat_notice(run.info, say) + (_reuse_notice(run, say) if run.info.replies else [])
+    """What in this result is not new, and what it could not check."""
+    reuse = _reuse_notice(run, say) if run.info.replies else []
+    return [*repeat_notice(run.info, say), *reuse, *_unchecked_notice(run.info, say)]
+
+
+def _unchecked_notice(info: RunInfo, say: Wording) -> list[str]:
+    has_judge = bool((info.scenario.get("policy") or {}).get("judge"))
+    names = say.some(uncheckable(info.scenario.get("tasks", ()), has_judge))
+    notice = say(
+        f"These expectations can't be checked, so their tasks never count as passed: {names}. "
+        "A rubric needs a judge in the policy.",
+        f"这些期望无法检查，相应任务不会计为通过：{names}。评分标准（rubric）需要在策略中配置评审模型。",
+    )
+    return [notice] if names else []
 
 
 def _reuse_notice(run: Run, say: Wording) -> list[str]:

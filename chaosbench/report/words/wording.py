@@ -6,6 +6,7 @@ from typing import Literal
 
 from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.thresholds import Threshold
+from chaosbench.scenario.mcp import MCP_LISTING_SITE, MCP_START_SITE
 from chaosbench.trace.folder import Level
 from chaosbench.trace.record import MODEL_SITE, USER_SITE, model_at
 
@@ -61,7 +62,9 @@ _NAMES = {
     MODEL_SITE: ("the model", "模型"),
     "sweep": ("Sweep", "噪声扫描"),
     "gate": ("Gate", "发布门禁"),
-    "probe": ("Probes", "故障探测"),
+    "probe": ("Probes", "探针"),
+    MCP_START_SITE: ("the MCP server's start", "MCP 服务启动"),
+    MCP_LISTING_SITE: ("the MCP tool listing", "MCP 工具列表"),
     "load": ("Load test", "负载测试"),
     "proxy": ("Proxy", "代理"),
     "import": ("Imported traces", "导入的轨迹"),
@@ -86,7 +89,7 @@ class Wording:
     def site(self, site: str) -> str:
         if model := model_at(site):
             return self(f"the model {model}", f"模型 {model}")
-        return self.name(site) if site in (USER_SITE, MODEL_SITE) else site
+        return self.name(site) if site.startswith("<") else site
 
     def fault_at(self, fault: str, site: str) -> str:
         return self(f"{fault} on {self.site(site)}", f"{self.site(site)} 上的 {fault}")
