@@ -28,7 +28,6 @@ class Conclusion:
     headline: str | None = None  # replaces the sweep's sentence
     reasons: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
-    figures: dict[str, str] = field(default_factory=dict)  # by title, the name of an SVG file in the run folder
     charts: list[Chart] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)  # merged into summary.json
     level_fields: list[dict[str, Any]] = field(default_factory=list)  # merged into its levels

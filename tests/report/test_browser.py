@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from chaosbench.api.report import assess, republish
 from chaosbench.errors import Exit
-from chaosbench.report.conclusion import Conclusion, Table
+from chaosbench.report.conclusion import Chart, Conclusion, Table
 from chaosbench.report.page.sample import EpisodeSample
 from chaosbench.report.page.writer import write_page
 from chaosbench.report.words.printable import printable
@@ -98,15 +98,13 @@ def test_markup_stays_text(browser, write_run, episode, markup):
         meta={markup: markup},
     )
     run = write_run([bad], name=markup, notes={markup: 1}, rules={"leak": {"summary": markup, "fix": markup}})
-    (run / "figure.svg").write_text(
-        '<svg xmlns="http://www.w3.org/2000/svg" width="70"><script>alert(1)</script></svg>'
-    )
     sample = EpisodeSample()
-    conclusion = Conclusion(Exit.DONE, markup, [markup], [Table(markup, [markup], [[markup]])], {markup: "figure.svg"})
+    conclusion = Conclusion(
+        Exit.DONE, markup, [markup], [Table(markup, [markup], [[markup]])], [Chart(markup, markup, [])]
+    )
     write_page(assess(run, observers=[sample]).analysis, conclusion, sample, Wording(), {})
     with opened(browser, run) as page:
-        assert [page.locator(tag).count() for tag in ("script", "img", "marquee")] == [1, 1, 0]
-        assert page.evaluate("document.querySelector('img').naturalWidth") == 70
+        assert [page.locator(tag).count() for tag in ("script", "img", "marquee")] == [1, 0, 0]
         for place in ("title", "h1", ".red-line h3", ".red-line .pair", ".heat tbody th", ".episode .said"):
             assert printable(markup) in page.text_content(place), place
         page.click(".heat button")

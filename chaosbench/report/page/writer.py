@@ -68,7 +68,6 @@ def write_page(
         conclusion=conclusion,
         overrides=overrides,
         tables=_within(_MOST_TABLE_BYTES, map(parts.table, conclusion.tables)),
-        figures=_within(_MOST_FIGURE_BYTES, _figures(run.path, conclusion, parts)),
         charts=_within(_MOST_FIGURE_BYTES, map(parts.chart, conclusion.charts)),
         red_lines=red_lines[:_MOST_RED_LINES],
         red_line_count=len(red_lines),
@@ -108,12 +107,6 @@ def _within(room: int, pieces: Iterable[Markup]) -> list[Markup]:
             break
         kept.append(piece)
     return kept
-
-
-def _figures(folder: Path, conclusion: Conclusion, parts: Any) -> Iterable[Markup]:
-    """As images, in which nothing can run."""
-    for title, name in conclusion.figures.items():
-        yield parts.figure(title, Markup(b64encode((folder / name).read_bytes()).decode()))
 
 
 def abridged(steps: list[Moment], most: int) -> list[Moment | int]:
