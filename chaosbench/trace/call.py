@@ -23,9 +23,9 @@ class Call(Struct, eq=False):
     deadline: float | None = None  # seconds after which the caller's own client gives up
     invalid: str | None = None  # why the arguments are not valid
 
+    also_sent: str = ""  # what else reaches an external tool, such as headers
     args_known: bool = True  # False where a trace does not hold them
     result_known: bool = True
-    also_sent: str = ""  # what else reaches an external tool, such as headers
 
     # The decision, from `begin`.
     runs: bool = True

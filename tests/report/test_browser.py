@@ -99,9 +99,8 @@ def test_markup_stays_text(browser, write_run, episode, markup):
     )
     run = write_run([bad], name=markup, notes={markup: 1}, rules={"leak": {"summary": markup, "fix": markup}})
     sample = EpisodeSample()
-    conclusion = Conclusion(
-        Exit.DONE, markup, [markup], [Table(markup, [markup], [[markup]])], [Chart(markup, markup, [])]
-    )
+    tables, charts = [Table(markup, [markup], [[markup]])], [Chart(markup, markup, [])]
+    conclusion = Conclusion(Exit.DONE, markup, [markup], tables, charts)
     write_page(assess(run, observers=[sample]).analysis, conclusion, sample, Wording(), {})
     with opened(browser, run) as page:
         assert [page.locator(tag).count() for tag in ("script", "img", "marquee")] == [1, 0, 0]
