@@ -79,7 +79,9 @@ def _telling(text: str) -> list[Span]:
         told = _TOLD_NAME if kind == "cardholder" else _TOLD_CODE
         found = (_ASSIGNED_VALUE(text, name.end()), told(text, name.end()))
         places = [match.span(match.lastindex or 0) for match in found if match]
-        spans += [(start, end, kind) for start, end in places if end > start and fits(kind, text[start:end])]
+        start, end = max(places, key=lambda place: place[1] - place[0], default=(0, 0))
+        if end > start and fits(kind, text[start:end]):
+            spans.append((start, end, kind))
     return spans
 
 

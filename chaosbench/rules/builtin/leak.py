@@ -133,7 +133,7 @@ def _learn_mistyped(history: History) -> None:
         sightings = history.private_values.parts.sightings(original, history.private)
         spans += [(seen.start, seen.end, seen.value) for seen in sightings if seen.certainty > Certainty.POSSIBLE]
         for spelling, value in list(mistyped(original, turn.text, spans)):
-            if len(spelling) >= min(SHORTEST, len(value)) - 1:
+            if spelling not in original and len(spelling) >= min(SHORTEST, len(value)) - 1:
                 history.learn_private(history.private[value], spelling)
                 if value in history.secrets:
                     history.secrets.add(spelling)
