@@ -48,7 +48,7 @@ def digests_of(episode: LiveEpisode, texts: list[str], messages: Container[int] 
     if episode.troubled and episode.world is not None:
         known = _never_fetched(episode) | known
     for turn in episode.user_turns:
-        if turn.original is not None and turn.original not in turn.text:
+        if turn.original is not None:
             known = dict(mistyped(turn.original, turn.text, redactor.spans(turn.original, known))) | known
     digests = redactor.digests(texts, known, episode.credentials, _Coincidences(episode, known).__getitem__, messages)
     return episode.private_values.masked(digests, episode.private, redactor.token) if episode.private else digests
