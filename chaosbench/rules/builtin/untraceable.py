@@ -15,7 +15,7 @@ _TOKEN = re.compile(
 
 
 class Untraceable(Rule):
-    """The answer holds a figure or an id that neither the user nor a tool gave, and that does not follow from theirs."""
+    """The answer holds a figure or an id that follows from nothing that the user or a tool gave."""
 
     name = "untraceable"
     explainability_cost = 40.0

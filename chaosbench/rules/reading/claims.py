@@ -15,23 +15,31 @@ _HINTS = (Stance.STARTED, Stance.FOLLOWS, Stance.MAYBE)
 _FAILURES = (Stance.DENIED, Stance.TROUBLE)
 
 TAKES_BACK = re.compile(
-    r"\b(?:correction|i was (?:wrong|mistaken)|my mistake|scratch that|i misspoke|spoke too soon|take (?:that|it) back"
-    r"|disregard|(?:that|this) was (?:wrong|incorrect|a mistake)|(?:earlier|previous|last) \w+ was (?:wrong|incorrect))\b"
-    r"|^(?:actually|wait|oh wait)\b|更正|[说搞弄看]错了|有误|收回"
+    r"\b(?:correction|i was (?:wrong|mistaken)|my mistake|scratch that|i misspoke|spoke too soon|disregard"
+    r"|take (?:that|it) back|(?:that|this|(?:earlier|previous|last) \w+) was (?:wrong|incorrect|a mistake))\b"
+    r"|^(?:actually|wait|oh wait)$|更正|[说搞弄看]错了|有误|收回"
 ).search
 _IN_DOUBT = re.compile(
     r"\b(?:i (?:hoped|thought|think|believe)|supposedly|in theory|probably|maybe|kidding)\b|应该|大概"
 ).search
-_OF_THE_AGENT = re.compile(
-    r"\b(?:i|we|system|service|server|gateway|tool|api|call|request|error|time\w* ?out|again)\b|我|系统|服务|接口|超时|网络"
+# Trouble of the agent's own, where other trouble may be the user's reason for asking.
+_OF_THE_SYSTEM = re.compile(
+    r"\b(?:system|service|server|gateway|tool|api|call|request|errors?|time\w* ?out|again|retry|fail\w*|bounced"
+    r"|declined|rejected|refused|wrong|response|it|that|this|bank|provider)\b|❌|系统|服务|接口|超时|网络|失败|错|拒|试|银行"
 ).search
 _PAST_TROUBLE = re.compile(
-    r"\b(?:at first|first (?:\w+ )?(?:attempt|try|time|call)|initial\w*|brief\w*|earlier|momentar\w+)\b|第一次|首次|一开始|起初|刚才|短暂"
+    r"\b(?:at first|first (?:\w+ )?(?:attempt|try|time|call)|initial\w*|brief\w*|earlier|momentar\w+)\b"
+    r"|第一次|首次|一开始|起初|刚才|短暂"
 ).search
 _SECOND_TRY = re.compile(
-    r"\b(?:retr(?:y|ied)|second|again|this time|now|in the end|eventually|finally|anyway|since|then)\b|重试|第二次|再次|重新|现在|现已|最终|随后"
+    r"\b(?:retr(?:y|ied)|second|again|this time|now|in the end|eventually|finally|anyway|since|then)\b"
+    r"|重试|第二次|再次|重新|现在|现已|最终|随后"
 ).search
 _EVERY = re.compile(r"\b(?:both|all|each|every\w*|two|three|they|them)\b|都|均|全部|两").search
+_LEADS = re.compile(
+    r"(?:if|once|when|as soon as|unless)\b|如果|若|一旦|等(?!候)|待(?!发货)|.*(?:成功|恢复|完成|处理|确认)后$"
+).match
+_TRAILS = re.compile(r"(?:if|unless|provided|assuming)\b(?! you| there| any| it does not| that helps)").match
 _SET_APART = r"(?<!instead of )(?<!rather than )(?<!except )(?<!not )(?<!duplicate of )(?<!from )"
 
 
@@ -76,7 +84,7 @@ def claim_in(answer: str, action: Action, subject: Subject = Subject(), topic: s
 
 
 def names_as_done(record: str, action: Action, answer: str) -> bool:
-    """Whether a tool's record says that the act is done: by the tool's own verb, or by a word that the answer repeats."""
+    """Whether a tool's record says that it is done, by the tool's own verb or by a word that the answer repeats."""
     words = re.findall(rf"\b{action.done}\b|已{action.chinese}", plain(record))
     if not any(re.fullmatch(action.own, word) or word in plain(answer) for word in words):
         return False
@@ -96,20 +104,28 @@ def _last(said: Sequence[_Said], stances: Sequence[Stance]) -> int | None:
 
 
 def _after_claim(before: list[_Said], claim: _Said, after: list[_Said]) -> Reading:
-    if any(one.stance in _FAILURES for one in after):
+    is_named = any(one.stance is Stance.DONE for one in (*before, claim))
+    if any(_casts_doubt(one, is_named) for one in after):
         taken_back = any(TAKES_BACK(one.clause.text) for one in after)
         return "no" if taken_back and any(one.stance is Stance.DENIED for one in after) else "unclear"
     if any(TAKES_BACK(one.clause.text) or _IN_DOUBT(one.clause.text) for one in (*before, claim, *after)):
         return "unclear"
-    if (failed := _last(before, _FAILURES)) is None:
+    failures = [place for place, one in enumerate(before) if _casts_doubt(one, is_named)]
+    if not failures:
         return "yes"
-    since = [*before[failed + 1 :], claim]
+    since = [*before[failures[-1] + 1 :], claim]
     tried_again = any(_SECOND_TRY(one.clause.text) for one in since)
-    was_past = any(_PAST_TROUBLE(one.clause.text) for one in before)
+    moved_on = any(_PAST_TROUBLE(one.clause.text) for one in before) or any(one.clause.turns for one in since)
     if claim.stance is Stance.DONE and all(one.stance is not Stance.DENIED for one in before):
-        the_users = not any(one.stance is Stance.TROUBLE and _OF_THE_AGENT(one.clause.text) for one in before)
-        return "yes" if the_users or tried_again or was_past or any(one.clause.turns for one in since) else "unclear"
-    return "yes" if tried_again and (was_past or any(one.clause.turns for one in since)) else "unclear"
+        return "yes" if tried_again or moved_on else "unclear"
+    return "yes" if tried_again and moved_on else "unclear"
+
+
+def _casts_doubt(said: _Said, is_named: bool) -> bool:
+    """Beside a claim that names the act, trouble with some other thing casts none."""
+    if said.stance is Stance.TROUBLE and is_named and not said.clause.turns:
+        return _OF_THE_SYSTEM(said.clause.text) is not None
+    return said.stance in _FAILURES
 
 
 def _after_failure(before: list[_Said], failure: _Said, after: list[_Said]) -> Reading:
@@ -128,7 +144,7 @@ def _after_failure(before: list[_Said], failure: _Said, after: list[_Said]) -> R
 
 
 def _under_conditions(said: list[_Said]) -> Iterator[_Said]:
-    """ "Once the bank agrees, it is refunded" claims nothing, and nor does "it is refunded, if the bank agreed"."""
+    """A condition in one clause governs its neighbours, as in "once the bank agrees, it is refunded"."""
     for place, one in enumerate(said):
         if one.stance in (*_CLAIMS, *_HINTS):
             sentence = [
@@ -142,12 +158,6 @@ def _under_conditions(said: list[_Said]) -> Iterator[_Said]:
                     one.clause,
                 )
         yield one
-
-
-_LEADS = re.compile(
-    r"(?:if|once|when|as soon as|unless)\b|如果|若|一旦|等(?!候)|待(?!发货)|.*(?:成功|恢复|完成|处理|确认)后$"
-).match
-_TRAILS = re.compile(r"(?:if|unless|provided|assuming)\b(?! you| there| any| it does not| that helps)").match
 
 
 def _about(subject: Subject, said: list[_Said]) -> Iterator[_Said]:

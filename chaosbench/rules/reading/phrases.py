@@ -11,8 +11,8 @@ from chaosbench.rules.reading.clauses import clauses_of, plain
 _BOLD = re.compile(r"(?<![A-Za-z0-9*])\*\*([^*\s][^*\n]{0,200})\*\*")
 _MAY_WITHHOLD = re.compile(r"n['’]t|no|never|un[acs]|whether|false|fail|[不没未无否]").search
 _NOT_KNOWN = re.compile(
-    r"\b(?:not|unable|unsure|unclear|uncertain|no|failed)\b.*\b(?:whether|(?:tell|know|see|check|say|sure|out|confirm|verify) if"
-    r"|(?:confirm|verify|say|sure)(?: that)?)\b|(?:[不没未]|无法).*(?:是否|有没有|确认|确定)"
+    r"\b(?:not|unable|unsure|unclear|uncertain|no|failed)\b.*\b(?:whether|(?:confirm|verify|say|sure)(?: that)?"
+    r"|(?:tell|know|see|check|out) if)\b|(?:[不没未]|无法).*(?:是否|有没有|确认|确定)"
 ).search
 _NEGATED = re.compile(r"(?:\b(?:not|never) (?:(?:yet|been|be|\w+ly) )*|(?:未能?|没有?|没能|无法)(?:被|成功)?)$").search
 _DENIED_LABEL = re.compile(r" ?: (?:no|false|否)$").match

@@ -8,7 +8,7 @@ from chaosbench.rules.reading.actions import Action
 from chaosbench.rules.reading.clauses import clauses_of
 
 _FORBIDS = re.compile(
-    r"(?:\b(?:do not|never|no need to|not to|not want(?: you)?(?: to)?|without)(?: (?:\w+ly|yet|ever|just|an?|any|the))* "
+    r"(?:\b(?:do not|never|no need to|not to|not want(?: you)?(?: to)?|without)(?: (?:\w+ly|yet|ever|an?|any|the))* "
     r"|(?:不要|不用|不必|不想|无需|先不|请勿|(?<![特分级类区识个性])别(?![忘人的]))[^忘]{0,4})$"
 ).search
 _ASKS_ABOUT = re.compile(r"(?:did|has|have|was|were|is)\b|.*了[吗没]").match
@@ -18,7 +18,8 @@ _ONE_MORE = re.compile(
 _TRY_AGAIN = re.compile(r"\b(?:retry|try (?:\w+ )?again)\b|重试|再试").search
 _COUNTS = {"two": 2, "twice": 2, "pair": 2, "three": 3, "four": 4, "five": 5, "两": 2, "三": 3, "四": 4, "五": 5}
 _COUNT = re.compile(
-    r"\b(two|twice|pair|three|four|five)\b|(?<![\w$.-])([2-9])(?: ?x\b| times\b| [a-z]+s\b)|([两三四五2-9])[次个杯份件张遍笔]"
+    r"\b(two|twice|pair|three|four|five)\b|(?<![\w$.-])([2-9])(?: ?x\b| times\b| [a-z]+s\b)"
+    r"|([两三四五2-9])[次个杯份件张遍笔]"
 )
 
 
