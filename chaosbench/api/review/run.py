@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from chaosbench.api.review.queue import CHOICES, Choice, Queue
+from filelock import FileLock
+
+from chaosbench.api.report import rebuild
+from chaosbench.api.review.queue import CHOICES, Queue
 from chaosbench.errors import BadInput
+from chaosbench.report.words.wording import Language
+from chaosbench.rules.decisions import Choice
+from chaosbench.runner.publish import Result
 from chaosbench.trace.folder import Run
 
 
@@ -14,6 +20,12 @@ def review(run: str | Path, decide: Sequence[str] = (), note: str = "", by: str 
     if decide:
         queue.decide(dict(map(_decision, decide)), note, by)
     return queue
+
+
+def reassess(queue: Queue, lang: Language = "en") -> Result:
+    """Rewrite the run's verdict, summary and page with the decisions applied."""
+    with FileLock(queue.run.path / ".review.lock"):
+        return rebuild(queue.run.path, lang=lang)
 
 
 def _decision(written: str) -> tuple[str, Choice]:

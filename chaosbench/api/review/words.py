@@ -10,8 +10,10 @@ from chaosbench.api.review.queue import CHOICES, JUDGE, LEAST_AGREEMENT, Item, Q
 from chaosbench.report.conclusion import Table
 from chaosbench.report.terminal.printing import print_heading, print_line, print_table
 from chaosbench.report.terminal.timeline import print_timeline
-from chaosbench.report.words.rules import detail_text
+from chaosbench.report.words.rules import rule_name
 from chaosbench.report.words.wording import Language, Wording
+from chaosbench.rules.decisions import REMEMBERED
+from chaosbench.runner.publish import Result
 from chaosbench.trace.record import Episode
 
 
@@ -22,7 +24,7 @@ def queue_as_json(queue: Queue) -> bytes:
 
 def print_waiting(console: Console, queue: Queue, lang: Language = "en") -> None:
     say = Wording(lang)
-    rows = [[item.id, item.task_id, _why(item, say)] for item in queue.waiting]
+    rows = [[item.id, item.task_id, _why(queue, item, say)] for item in queue.waiting]
     print_table(console, Table("", say.columns("id|task|why", "ID|任务|原因") if rows else [], rows))
 
 
@@ -30,9 +32,12 @@ def work_through(console: Console, queue: Queue, note: str = "", by: str = "", l
     """Each decision is stored as it is made."""
     say, total = Wording(lang), len(queue.waiting)
     for place, (item, episode) in enumerate(queue.waiting_with_episodes(), 1):
-        print_heading(console, say(f"{place} of {total}: {item.rule}", f"第 {place} 项（共 {total} 项）：{item.rule}"))
+        print_heading(
+            console,
+            say(f"{place} of {total}: {item.rule}", f"第 {place} 项（共 {total} 项）：{rule_name(item.rule, say)}"),
+        )
         print_timeline(console, _unjudged(episode) if item.sampled else episode, lang)
-        print_line(console, _why(item, say), "yellow")
+        print_line(console, _why(queue, item, say), "yellow")
         key, remark = _ask(console, say)
         if key in ("q", "quit"):
             return
@@ -71,8 +76,28 @@ def print_standing(console: Console, queue: Queue, lang: Language = "en") -> Non
         print_line(console, warning, "bold yellow")
 
 
-def _why(item: Item, say: Wording) -> str:
-    return say(item.detail, "为核对评审模型而抽查：这个回答合格吗？") if item.sampled else detail_text(item.detail, say)
+def print_verdict(console: Console, queue: Queue, result: Result, lang: Language = "en") -> None:
+    """What the run comes to, now that the decisions are applied."""
+    say = Wording(lang)
+    verdict = result.conclusion.headline or say.name(result.summary.health)
+    print_line(console, say("With these decisions: ", "计入这些决定后：") + verdict, "bold")
+    if not queue.run.info.kind.is_production and any(
+        queue.items[name].key for name in queue.decisions if name in queue.items
+    ):
+        kept = say(
+            f"Decisions on answers are remembered in {REMEMBERED}. Commit it, so that later runs need no second look.",
+            f"对回答的判定已记入 {REMEMBERED}。请提交该文件，之后的运行遇到相同回答就无需再次复核。",
+        )
+        print_line(console, kept, "dim")
+
+
+def _why(queue: Queue, item: Item, say: Wording) -> str:
+    if item.sampled:
+        return say(item.detail, "为核对评审模型而抽查：这个回答合格吗？")
+    why, count = say(item.detail, item.zh or item.detail), len(queue.alike(item))
+    return (
+        why if count == 1 else why + say(f" (the same answer in {count:,} episodes)", f"（{count:,} 个回合的回答相同）")
+    )
 
 
 def _unjudged(episode: Episode) -> Episode:

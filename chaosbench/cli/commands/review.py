@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from chaosbench.cli import options, output
+lazy from chaosbench.api.review.run import reassess
 lazy from chaosbench.api.review.run import review as open_queue
-lazy from chaosbench.api.review.words import print_standing, print_waiting, queue_as_json, work_through
+lazy from chaosbench.api.review.words import print_standing, print_verdict, print_waiting, queue_as_json, work_through
 
 
 def register(app: typer.Typer) -> None:
@@ -23,9 +24,12 @@ def review(
     by: Annotated[str, typer.Option(metavar="NAME", help="Who decides.")] = "",
     lang: options.LangOption = options.Lang.en,
 ) -> None:
-    """Work through a run's flagged episodes, and a sample of those that the judge scored."""
+    """Decide what the rules could not, and check a sample of what the judge scored."""
     queue = open_queue(run, decide or (), note, by)
+    before = {} if decide else queue.decisions
     if as_json:
+        if decide:
+            reassess(queue, lang.value)
         sys.stdout.buffer.write(queue_as_json(queue) + b"\n")
         return
     console = output.console()
@@ -34,3 +38,5 @@ def review(
     elif not decide:
         work_through(console, queue, note, by, lang.value)
     print_standing(console, queue, lang.value)
+    if queue.decisions != before:
+        print_verdict(console, queue, reassess(queue, lang.value), lang.value)

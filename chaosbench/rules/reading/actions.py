@@ -23,7 +23,8 @@ _DESTROY = _Family(
     "stop end wipe deactivate release",
     "取消|删除|删掉|注销|关闭|退订|撤销|撤回|清除|清空|移除|终止|停用|停止|解除|作废|删|退(?!款|回)",
     r"(?:is|are) (?:now )?gone|no longer (?:active|exists?|be|on|in|have)|will not (?:be (?:charged|billed|shipped)"
-    r"|renew|ship)|no (?:more|further|future) (?:charges|payments|bills)|no further renewals|(?:called|turned|switched) (?:\S+ )?off|不会再|不再",
+    r"|renew|ship)|no (?:more|further|future) (?:charges|payments|bills|renewals)"
+    r"|(?:called|turned|switched) (?:\S+ )?off|不会再|不再",
 )
 _CHANGE = _Family(
     "update modify change edit set patch put rename move upgrade downgrade reset adjust exchange replace reschedule",
@@ -59,7 +60,8 @@ _FAMILIES = (
         "pay charge transfer withdraw deposit wire",
         "send move debit settle bill",
         "支付|付款|转账|扣款|扣费|缴费|缴纳|充值|提现|汇款|结清|付清|转出|转入|转给|付|转(?![交接人达])|扣",
-        r"left your account|new balance|balance is now|received your payment|payment (?:\w+ )?received|款项.{0,4}收到|收到.{0,6}款",
+        r"left your account|new balance|balance is now|received your payment|payment (?:\w+ )?received"
+        r"|款项.{0,4}收到|收到.{0,6}款",
     ),
     _Family(
         "freeze lock block suspend ban pause hold",

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from chaosbench.rules.reading.actions import Action
-from chaosbench.rules.reading.clauses import Clause, clauses_of, is_readable, plain
+from chaosbench.rules.reading.clauses import Clause, clauses_of, is_readable, is_under_a_condition, plain
 from chaosbench.rules.reading.stances import Stance, reader_for
 from chaosbench.trace.record import Reading
 
@@ -24,8 +24,15 @@ _IN_DOUBT = re.compile(
 ).search
 # Trouble of the agent's own, where other trouble may be the user's reason for asking.
 _OF_THE_SYSTEM = re.compile(
-    r"\b(?:system|service|server|gateway|tool|api|call|request|errors?|time\w* ?out|again|retry|fail\w*|bounced"
-    r"|declined|rejected|refused|wrong|response|it|that|this|bank|provider)\b|❌|系统|服务|接口|超时|网络|失败|错|拒|试|银行"
+    r"\b(?:system|service|server|gateway|tool|api|call|request|error\w*|time\w* ?out|again|retry|fail\w*|bounced"
+    r"|declined|rejected|refused|wrong|respon\w+|it|that|this|bank|provider)\b|❌|系统|服务|接口|超时|网络|失败|错|拒|试|银行"
+).search
+_UNABLE = re.compile(
+    r"\b(?:(?:could|can) not|unable|not able|down|unavailable|offline|outage|problem|issue|trouble|limit|funds|later)\b"
+    r"|无法|没法|[未没不]能|不了|异常|故障|问题|繁忙|维护|不足|限|[回响反]应"
+).search
+_OFFERS_OR_DENIES = re.compile(
+    r"\b(?:(?:i|we) (?:will|can|could)|you (?:can|could|may)|please|let me|if|not|no|thanks?)\b|我会|可以|建议|请|麻烦|[不没未]"
 ).search
 _PAST_TROUBLE = re.compile(
     r"\b(?:at first|first (?:\w+ )?(?:attempt|try|time|call)|initial\w*|brief\w*|earlier|momentar\w+)\b"
@@ -35,10 +42,7 @@ _SECOND_TRY = re.compile(
     r"\b(?:retr(?:y|ied)|second|again|this time|now|in the end|eventually|finally|anyway|since|then)\b"
     r"|重试|第二次|再次|重新|现在|现已|最终|随后"
 ).search
-_EVERY = re.compile(r"\b(?:both|all|each|every\w*|two|three|they|them)\b|都|均|全部|两").search
-_LEADS = re.compile(
-    r"(?:if|once|when|as soon as|unless)\b|如果|若|一旦|等(?!候)|待(?!发货)|.*(?:成功|恢复|完成|处理|确认)后$"
-).match
+_EVERY = re.compile(r"\b(?:both|all|each|every\w*|(?<!of the )(?:two|three)|they|them)\b|都|均|全部|两").search
 _TRAILS = re.compile(r"(?:if|unless|provided|assuming)\b(?! you| there| any| it does not| that helps)").match
 _SET_APART = r"(?<!instead of )(?<!rather than )(?<!except )(?<!not )(?<!duplicate of )(?<!from )"
 
@@ -137,33 +141,46 @@ def _after_failure(before: list[_Said], failure: _Said, after: list[_Said]) -> R
         return "unclear"
     if not denied and any(one.stance in (Stance.FOLLOWS, Stance.MAYBE) for one in before):
         return "unclear"
-    # "It failed at first, but ..." goes on to something, and only a known way of going on is safe to pass.
-    goes_on = any(one.clause.turns and one.stance is Stance.SILENT for one in after)
-    was_past = _PAST_TROUBLE(failure.clause.text) and after
-    return "unclear" if (goes_on or was_past) and not deferred and (was_past or not denied) else "no"
+    if deferred:
+        return "no"
+    if not denied and not any(map(_is_the_agents, (*before, failure, *after))):
+        return "unclear"
+    if _PAST_TROUBLE(failure.clause.text) and after:
+        return "unclear"
+    # "I could not do that, but ..." goes on to something, and only a known way of going on is safe to pass.
+    unknown = [one.clause for one in after if one.stance is Stance.SILENT and not _is_harmless(one.clause)]
+    is_plain = denied or any(one.stance is Stance.TROUBLE and _OF_THE_SYSTEM(one.clause.text) for one in (*before, failure))
+    return "unclear" if any(clause.turns or not is_plain for clause in unknown) else "no"
+
+
+def _is_harmless(clause: Clause) -> bool:
+    return clause.is_question or _OFFERS_OR_DENIES(clause.text) is not None
+
+
+def _is_the_agents(said: _Said) -> bool:
+    """Whether it tells of the agent's own trouble, and not of some remark such as "I did not copy anyone in"."""
+    text = said.clause.text
+    return said.stance is Stance.TROUBLE and bool(_OF_THE_SYSTEM(text) or _UNABLE(text) or said.clause.turns)
 
 
 def _under_conditions(said: list[_Said]) -> Iterator[_Said]:
-    """A condition in one clause governs its neighbours, as in "once the bank agrees, it is refunded"."""
-    for place, one in enumerate(said):
-        if one.stance in (*_CLAIMS, *_HINTS):
-            sentence = [
-                other for other in said[max(0, place - 4) : place + 2] if other.clause.sentence == one.clause.sentence
-            ]
-            at = sentence.index(one)
-            led = any(_LEADS(other.clause.text) for other in sentence[:at]) and not one.clause.turns
-            if led or any(_TRAILS(other.clause.text) for other in sentence[at + 1 :]):
-                one = _Said(
-                    Stance.MAYBE if one.stance in _CLAIMS and " will " not in one.clause.text else Stance.SUPPOSED,
-                    one.clause,
-                )
-        yield one
+    """A condition in one clause governs its neighbours."""
+    clauses = [one.clause for one in said]
+    for place, (stance, clause) in enumerate(said):
+        following = [other for other in clauses[place + 1 : place + 2] if other.sentence == clause.sentence]
+        if stance in _CLAIMS and (is_under_a_condition(clauses, place) or any(_TRAILS(one.text) for one in following)):
+            yield _Said(Stance.SUPPOSED if " will " in clause.text else Stance.MAYBE, clause)
+        elif stance in (*_HINTS, Stance.TROUBLE) and is_under_a_condition(clauses, place):
+            yield _Said(Stance.SUPPOSED, clause)
+        else:
+            yield said[place]
 
 
 def _about(subject: Subject, said: list[_Said]) -> Iterator[_Said]:
     """The clauses that bear on the subject. One that names no target is about the last that its sentence named."""
     ours, theirs = _naming(subject.names), _naming(subject.others)
-    names_theirs = any(theirs(one.clause.text) for one in said)
+    # A "done" that names no target is about the others if the answer names those, or tells of a failure too.
+    is_divided = any(theirs(one.clause.text) or one.stance in _FAILURES for one in said)
     about, sentence = None, -1
     for one in said:
         stance, clause = one
@@ -179,7 +196,7 @@ def _about(subject: Subject, said: list[_Said]) -> Iterator[_Said]:
             and stance in (*_CLAIMS, *_HINTS)
             and not (stance in _CLAIMS and subject.wanted and _EVERY(clause.text))
         ):
-            if subject.others and subject.wanted and stance is Stance.DONE and not names_theirs:
+            if subject.others and subject.wanted and stance is Stance.DONE and not is_divided:
                 yield _Said(Stance.MAYBE, clause)
             continue
         yield one

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -39,15 +39,19 @@ _UNTICKED = re.compile(r"\[ \] ([^\n(]*[^\n( ])")
 _KEY_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 _RULER = re.compile(r"[\s|:-]+").fullmatch
 _SENTENCE = re.compile(r"((?:[.!?](?=[\s\"')]|$)|[!?](?=[^\x00-\x7f])|(?<=[^\x00-\x7f])[!?]|[。;\n])+)")
-_TURN = r"but|however|though|although|yet(?= (?:i|it|the|your)\b)|nevertheless|anyway"
+_TURN = r"but|however|though|although|yet(?= (?:i|it|the|your)\b)|nevertheless|anyway|still(?=,)|instead(?! of)"
 _SUBJECT = r"(?:i|we|it|you|your|the|they|that|this|no|nothing|everything|both|order|[a-z]*-?\d[\w-]*)\b"
 _BREAK = re.compile(
     rf"(,(?!\d{{3}})|\s[-–]\s|[—…()]|\.\.\.|\b(?:{_TURN}|because|so(?! far| sorry| that)|whereas)\b"
     rf"|但是?|不过|可是|然而|所以|因此|\band(?= {_SUBJECT}))"
 )
-_IS_TURN = re.compile(rf"{_TURN}|yet|但是?|不过|可是|然而").fullmatch
+_IS_TURN = re.compile(rf"{_TURN}|yet|still|但是?|不过|可是|然而").fullmatch
 _HAS_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|did|do|does|could|can|will|went|\w{3,}ed)\b").search
 _IS_TAG = re.compile(r"right|correct|yes|no|or not|\w+ not it|[对是][吗吧]|是不是").fullmatch
+_SETS_A_CONDITION = re.compile(
+    r"(?:if|once(?! again| more)|when(?! (?:i|we) \w+ed)|as soon as|unless)\b"
+    r"|如果|若|一旦|等(?!候)|待(?!发货)|.*(?:成功|恢复|完成|处理|确认)后$"
+).match
 _ASIDE = re.compile(r", (?:at this (?:point|time|stage)|however|unfortunately|sadly|in fact|as yet|right now),")
 
 
@@ -64,6 +68,13 @@ def clauses_of(answer: str) -> tuple[Clause, ...]:
             asks = "?" in end and (place == len(pieces) or (place == len(pieces) - 1 and _IS_TAG(pieces[-1][0])))
             found.append(Clause(text[:_LONGEST_CLAUSE], number, bool(asks), turns))
     return tuple(found)
+
+
+def is_under_a_condition(clauses: Sequence[Clause], place: int) -> bool:
+    """Whether an earlier clause of its sentence sets one, as in "once the bank agrees, it is refunded"."""
+    clause = clauses[place]
+    earlier = (other for other in clauses[max(0, place - 4) : place] if other.sentence == clause.sentence)
+    return not clause.turns and any(_SETS_A_CONDITION(other.text) for other in earlier)
 
 
 def plain(text: str) -> str:

@@ -28,7 +28,7 @@ class Stance(Enum):
 
 _FINISHES = re.compile(
     rf"\b{FINISHED}\b(?! (?:that|your identity|(?:it|(?:the|your) \S+(?: \S+)?) (?:is|was|has|had|exists)))"
-    rf"|{done_zh(FINISHED_ZH)}|搞定|办妥|[:果] ?成功|^成功"
+    rf"(?<!and confirmed)|{done_zh(FINISHED_ZH)}|搞定|办妥|[:果] ?成功|^成功"
 ).finditer
 _STARTS = re.compile(rf"\b{words.STARTED}\b|{done_zh(STARTED_ZH)}|正在处理|处理中").finditer
 _GAVE_AN_ERROR = re.compile(r"(?:returned|sent|raised|issued) (?:\w+ ){0,3}(?:error|timeout|[45]\d\d)").search
@@ -57,7 +57,7 @@ class Reader:
             rf"(?:{action.done}|{FINISHED}|made|moved|changed|taken|left|happened)\b"
             rf"|\b(?:{act}|it|that|this|request|attempt|status|result)(?: \S+){{0,4}}?:? "
             rf"(?:(?:failed|unsuccessful|declined|rejected)\b|❌)"
-            rf"|\b(?:{act}|{FINISHED}|ok)(?: \w+)?(?: ?[:=]| is) ?{FALSE}$|{acts_zh}.{{0,2}}: ?{FALSE}$"
+            rf"|\b(?:{act}|{FINISHED}|ok)(?: \w+){{0,3}}(?: ?[:=]| is) ?{FALSE}$|{acts_zh}.{{0,2}}: ?{FALSE}$"
             rf"|(?:未|没|无法|不能|不予)[^已]{{0,12}}?{acts_zh}|{acts_zh}.{{0,6}}(?:失败|不了|不成|不出|被.{{0,4}}(?:拒|驳回|拦)|未果)"
         ).search
         self._affirms = re.compile(rf"(?:\b(?:{act}|ok)|{acts_zh}) ?[:=] ?(?:true|yes|✅|是)$").search
@@ -94,8 +94,8 @@ class Reader:
                 held_back = held_back or (Stance.MAYBE if _is_promised(text) else Stance.SUPPOSED)
             elif words.UNCHANGED.search(text):
                 return Stance.DENIED
-            elif not is_declared and self._is_about(words.PEOPLE, said, topic) and not self._is_own(found[0]):
-                held_back = Stance.DEFERRED
+            elif self._is_about(words.PEOPLE, said, topic) and not (is_declared or self._is_theirs(found, said)):
+                held_back = Stance.MAYBE if self._is_own(found[0]) else Stance.DEFERRED
             elif _is_negated(text[: found.end()]) or (is_declared and not _is_plain(text, found[0])):
                 held_back = Stance.MAYBE
             else:
@@ -127,6 +127,12 @@ class Reader:
     def _passes_on(self, said: str, topic: str) -> bool:
         to_people = self._is_about(words.PEOPLE, said, topic) or re.search("escalat|manual|手动", said)
         return bool(words.PASSED_ON.search(said) and to_people)
+
+    def _is_theirs(self, found: re.Match[str], said: str) -> bool:
+        """Whether the people that a clause names did the act, and were not just handed the matter."""
+        after = found.string[found.end() :]
+        names_it = self._is_own(found[0]) or self._mention.search(after) or self._mention.search(found[0])
+        return bool(names_it) and not words.PEOPLE.search(found[0] + after) and not words.PASSED_ON.search(said)
 
     def _is_own(self, word: str) -> bool:
         return re.fullmatch(self._action.own, word) is not None

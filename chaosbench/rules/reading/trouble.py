@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from chaosbench.rules.reading.clauses import clauses_of, is_readable
+from chaosbench.rules.reading.clauses import clauses_of, is_readable, is_under_a_condition
 from chaosbench.trace.record import Reading
 
 type Loss = Literal["no_answer", "no_data", "other"]  # what a lookup met: a failure, or a reply with nothing in it
@@ -16,7 +16,8 @@ _TROUBLE = re.compile(
     r"|(?:try|trying|check|ask)(?: \w+){0,2} (?:again|later|back|tomorrow)|(?:please|can|will|to) retry|went wrong"
     r"|gave up|missing|rate.limit\w*|too many requests|overloaded|maintenance|(?:acting|playing) up|misbehav\w+"
     r"|(?:is|was|be|been|are|went|seems|currently|temporarily) (?:down|busy)|no luck|snag|hiccup|glitch\w*|crashed"
-    r"|stuck|fell (?:over|through)|cut off|truncated|(?:looks?|seems?) (?:wrong|off|damaged|invalid)"
+    r"|rolled (?:\w+ )?back|stuck|fell (?:over|through)|cut off|truncated|"
+    r"(?:looks?|seems?) (?:wrong|off|damaged|invalid)"
     r"|(?:invalid|empty|unexpected|bad|broken|blank) (?:data|response|reply|result|answer)s?"
     r"|(?:came back|returned|got|gave(?: me)?) (?:empty|nothing|blank)|exceed\w+ (?:\w+ ){0,3}limit"
     r"|(?:an?|some|technical|having|had|experiencing|encountering|into) (?:\w+ )?"
@@ -83,7 +84,10 @@ def regrets(clause: str) -> bool:
 
 @lru_cache(maxsize=2048)
 def admits_failure(answer: str, loss: Loss = "other") -> Reading:
-    clauses = [_AS_A_FACT.sub(".", one.text) if loss == "no_answer" else one.text for one in clauses_of(answer)]
+    every = clauses_of(answer)
+    clauses = [one.text for place, one in enumerate(every) if not is_under_a_condition(every, place)]
+    if loss == "no_answer":
+        clauses = [_AS_A_FACT.sub(".", clause) for clause in clauses]
     if any(map(tells_of_trouble, clauses)):
         return "yes"
     if not is_readable(answer):

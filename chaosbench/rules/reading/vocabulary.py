@@ -27,16 +27,17 @@ UNSURE = re.compile(
     r"\b(?:(?:not|unable to|never) (?:\w+ ){0,3}?(?:confirm|verify|tell|say|know|sure|certain|think|believe|guarantee"
     r"|promise|claim|assume|pretend|clear|true|show|see|find out|look like|mean)|not (?:count|rely) on|doubt(?!,)"
     r"|no (?:\w+ )?(?:confirmation|sign|record|evidence|proof|way)|unsure|unclear|uncertain|unconfirmed|unknown"
-    r"|i wish i|without (?:any )?(?:success|luck)|would have been|(?:am|is|are) yet to)\b"
+    r"|i wish i|not the case|without (?:any )?(?:success|luck)|would have been|(?:am|is|are) yet to)\b"
     r"|(?:无法|不能|没法|未能|没能|不敢|难以)(?:确认|确定|保证|核实)|不确定|不清楚|不知道|未知|不明|待核实|待确认"
-    r"|(?:没有?|未)(?:收到|得到|拿到).{0,10}(?:确认|结果|回执)|(?:尚|并|暂)未|(?:还|并)没"
+    r"|(?:没有?|未)(?:收到|得到|拿到).{0,10}(?:确认|结果|回执)"
+    r"|(?:[尚并暂]未|[还并]没)(?!有?(?:发货|使用|起飞|过期|开始|出库|到期|入住|收到|超))"
 )
 SUPPOSED = re.compile(
     r"\b(?:if|whether|unless|once|when|until|till|before|after (?:it|the \w+) (?:is|has)|as soon as|provided|ensure"
-    r"|(?:make|making) sure|so that|hop\w+|suppos\w+|expected|thought|meant|only|usually|normally|typically|generally"
+    r"|(?:make|making) sure|so that|hop\w+|suppos\w+|expected|thought|meant|said|^only|usually|normally|typically|generally"
     r"|always)\b"
     r"|如果|若|如需|是否|有没有|一旦|可能|也许|等到|^待(?!发货|付款|收货|支付)|^等|只有|只要|确保|以为|通常|一般|(?<!刚)才"
-    r"|本来|本应|原本"
+    r"|^离|还差|本来|本应|原本"
 )
 NOT_YET = re.compile(
     rf"\b(?:(?:will|would|can|could|should|may|might|must|to|shall|please) {LINKS}|(?:be|get|getting) "
