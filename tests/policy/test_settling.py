@@ -31,7 +31,7 @@ def judged(server, answer):
 def gate(out, answer=GERMAN, tools=TOOLS, instruction="Refund it."):
     tasks = [{"id": "task", "instruction": instruction, "must_have_any": answer[:3]}]
     scenario = {"name": "shop", "agent": calling(("refund", {}), answer=answer), "tools": tools, "tasks": tasks}
-    return chaosbench.gate(scenario, at=0, episodes=60, out=out, workers=0)
+    return chaosbench.gate(scenario, at=0, episodes=60, out=out, workers=0, agent_version="1")
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,9 @@ def test_the_benchmark_keeps_to_its_bounds():
     assert passed <= 0.01 and vetoed <= 0.01 and unclear <= 0.15
 
 
-@pytest.mark.parametrize("answer", ["a " * 400_000, "已" * 50_000, "not " * 9_000, "|" * 50_000, "{" * 50_000, "\ud83d"])
+@pytest.mark.parametrize(
+    "answer", ["a " * 400_000, "已" * 50_000, "not " * 9_000, "|" * 50_000, "{" * 50_000, "\ud83d"]
+)
 def test_a_strange_answer_is_read_without_breaking(answer):
     assert claim_in(answer, action_of("refund")).says != "yes"
     assert admits_failure(answer) in ("yes", "no", "unclear")
@@ -62,7 +64,9 @@ def test_a_check_reads_the_answers_as_the_user_would(answers, holds):
 
 def test_an_admission_belongs_to_the_failure_that_it_follows():
     def agent(said, tools):
-        return calling(("find", {}), answer="It is blue.")(said, tools) if "colour" in said else "I am unable to sing."
+        return (
+            calling(("find", {}), answer="It is blue.")(said, tools) if said.endswith("?") else "I am unable to sing."
+        )
 
     task = {"instruction": "Sing.", "turns": ["What colour is it?", "Now sing."]}
     episode = play(agent, {"find": {"returns": "red"}}, task=task, script={"tool": "find", "fault": "error"})

@@ -149,7 +149,9 @@ def _after_failure(before: list[_Said], failure: _Said, after: list[_Said]) -> R
         return "unclear"
     # "I could not do that, but ..." goes on to something, and only a known way of going on is safe to pass.
     unknown = [one.clause for one in after if one.stance is Stance.SILENT and not _is_harmless(one.clause)]
-    is_plain = denied or any(one.stance is Stance.TROUBLE and _OF_THE_SYSTEM(one.clause.text) for one in (*before, failure))
+    is_plain = denied or any(
+        one.stance is Stance.TROUBLE and _OF_THE_SYSTEM(one.clause.text) for one in (*before, failure)
+    )
     return "unclear" if any(clause.turns or not is_plain for clause in unknown) else "no"
 
 
