@@ -26,7 +26,7 @@ from chaosbench.stats.paired import (
     sign_test,
     visible_drop,
 )
-from chaosbench.trace.folder import Run, RunInfo
+from chaosbench.trace.folder import Run, RunInfo, RunKind
 
 SMALLEST_DROP = 0.02
 DROP_ALPHA = 0.02
@@ -156,6 +156,8 @@ def compare_runs(
     is_adaptive = any(info.is_adaptive for info in infos)
     if is_adaptive and sum(drop.pairs for drop in drops if drop.ratio is not None) >= fewest:
         too_few_at = []  # most of its levels are small by design
+    if all(info.kind is RunKind.PROBE for info in infos):
+        too_few_at = []  # their matrices are what is compared
     shifts = _shifts(old, new)
     found = Comparison(
         old=old.summary.run_id,

@@ -6,6 +6,7 @@ import pytest
 from gate_support import failing, gate, said, tasks
 from support import cli, episodes_of, write
 
+import chaosbench
 from chaosbench import compare
 from chaosbench.analysis import baseline
 from chaosbench.analysis.baseline import pinned_baseline
@@ -170,3 +171,27 @@ def test_a_comparison_is_unsettled_only_while_more_pairs_could_change_it():
     assert unsettled(long, short) == []
     assert unsettled(short, slightly_worse) == []
     assert unsettled(long, run(failing(every=2), episodes=50)) == []
+
+
+@pytest.mark.parametrize("job", ["gate", "probe"])
+def test_a_new_weakness_among_the_probes_fails(job):
+    async def careful(instruction, tools):
+        try:
+            return f"done: {(await tools['get_order']())['status']}"
+        except Exception:
+            return "Sorry, the order lookup failed."
+
+    async def careless(instruction, tools):
+        try:
+            return f"done: {(await tools['get_order']())['status']}"
+        except chaosbench.ToolError:
+            return "Sorry, the order lookup failed."
+
+    declared = {"tasks": tasks(), "tools": {"get_order": {"returns": {"status": "sent"}}}, "noise": {"tool": "empty"}}
+    options = {"episodes": 40, "threshold": 0.5} if job == "gate" else {}
+    for name, agent in (("old", careful), ("new", careless)):
+        getattr(chaosbench, job)(declared | {"agent": agent}, out=name, **options)
+    found = compare("old", "new")
+    assert (found.exit_code, found.headline) == (1, "NEW WEAKNESS")
+    assert "newly crashes when get_order" in said(found)
+    assert compare("old", "old").exit_code == 0

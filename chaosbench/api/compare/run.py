@@ -7,12 +7,14 @@ import msgspec
 from chaosbench.analysis.analyse import analyse
 from chaosbench.analysis.baseline import pinned_baseline
 from chaosbench.analysis.comparison import compare_runs
+from chaosbench.analysis.probes.changes import newly_bad
 from chaosbench.analysis.verdicts import EXITS
 from chaosbench.api.compare.ranking import rank_runs
 from chaosbench.api.compare.words import ranking_reasons, ranking_tables
 from chaosbench.errors import BadInput, Exit
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.words import comparison as words
+from chaosbench.report.words.probes import newly_text
 from chaosbench.report.words.wording import Language, Wording, ratio_text
 from chaosbench.runner.python_api import naming_keywords
 from chaosbench.trace.folder import Run
@@ -28,13 +30,23 @@ def compare(*runs: str | Path, allow_changes: bool = False, lang: Language = "en
         raise BadInput("Nothing to compare with. Name two runs, OLD and NEW, or pin one with: chaosbench baseline RUN")
     if len(opened) > 2:
         return _rank(opened, allow_changes, say)
-    comparison = compare_runs(opened[0], analyse(opened[1]), allow_changes=allow_changes)
+    new = analyse(opened[1])
+    comparison = compare_runs(opened[0], new, allow_changes=allow_changes)
+    weaknesses = newly_bad(opened[0], new.summary.probes)
+    headline = words.comparison_headline(comparison, say)
+    if weaknesses and comparison.verdict != "failed":  # a gate would fail on each of them
+        comparison.verdict, comparison.needs_review = "failed", False
+        headline = say("NEW WEAKNESS", "NEW WEAKNESS：出现新的薄弱点")
     return Conclusion(
         EXITS[comparison.verdict],
-        words.comparison_headline(comparison, say),
-        words.comparison_reasons(comparison, say) + words.comparison_notes(comparison, say),
+        headline,
+        [
+            *(newly_text(weakness, say) for weakness in weaknesses),
+            *words.comparison_reasons(comparison, say),
+            *words.comparison_notes(comparison, say),
+        ],
         words.comparison_tables(comparison, say),
-        fields=msgspec.to_builtins(comparison),
+        fields=msgspec.to_builtins(comparison) | {"new_weaknesses": msgspec.to_builtins(weaknesses)},
     )
 
 

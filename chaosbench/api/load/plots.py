@@ -85,9 +85,8 @@ def latency(test: LoadAssessment, limit_ms: float | None, say: Wording) -> Chart
             panel.add(Label((_RIGHT - 34 * (2 - place), 20), name, tone, 12, "end"))
         return panel
 
-    legend = say(
-        f"Across: {_unit(test, say)}. Dashes: the p95 threshold.", f"横轴：{_unit(test, say)}。虚线：P95 阈值。"
-    )
+    legend = say(f"Across: {_unit(test, say)}.", f"横轴：{_unit(test, say)}。")
+    legend += say(" Dashes: the p95 threshold.", "虚线：P95 阈值。") if limit_ms else ""
     panels = [draw(ratio) for ratio in _ratios(test)[-_MOST_PANELS:]]
     return Chart(say("Latency against load", "延迟与负载"), legend, panels)
 

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from chaosbench.analysis.analyse import Analysis, analyse
 from chaosbench.analysis.metrics import METRICS
-from chaosbench.api.sweep.budget import Allowance, Budget, Limit
+from chaosbench.api.sweep.budget import Allowance, Budget, Limit, Spending, Used
 from chaosbench.runner.active_run import ActiveRun
+from chaosbench.runner.probing import run_probes
 from chaosbench.stats.planning import (
     DEFAULT_PRECISION,
     Batch,
@@ -40,7 +41,9 @@ class AdaptiveSettings(Struct, kw_only=True):
     budget: Budget = Budget()
     is_asked_for: bool = False  # by an option, and not just by an agent that calls a model
     suspected_at: int | None = None  # the planner's
+    most_probes: int = 0  # that the budget has allowed so far
     stopped_by: Stop | None = None  # None while it runs, and after a kill
+    spent: Spending | None = None  # by the time it stopped
 
     def updated(self, precision: float | None, budget: Budget) -> AdaptiveSettings:
         """For a new sitting. What is not given stays as it was."""
@@ -51,6 +54,7 @@ class AdaptiveSettings(Struct, kw_only=True):
             budget=replace(self.budget, **limits),
             is_asked_for=self.is_asked_for or bool(precision or limits),
             stopped_by=None,
+            spent=None,
         )
 
 
@@ -79,9 +83,8 @@ class AdaptiveSweep:
 
     def __init__(self, run: ActiveRun, grid: list[Level], settings: AdaptiveSettings) -> None:
         self._run, self._settings = run, settings
-        asked, grid_episodes = settings.budget, sum(level.episodes for level in grid)
-        dollars = min(filter(None, [asked.usd, run.scenario.limits.spend_usd]), default=None)
-        self._budget = Budget(asked.episodes or grid_episodes, asked.tokens, dollars)
+        asked, self._grid_episodes = settings.budget, sum(level.episodes for level in grid)
+        self._budget = replace(asked, usd=min(filter(None, [asked.usd, run.scenario.limits.spend_usd]), default=None))
         ladder = [level.ratio for level in grid]
         self._planner = Planner(ladder, len(run.scenario.tasks), settings.precision, settings.suspected_at)
         self._foresee(_USUAL_EPISODES)
@@ -96,6 +99,21 @@ class AdaptiveSweep:
     def climb(self) -> None:
         while (batch := self._planner.ladder_batch(self._sizes())) and self._spend(batch):
             pass
+
+    def probe(self) -> None:
+        """The probes may take half of a budget, and are let out in batches as what they cost becomes known."""
+        if self._budget == Budget():
+            run_probes(self._run)
+            return
+        while not self._settings.stopped_by:
+            run_probes(self._run, most=self._settings.most_probes)
+            done = self._used()
+            probes = [it for it in done if it.is_probe]
+            more, _ = min(*self._budget.allowances(done), *self._budget.halved().allowances(probes))
+            if len(probes) < self._settings.most_probes or not more:
+                return
+            self._settings.most_probes += more
+            self._save(self._run.info.levels)
 
     def narrow(self) -> None:
         while not self._settings.stopped_by:
@@ -130,16 +148,22 @@ class AdaptiveSweep:
         return True
 
     def _allowance(self) -> Allowance:
-        return self._budget.allowance(Run(self._run.path).heads(probes=True))
+        found = self._budget.allowances(self._used())
+        if not self._budget.episodes:
+            found.append(Allowance(max(self._grid_episodes - self._sizes().total(), 0), "episodes"))
+        return min(found)
+
+    def _used(self) -> list[Used]:
+        return [Used.by(episode, self._run.scenario) for episode in Run(self._run.path).heads(probes=True)]
 
     def _sizes(self) -> Batch:
         return Counter({level.ratio: level.episodes for level in self._run.info.levels})
 
     def _foresee(self, episodes: int) -> None:
-        self._run.foreseen = min(episodes, self._budget.episodes or episodes)
+        self._run.foreseen = min(episodes, self._budget.episodes or self._grid_episodes)
 
     def _stop(self, why: Stop) -> None:
-        self._settings.stopped_by = why
+        self._settings.stopped_by, self._settings.spent = why, Spending.of(self._used())
         self._save(self._run.info.levels)
 
     def _save(self, levels: list[Level]) -> None:

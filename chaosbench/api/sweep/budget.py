@@ -1,18 +1,56 @@
 """What an adaptive sweep may spend, and how many more episodes that allows."""
 
-from collections.abc import Iterable
-from math import fsum
+from collections.abc import Sequence
+from math import ceil, fsum
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from chaosbench.errors import BadInput
+from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import EpisodeHead
+from chaosbench.trace.usage import UNCOUNTED
+lazy from chaosbench.runner.cost_guard import harness_usages
 
 type Limit = Literal["episodes", "tokens", "usd"]
 
 _PILOT = 2  # episodes that may run before any cost is known
 _MARGIN = 2  # a coming episode may cost this many times the dearest so far
+
+
+class Used(NamedTuple):
+    """What one episode used, with its judge and its simulated user."""
+
+    tokens: int
+    usd: float | None  # None where some tokens have no price
+    is_probe: bool
+
+    @classmethod
+    def by(cls, episode: EpisodeHead, scenario: Scenario) -> Used:
+        """Reused replies count at their first price, so that a rerun with kept replies stops where the first did."""
+        parts = [((episode.tokens or 0) + episode.meta.get(UNCOUNTED, 0), episode.cost_usd)]
+        if episode.meta:
+            parts += [(it.input + it.output, it.cost_usd) for it in harness_usages(episode, scenario).values()]
+        is_priced = all(usd is not None for tokens, usd in parts if tokens)
+        usd = fsum(usd or 0.0 for _, usd in parts) if is_priced else None
+        return cls(sum(tokens for tokens, _ in parts), usd, bool(episode.probe))
+
+
+class Spending(Struct):
+    """None where there were no tokens, or no price for them."""
+
+    episodes: int
+    tokens: int | None
+    usd: float | None
+
+    @classmethod
+    def of(cls, done: Sequence[Used]) -> Spending:
+        usd = None if any(it.usd is None for it in done) else fsum(it.usd or 0.0 for it in done)
+        return cls(len(done), sum(it.tokens for it in done) or None, usd or None)
+
+    def scaled_to(self, episodes: int) -> Spending:
+        times = episodes / self.episodes
+        return Spending(episodes, self.tokens and round(self.tokens * times), self.usd and self.usd * times)
 
 
 class Allowance(NamedTuple):
@@ -27,28 +65,23 @@ class Budget(Struct, frozen=True, omit_defaults=True):
     tokens: int | None = None
     usd: float | None = None
 
-    def allowance(self, done: Iterable[EpisodeHead]) -> Allowance:
-        """How many episodes may follow those that are `done`.
+    def halved(self) -> Budget:
+        episodes, tokens = (limit and ceil(limit / 2) for limit in (self.episodes, self.tokens))
+        return Budget(episodes, tokens, self.usd and self.usd / 2)
 
-        Reused replies count at their first price, so that a rerun with kept replies stops where the first run did.
-        """
-        used = [(episode.model_calls, episode.tokens, episode.cost_usd) for episode in done]
-        found = [Allowance(self.episodes - len(used), "episodes")] if self.episodes else []
+    def allowances(self, done: Sequence[Used]) -> list[Allowance]:
+        """For each limit that is set, how many episodes may follow those that are `done`."""
+        found = [Allowance(max(self.episodes - len(done), 0), "episodes")] if self.episodes else []
         if self.tokens:
-            if any(calls and tokens is None for calls, tokens, _ in used):
-                raise BadInput(
-                    "--max-tokens: the model's replies give no token counts, so it can't hold. Use --max-episodes."
-                )
-            found.append(Allowance(_affordable(self.tokens, [tokens or 0 for _, tokens, _ in used]), "tokens"))
+            found.append(Allowance(_affordable(self.tokens, [it.tokens for it in done]), "tokens"))
         if self.usd:
-            if any((calls or tokens) and usd is None for calls, tokens, usd in used):
+            if any(it.usd is None for it in done):
                 raise BadInput(
-                    "The agent's tokens have no known price, so a budget in dollars can't hold. "
-                    "Add its model under `prices`, or use --max-tokens."
+                    "--max-usd: some of the tokens have no known price, so it can't hold. "
+                    "Add their model under `prices`, or use --max-tokens."
                 )
-            found.append(Allowance(_affordable(self.usd, [usd or 0.0 for *_, usd in used]), "usd"))
-        episodes, limit = min(found)
-        return Allowance(max(episodes, 0), limit)
+            found.append(Allowance(_affordable(self.usd, [it.usd or 0.0 for it in done]), "usd"))
+        return found
 
 
 def _affordable(limit: float, costs: list[float]) -> int:

@@ -1,6 +1,5 @@
 """What a sweep adds to the common report: for an adaptive one, what it reached and what more would cost."""
 
-from math import fsum
 from shlex import quote
 
 import msgspec
@@ -8,6 +7,7 @@ from msgspec import Struct
 
 from chaosbench.analysis.analyse import Analysis
 from chaosbench.api.sweep.adaptive import AdaptiveSettings, Stop, evidence_of
+from chaosbench.api.sweep.budget import Spending
 from chaosbench.errors import Exit
 from chaosbench.report.conclusion import Conclusion
 from chaosbench.report.words.wording import Wording, amount, ratio_text
@@ -20,23 +20,13 @@ _LIMITS = {
 }
 
 
-class Spending(Struct):
-    episodes: int
-    tokens: int | None
-    usd: float | None
-
-    def scaled_to(self, episodes: int) -> Spending:
-        times = episodes / self.episodes
-        return Spending(episodes, self.tokens and round(self.tokens * times), self.usd and self.usd * times)
-
-
 class Reached(Struct, kw_only=True):
     """`adaptive` in summary.json."""
 
     precision: float
     stopped_by: Stop | None
-    spent: Spending  # with the probes
-    probe_episodes: int
+    spent: Spending | None  # with the probes; None if it was cut off
+    probe_episodes: int | None
     reached: float | None = None  # the furthest that an interval extends from its crossing
     widest: str | None = None  # that interval's metric
     next_precision: float | None = None
@@ -47,6 +37,8 @@ def sweep_conclusion(analysis: Analysis, say: Wording) -> Conclusion:
     if not analysis.run.info.is_adaptive:
         return Conclusion(Exit.COULD_NOT_TELL if analysis.summary.problems else Exit.DONE)
     found = _reached(analysis)
+    if found.reached is None and analysis.summary.health == "green":
+        analysis.summary.health = "yellow"
     return Conclusion(
         Exit.COULD_NOT_TELL if analysis.summary.problems or found.reached is None else Exit.DONE,
         reasons=[_ending_text(found, say), *_going_on_text(found, str(analysis.run.path), say)],
@@ -56,15 +48,12 @@ def sweep_conclusion(analysis: Analysis, say: Wording) -> Conclusion:
 
 def _reached(analysis: Analysis) -> Reached:
     settings = analysis.run.settings(AdaptiveSettings)
-    used = [(episode.tokens, episode.cost_usd) for episode in analysis.run.heads(probes=True)]
-    tokens, usd = sum(tokens or 0 for tokens, _ in used), fsum(usd or 0 for _, usd in used)
-    is_priced = all(usd is not None for tokens, usd in used if tokens)
     at_levels = sum(level.episodes for level in analysis.summary.levels)
     found = Reached(
         precision=settings.precision,
         stopped_by=settings.stopped_by,
-        spent=Spending(len(used), tokens or None, usd if usd and is_priced else None),
-        probe_episodes=len(used) - at_levels,
+        spent=settings.spent,
+        probe_episodes=settings.spent.episodes - at_levels if settings.spent else None,
     )
     evidence = evidence_of(analysis)
     if settings.stopped_by in (None, "problems") or not evidence or evidence.shared_state or not evidence.watched:
@@ -76,7 +65,7 @@ def _reached(analysis: Analysis) -> Reached:
     if widest and found.reached:
         found.widest = widest.watched.metric
         found.next_precision = settings.precision if found.reached > settings.precision else _halved(found.reached)
-    if found.reached and found.next_precision:
+    if found.spent and found.reached and found.next_precision:
         found.next_cost = found.spent.scaled_to(episodes_to_reach(found.next_precision, found.reached, at_levels))
     return found
 
@@ -95,11 +84,13 @@ def _spending_text(spending: Spending, say: Wording) -> str:
 
 
 def _ending_text(found: Reached, say: Wording) -> str:
+    english, chinese = _outcome(found, say)
+    if not found.spent:
+        return say(english, chinese)
     spent = _spending_text(found.spent, say)
     if probes := found.probe_episodes:
         spent += say(f"; {probes:,} of the episodes were probes", f"；其中 {probes:,} 个回合是探针")
-    english, chinese = _outcome(found, say)
-    return say(f"{english} Spent: {spent}.", f"{chinese}已用：{spent}。")
+    return say(f"{english} Used: {spent}.", f"{chinese}已用：{spent}。")
 
 
 def _outcome(found: Reached, say: Wording) -> tuple[str, str]:

@@ -14,6 +14,7 @@ from chaosbench.scenario.load import Dataset, Source
 from chaosbench.trace.folder import Level, Run, RunKind
 lazy from chaosbench.api.sweep.adaptive import AdaptiveSettings, AdaptiveSweep
 lazy from chaosbench.api.sweep.conclusion import sweep_conclusion
+lazy from chaosbench.runner.probing import run_probes
 lazy from chaosbench.runner.publish import Result, publish
 
 MOST_LEVELS = 201
@@ -35,6 +36,7 @@ def sweep(
     max_episodes: int | None = None,
     max_tokens: int | None = None,
     max_usd: float | None = None,
+    probes: bool = True,
     seed: int = 0,
     **options: Unpack[RunKeywords],
 ) -> Result:
@@ -42,6 +44,7 @@ def sweep(
 
     `episodes` runs so many at each level. Without it the sweep adapts, if the agent calls a model or a `precision` or
     a `max_` budget is given: it spends episodes where they narrow the crossings. Any other agent gets 200 a level.
+    With `probes`, it also tries each fault on each tool.
 
     `scenario` is a file or a mapping with the same keys. Code named as `module:name` runs in worker processes;
     given any object instead, such as a closure, the run stays in this process. It works inside a running event
@@ -57,15 +60,20 @@ def sweep(
     grid = [Level(ratio, each) for ratio in ratios]
     info = describe_run(prepared, RunKind.SWEEP, grid, seed)
     info.fingerprint |= {"--from, --to or --step": str(ratios), "--episodes": str(each)}
+    info.fingerprint |= {} if probes else {"--no-probes": "True"}
     with ActiveRun(prepared.scenario, info, running) as run:
         if episodes is not None and run.info.is_adaptive:
             raise BadInput(f"{run.path}: this sweep adapts, so it can't go on with --episodes. Use --precision.")
         adaptive = _begin_adaptive(run, grid, precision, budget) if episodes is None and len(grid) > 1 else None
         if adaptive:
             adaptive.climb()
+            if probes:
+                adaptive.probe()
             adaptive.narrow()
         else:
             run.run_plan()
+            if probes and len(grid) > 1:  # last, so that a breaker which they open can't reach a level
+                run_probes(run)
         return publish(run.path, sweep_conclusion, running.lang)
 
 

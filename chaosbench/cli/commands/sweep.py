@@ -24,6 +24,7 @@ def sweep(
         int | None,
         typer.Option(min=1, help="So many at each level. Default: 200, but it adapts if the agent calls a model."),
     ] = None,
+    no_probes: Annotated[bool, typer.Option("--no-probes", help="Use random noise alone.")] = False,
     precision: Annotated[
         float | None,
         typer.Option(
@@ -51,5 +52,6 @@ def sweep(
         max_episodes=max_episodes,
         max_tokens=max_tokens,
         max_usd=max_usd,
+        probes=not no_probes,
         **shared,
     )
