@@ -12,6 +12,7 @@ from support import cli, episodes_of, summary_of
 import chaosbench
 from chaosbench.api.report import rebuild
 from chaosbench.errors import BadInput
+from chaosbench.report.terminal.progress import Progress
 
 TRUTH = 0.2297  # where (1 - r²)³ = 0.85
 
@@ -84,17 +85,21 @@ def test_it_stops_at_the_precision_and_a_tighter_one_goes_on():
 
 @pytest.mark.parametrize("probes", [False, True])
 def test_neither_concurrency_nor_timing_nor_a_kill_changes_the_run(probes):
-    started, copies = [], []
+    moments, copies = [3, 25, 44, 90], []
+
+    class Killing(Progress):
+        """Keeps what a kill would leave at each of those moments."""
+
+        def advance(self, episodes):
+            if episodes and moments and len(episodes_of("run")) >= moments[0]:
+                copies.append(shutil.copytree("run", f"killed-{moments.pop(0)}"))
 
     async def dawdle():
-        started.append(True)
-        if len(started) in (3, 25, 44, 90):  # what a kill would leave at this moment
-            copies.append(shutil.copytree("run", f"killed-{len(started)}"))
         await asyncio.sleep(random.random() * 0.004)
 
     declared = suite(looking_up(before=dawdle), thresholds={"latency_p95_ms": {"max": 4}})
     options = {"precision": 0.04, "max_episodes": 190, "probes": probes}
-    sweep(declared, concurrency=3, **options)
+    sweep(declared, concurrency=3, progress=Killing(None), **options)
     sweep(declared, "wide", concurrency=64, **options)
     assert played("wide") == played("run")
     assert len(copies) == 4
@@ -164,7 +169,7 @@ def test_a_budget_too_small_for_the_ladder_gives_no_answer_until_it_is_raised():
 
 def test_a_budget_in_dollars_needs_a_price():
     async def unpriced(instruction):
-        return {"text": "All found.", "usage": {"input_tokens": 5, "output_tokens": 5}}
+        return {"output": "All found.", "tokens": 10}
 
     with pytest.raises(BadInput, match="no known price"):
         sweep(suite(unpriced), max_usd=1)
