@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks Chat Completions, Responses and Anthropic Messages, streamed or not.
+"""A scripted model on loopback that speaks every model API that chaosbench recognises, streamed or not.
 
     def script(asked):
         if not asked.results:
@@ -8,7 +8,8 @@
     with ModelServer(script) as server:
         OpenAI(base_url=server.url, api_key="k"), Anthropic(base_url=server.origin, api_key="k")  # or server.env
 
-A script is sync or async, and returns text, a Say or a Refuse. `server.asked` lists what it was asked.
+A script is sync or async, and returns text, a Say, a Refuse or a Raw. `server.asked` lists what it was asked.
+Requests to any other path go to `server.other`.
 """
 
 import asyncio
@@ -22,7 +23,7 @@ from itertools import count
 
 from aiohttp import web
 
-from chaosbench.attach.http.events import encoded
+from chaosbench.attach.http.exchange import Request
 from chaosbench.attach.models.recognition import APIS
 
 
@@ -39,16 +40,29 @@ class Say:
 class Refuse:
     status: int
     message: str = "refused"
+    retry_after: float | None = None
+
+
+@dataclass
+class Raw:
+    """Exactly this: an object as JSON, or a list as a stream of server-sent events, where bytes go as they are."""
+
+    body: object
+    status: int = 200
+    content_type: str = "text/event-stream"  # of a stream
+    cut: bool = False  # the connection breaks after it
 
 
 class Asked:
     """A request, in the same terms for every API."""
 
-    def __init__(self, api, body, headers):
-        self.api, self.body, self.headers, self.at = api, body, headers, time.time()
+    def __init__(self, api, body, request):
+        self.api, self.body, self.headers, self.at = api, body, request.headers, time.time()
+        self.method, self.path = request.method, request.raw_path
         self.tools = [tool.get("function", tool).get("name") for tool in body.get("tools") or ()]
         self.user_turns, self.results = [], []  # `results` are the tools' texts since the user last spoke
         items = body.get("messages") or body.get("input") or []
+        items = items.get("messages", []) if isinstance(items, dict) else items
         for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
             content = item.get("content")
             results = [part["content"] for part in content or () if isinstance(part, dict) and "tool_use_id" in part]
@@ -69,6 +83,7 @@ def _text(content):
 class ModelServer:
     def __init__(self, script=lambda asked: "Done."):
         self.script = script
+        self.other = lambda asked: Raw({}, 404)
         self.asked = []
         self._ids = count(1)
 
@@ -98,31 +113,37 @@ class ModelServer:
         await runner.cleanup()
 
     async def _handle(self, request):
-        api = next((api for api in APIS if request.path.endswith(api.path)), None)
-        if api is None:
-            return web.Response(status=404)
-        asked = Asked(type(api).__name__.lower(), json.loads(await request.content.read()), request.headers)
+        api = next((api for api in APIS if api.fits(request.path)), None)
+        content = await request.content.read()
+        fields = json.loads(content) if content and (api or request.content_type == "application/json") else {}
+        asked = Asked(type(api).__name__.lower() if api else "other", fields, request)
+        asked.content = content
         self.asked.append(asked)
-        say = self.script(asked)
+        say = (self.script if api else self.other)(asked)
         say = await say if inspect.isawaitable(say) else say
+        if isinstance(say, Raw):
+            return await _send_raw(say, request)
         if isinstance(say, Refuse):
-            return web.json_response(api.error(say.status, say.message), status=say.status)
-        say = Say(say) if isinstance(say, str) else say
+            refusal = api.refusal(say.status, say.message, say.retry_after)
+            return web.Response(status=refusal.status, body=refusal.body, headers=refusal.headers)
+        say, api = Say(say) if isinstance(say, str) else say, api.set_up_for(fields)
         calls = [
             {"id": f"call_{next(self._ids)}", "name": name, "arguments": json.dumps(arguments)}
             for name, arguments in say.calls
         ]
-        blank = {"id": f"reply_{next(self._ids)}", "model": asked.body.get("model"), **_blank(asked.api, say)}
+        blank = api.blank(f"reply_{next(self._ids)}", api.model_of(request.path, fields), *say.tokens)
+        if say.thinking:
+            _think(asked.api, blank, say.thinking)
         body = api.write(blank, {"text": say.text, "tool_calls": calls, "stop": "end"})
-        if not asked.body.get("stream"):
+        if not api.is_streamed(Request("POST", request.path, request.headers), fields):
             response = web.json_response(body)
             response.enable_compression()
             return response
         if api.asking_for_usage(asked.body):
             del body["usage"]
-        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        response = web.StreamResponse(headers={"content-type": api.stream_type})
         await response.prepare(request)
-        frames = encoded(api.events(body))
+        frames = api.frames(api.events(body))
         for index, frame in enumerate(frames):
             if say.midway and index == len(frames) // 2:
                 await say.midway()
@@ -130,19 +151,31 @@ class ModelServer:
         return response
 
 
-def _blank(api, say):
-    sent, received = say.tokens
-    if api == "chat":
-        message = {"role": "assistant"} | ({"reasoning_content": say.thinking} if say.thinking else {})
-        usage = {"prompt_tokens": sent, "completion_tokens": received, "total_tokens": sent + received}
-        return {"object": "chat.completion", "created": 1, "choices": [{"message": message}], "usage": usage}
-    usage = {"input_tokens": sent, "output_tokens": received}
-    if api == "messages":
-        content = [{"type": "thinking", "thinking": say.thinking, "signature": "signed"}] if say.thinking else []
-        return {"type": "message", "role": "assistant", "content": content, "stop_sequence": None, "usage": usage}
-    usage |= {"total_tokens": sent + received, "output_tokens_details": {"reasoning_tokens": 0}}
-    usage["input_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 0}
-    summary = [{"type": "summary_text", "text": say.thinking}]
-    output = [{"type": "reasoning", "id": "rs_1", "summary": summary}] if say.thinking else []
-    settings = {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
-    return {"object": "response", "created_at": 1, "output": output, "usage": usage, **settings}
+async def _send_raw(raw, request):
+    if isinstance(raw.body, dict):
+        return web.json_response(raw.body, status=raw.status)
+    response = web.StreamResponse(status=raw.status, headers={"content-type": raw.content_type})
+    await response.prepare(request)
+    for event in raw.body:
+        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+        await response.write(event if isinstance(event, bytes) else f"{name}data: {json.dumps(event)}\n\n".encode())
+    if raw.cut:
+        request.transport.close()
+    return response
+
+
+def _think(api, blank, thinking):
+    match api:
+        case "chat" | "dashscope":
+            blank.get("output", blank)["choices"][0]["message"]["reasoning_content"] = thinking
+        case "messages":
+            blank["content"] = [{"type": "thinking", "thinking": thinking, "signature": "signed"}]
+        case "responses":
+            blank["output"] = [
+                {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": thinking}]}
+            ]
+        case "gemini":
+            blank["candidates"][0]["content"] = {"parts": [{"text": thinking, "thought": True}]}
+        case "converse":
+            thought = {"reasoningText": {"text": thinking, "signature": "signed"}}
+            blank["output"]["message"]["content"] = [{"reasoningContent": thought}]

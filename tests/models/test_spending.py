@@ -133,7 +133,7 @@ def projected(model, asking, tasks=1, stream=False, **options):
 
 
 def test_a_costly_run_stops_after_five_episodes(model):
-    assert "20,000,000 tokens and $50.00" in projected(model, {0})
+    assert "5 episodes to 1,000: 10,000,000 tokens and $25.00" in projected(model, {0})
     assert len(model.asked) == 5
 
 
