@@ -37,7 +37,7 @@ def count_tokens(episode: LiveEpisode, tokens: int, asked_for: str = "") -> None
 
 def _runaway(episode: LiveEpisode, used: _Used, times: float) -> str | None:
     twin, spent = episode.twin, f"{used.tokens:,} tokens in {used.calls} model calls"
-    usual_calls = _SPARE_CALLS + _TIMES_CLEAN_CALLS * getattr(twin, "model_calls", 0)
+    usual_calls = _SPARE_CALLS + _TIMES_CLEAN_CALLS * (twin.model_calls if twin else 0)
     if (repeats := max(used.asked_for.values())) > max(_MOST_REPEATS, usual_calls):
         return f"{spent}, with the same tool call {repeats} times"
     if twin and twin.tokens:

@@ -226,7 +226,7 @@ def test_geminis_thoughts_are_counted_and_their_signature_survives_a_fault(serve
 
     episode = play(agent, script=[{"channel": "model", "fault": "bad_tool_call"}])
     assert episode.answer == "[('Looking', None), (None, b'SIG')]"
-    assert (episode.tokens, episode.steps[1].usage.reasoning) == (715, 700)
+    assert (episode.tokens, [step.usage.reasoning for step in episode.steps if step.usage]) == (715, [700])
 
 
 def test_a_prompt_that_gemini_blocks_is_the_agents_to_handle(server):

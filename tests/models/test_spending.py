@@ -2,14 +2,15 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import genai_prices
 import pytest
 import requests
-from model_server import ModelServer, Say
+from model_server import ModelServer, Raw, Say
 from rich.console import Console
-from support import ROOT, cli, episodes_of, write
+from support import ROOT, cli, episodes_of, play, write
 
 from chaosbench.api.sweep.run import sweep
 from chaosbench.attach.http.events import Splitter
@@ -159,3 +160,93 @@ def test_the_openai_example_sweeps(model):
     assert "Projected" in done.stderr
     assert [episode["success"] for episode in episodes_of("run") if episode["ratio"] == 0] == [True] * 8
     assert all(episode["faults"] and episode["tokens"] == 30 for episode in episodes_of("run") if episode["ratio"])
+
+
+def looping(model, calls, clean_calls=2, repeats=False):
+    """An agent that makes `calls` model calls once its tool has failed or swollen, and sends its whole history."""
+
+    def agent(instruction, tools):
+        try:
+            history = tools["read"]()
+        except Exception:
+            history = "failed"
+        for _ in range(clean_calls if history == "a page" else calls):
+            history += " and so on" * 200
+            requests.post(f"{model.url}/chat/completions", json={"model": "m", "messages": [{"content": history}]})
+        return "done"
+
+    model.script = lambda asked: Say(
+        calls=[("read", {"page": repeats or len(asked.content)})], tokens=(len(asked.content) // 4, 5)
+    )
+    return agent
+
+
+@pytest.mark.parametrize(
+    ("fault", "calls", "limits", "outcome"),
+    [
+        ("error", 900, {}, "hit_limit"),
+        ("error", 8, {}, "succeeded"),
+        ("oversized", 8, {}, "succeeded"),
+        ("error", 30, {"runaway": None}, "succeeded"),
+        ("error", 30, {"tokens": 10**6}, "succeeded"),
+    ],
+)
+def test_a_runaway_is_stopped_but_a_few_retries_or_a_large_result_are_not(model, fault, calls, limits, outcome):
+    scenario = {"agent": looping(model, calls), "tools": {"read": {"returns": "a page"}}, "noise": {"tool": [fault]}}
+    scenario |= {"tasks": [{"id": "a", "instruction": "Hi", "must_have_any": ["done"]}], "limits": limits}
+    sweep(scenario, start=1, stop=1, episodes=1, out="run")
+    clean, noisy = episodes_of("run")
+    assert (clean["outcome"], noisy["outcome"]) == ("succeeded", outcome)
+    assert noisy["model_calls"] == (17 if outcome == "hit_limit" else calls)
+    assert outcome == "succeeded" or "over 20 times what its task takes clean (limits.runaway)" in noisy["error"]
+
+
+@pytest.mark.parametrize(("repeats", "calls"), [(True, 26), (False, 63)])
+def test_a_clean_episode_is_bounded_too(model, repeats, calls):
+    episode = play(looping(model, 0, clean_calls=900, repeats=repeats), {"read": {"returns": "a page"}})
+    assert (episode.outcome, episode.model_calls) == ("hit_limit", calls)
+
+
+def test_consent_is_asked_for_as_tokens_are_spent_within_an_episode(model):
+    model.script = lambda asked: Say(tokens=(400_000, 0))
+    with pytest.raises(RunStopped, match="has used over a million tokens"):
+        sweep(two_calls(model), workers=0, concurrency=1, episodes=100)
+    assert len(model.asked) <= 5
+
+
+@pytest.mark.parametrize("tasks", [12, 80])
+def test_the_projection_holds_on_tasks_of_unequal_size(tasks):
+    sizes = {str(n): 2_000 if n < tasks // 4 else 30_000 if n % 7 == 0 else 9_000 for n in range(tasks)}
+    listed = [{"id": name, "instruction": name} for name in sizes]
+    scenario = {
+        "agent": lambda text: {"final_answer": "", "metrics": {"tokens": sizes[text]}},
+        "noise": {},
+        "tasks": listed,
+    }
+    said = io.StringIO()
+    with pytest.raises(RunStopped, match="over a million tokens"):
+        sweep(scenario, episodes=tasks * 2, progress=Progress(Console(file=said)))
+    planned, tokens = (
+        int(figure.replace(",", "")) for figure in re.search(r"to ([\d,]+): ([\d,]+)", said.getvalue()).groups()
+    )
+    assert tokens == pytest.approx(planned * sum(sizes.values()) / tasks, rel=0.3)
+
+
+def test_a_limit_on_an_agent_that_only_reports_its_tokens_is_bad_input():
+    scenario = {"agent": lambda text: {"final_answer": "", "metrics": {"tokens": 9}}, "limits": {"spend_usd": 1}}
+    with pytest.raises(BadInput, match=r"limits\.spend_usd: .* none of its model calls was seen"):
+        sweep(scenario | {"tasks": [{"id": "a", "instruction": "Hi"}]})
+
+
+def test_other_model_traffic_counts_toward_limits_or_is_bad_input(model):
+    def episode_of(path, **limits):
+        asked = {"model": "text-embedding-3-small", "input": "Hi"}
+        return play(
+            lambda text: requests.post(model.origin + path, json=asked).text, allow_hosts=["127.0.0.1"], limits=limits
+        )
+
+    model.other = lambda asked: Raw({"usage": {"prompt_tokens": 500}} if "embeddings" in asked.path else {"done": True})
+    assert episode_of("/v1/embeddings", tokens=499, spend_usd=1).outcome == "hit_limit"
+    assert episode_of("/api/chat").outcome == episode_of("/orders", tokens=1).outcome == "unchecked"
+    with pytest.raises(BadInput, match=r"limits\.tokens: .*/api/chat are answered with no token counts"):
+        episode_of("/api/chat", tokens=499)
