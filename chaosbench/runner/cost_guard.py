@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import batched, chain, islice
+from itertools import chain, islice
 from statistics import fmean
 
 import msgspec
@@ -59,16 +59,18 @@ class CostGuard:
     def in_stages(self, jobs: Iterable[Job]) -> Iterator[Iterable[Job]]:
         """The jobs as batches to run in turn. If a model is in use, a sample of the tasks goes first, a few at once."""
         jobs, tasks = iter(jobs), self._scenario.tasks
-        first = list(islice(jobs, max(len(tasks), PILOT_EPISODES)))
-        if len(first) > _SAMPLED_TASKS:
-            first.sort(key=lambda job: _size(tasks[job.task]))
-            first = [first[at] for at in _spread(len(first))]
-        spread = iter(first)
-        for batch in batched(islice(spread, _SAMPLED_TASKS), PILOT_EPISODES, strict=False):
-            yield batch
+        yield islice(jobs, 1)
+        others = list(islice(jobs, max(len(tasks), PILOT_EPISODES) - 1))
+        if self._total.tokens:  # however few of them run, they are spread from the smallest task to the largest
+            others.sort(key=lambda job: _size(tasks[job.task]))
+            others = [others[at] for at in _spread(len(others))]
+        begun = 0
+        for end in range(PILOT_EPISODES - 1, _SAMPLED_TASKS, PILOT_EPISODES):
+            yield others[begun:end]
+            begun = end
             if not self._total.tokens:
                 break
-        yield chain(spread, jobs)
+        yield chain(others[begun:], jobs)
 
     def spend(self, tokens: int) -> None:
         """Take tokens that have just been paid for. Raises RunStopped."""
@@ -93,7 +95,8 @@ class CostGuard:
         ):
             for episode in _decode(lines):
                 self._count(episode)
-        sampled = min(len(self._scenario.tasks), _SAMPLED_TASKS)
+        # A costly sample is cut short, so that most of the million is left when the user is asked.
+        sampled = 0 if self._total.tokens > ASK_ABOVE_TOKENS / 2 else min(len(self._scenario.tasks), _SAMPLED_TASKS)
         if not self._total.tokens or self._seen < max(self._next_look, sampled) or self.done >= planned:
             return
         self._next_look = self._seen + len(self._by_task) // 20  # so that many tasks don't make this slow
@@ -151,9 +154,11 @@ class CostGuard:
             cost = f"an unknown cost ({min(self._unpriced)!r:.80} has no price: add it under `prices`)"
         else:
             cost = f"${usd:,.2f}" if usd >= 0.01 else "under $0.01"
+        seen, tasks = len(self._by_task), len(self._scenario.tasks)
         self._progress.say(
             f"Projected from {self._seen:,} episodes to {self._planned:,}: {round(tokens):,} tokens and {cost}. "
-            "Retries under noise add to that."
+            + (f"That rests on {seen:,} of {tasks:,} tasks. " if seen < tasks else "")
+            + "Retries under noise add to that."
         )
 
 

@@ -240,47 +240,49 @@ def test_a_tool_call_that_the_check_refuses_never_reaches_the_agent(server, stre
 
 @pytest.mark.parametrize(
     ("api", "fields"),
-    zip(
-        APIS,
-        [
-            {
-                "tools": [{"type": "function", "function": {"name": "f", "parameters": {"a": 1}}}],
-                "web_search_options": {},
-                "tool_choice": {"function": {"name": "f"}},
-            },
-            {
-                "tools": [
-                    {"type": "function", "name": "f", "parameters": {"a": 1}},
-                    {"type": "mcp", "server_label": "s"},
-                ],
-                "tool_choice": {"name": "f"},
-            },
-            {
-                "tools": [{"name": "f", "input_schema": {"a": 1}}, {"type": "web_search_20250305", "name": "s"}],
-                "tool_choice": {"name": "f"},
-            },
-            {
-                "tools": [{"functionDeclarations": [{"name": "f", "parameters": {"a": 1}}]}, {"googleSearch": {}}],
-                "toolConfig": {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["f"]}},
-            },
-            {
-                "toolConfig": {
-                    "tools": [
-                        {"toolSpec": {"name": "f", "inputSchema": {"json": {"a": 1}}}},
-                        {"systemTool": {"name": "s"}},
-                    ],
-                    "toolChoice": {"tool": {"name": "f"}},
-                }
-            },
-            {
-                "parameters": {
-                    "tools": [{"function": {"name": "f", "parameters": {"a": 1}}}],
-                    "enable_search": True,
+    list(
+        zip(
+            APIS,
+            [
+                {
+                    "tools": [{"type": "function", "function": {"name": "f", "parameters": {"a": 1}}}],
+                    "web_search_options": {},
                     "tool_choice": {"function": {"name": "f"}},
-                }
-            },
-        ],
-        strict=True,
+                },
+                {
+                    "tools": [
+                        {"type": "function", "name": "f", "parameters": {"a": 1}},
+                        {"type": "mcp", "server_label": "s"},
+                    ],
+                    "tool_choice": {"name": "f"},
+                },
+                {
+                    "tools": [{"name": "f", "input_schema": {"a": 1}}, {"type": "web_search_20250305", "name": "s"}],
+                    "tool_choice": {"name": "f"},
+                },
+                {
+                    "tools": [{"functionDeclarations": [{"name": "f", "parameters": {"a": 1}}]}, {"googleSearch": {}}],
+                    "toolConfig": {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["f"]}},
+                },
+                {
+                    "toolConfig": {
+                        "tools": [
+                            {"toolSpec": {"name": "f", "inputSchema": {"json": {"a": 1}}}},
+                            {"systemTool": {"name": "s"}},
+                        ],
+                        "toolChoice": {"tool": {"name": "f"}},
+                    }
+                },
+                {
+                    "parameters": {
+                        "tools": [{"function": {"name": "f", "parameters": {"a": 1}}}],
+                        "enable_search": True,
+                        "tool_choice": {"function": {"name": "f"}},
+                    }
+                },
+            ],
+            strict=True,
+        )
     ),
 )
 def test_each_api_shows_its_offered_tools(api, fields):
