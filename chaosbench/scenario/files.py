@@ -16,6 +16,7 @@ from chaosbench.scenario.yaml_reader import MAX_BYTES, MAX_DEPTH, Place, YamlPro
 from chaosbench.trace.text import well_formed
 
 _TEXT_KEYS = {"id", "name", "instruction", "must_have_any", "must_not_have", "turns", "notes", "version", "seed"}
+_TEXT_KEYS |= {"input", "question", "expected_output", "ideal"}  # other tools' names for them
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]").search
 _WIDE_COLON = re.compile(r"(?m)^[ -]*([a-z_]+：)")
 

@@ -10,6 +10,7 @@ from chaosbench.scenario.fields import Context, as_list, validate
 from chaosbench.scenario.files import Document, read_document
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.task_files import read_task_file
+from chaosbench.scenario.task_formats.translate import as_tasks
 from chaosbench.scenario.tasks import Task, read_tasks
 
 Source = str | Path | Mapping[str, Any]
@@ -65,17 +66,18 @@ def open_scenario(source: Source, context: Context) -> Document:
 
 
 def _tasks(document: Document, dataset: Dataset | None, context: Context) -> list[Task]:
-    if isinstance(dataset, str | Path):
-        path = Path(dataset)
-        return read_tasks(read_task_file(path if path.exists() else context.find(path)), context)
-    if dataset is not None:
-        return read_tasks(Document("dataset", list(dataset)), context)
     given = document.data.get("tasks")
-    if given is None:
+    if isinstance(dataset, str | Path):
+        document = read_task_file(Path(dataset) if Path(dataset).exists() else context.find(dataset))
+    elif dataset is not None:
+        document = Document("dataset", list(dataset))
+    elif given is None:
         raise BadInput(f"{document.name}: tasks: is missing. Add a list or a file's name, or pass --dataset.")
-    if isinstance(given, str | Path):
-        return read_tasks(read_task_file(context.find(given)), context)
-    return read_tasks(document, context, ("tasks",))
+    elif isinstance(given, str | Path):
+        document = read_task_file(context.find(given))
+    else:
+        return read_tasks(as_tasks(document, ("tasks",)), context, ("tasks",))
+    return read_tasks(as_tasks(document), context)
 
 
 def _cannot_run(data: dict[str, Any], document: Document) -> list[str]:

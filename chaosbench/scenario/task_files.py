@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from itertools import zip_longest
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from chaosbench.errors import BadInput
 from chaosbench.privacy.redact import masking_problems
 from chaosbench.scenario.as_typed import BETWEEN_PHRASES, field_name, in_curly_quotes, may_be_several, names_in
 from chaosbench.scenario.files import Document, parse_json, read_document, read_text
+from chaosbench.scenario.task_formats.records import INSTRUCTION_NAMES
 from chaosbench.scenario.yaml_reader import MAX_BYTES
 
 _LISTS_OF_TEXTS = ("must_have_any", "must_not_have", "turns", "script")
@@ -60,11 +62,17 @@ def _read_table(path: Path) -> Document:
 
 def find_header(lines: list[str], path: Path) -> tuple[int, str]:
     """How many lines stand above the header, and the delimiter that it uses."""
+    found = []
     for index, line in enumerate(lines[:_TITLE_ROWS]):
         for delimiter in ",;\t|":
-            if {"id", "instruction"} <= {field_name(cell.strip().strip('"')) for cell in line.split(delimiter)}:
-                return index, delimiter
-    raise BadInput(f"{path}: no header in the first {_TITLE_ROWS} lines. Add one with the columns id and instruction.")
+            names = {field_name(cell.strip().strip('"')) for cell in line.split(delimiter)} - {""}
+            if names.intersection(INSTRUCTION_NAMES) or any(re.fullmatch(r"__expected\d*", name) for name in names):
+                found.append((len(names) == 1, index, delimiter))
+    if not found:
+        raise BadInput(
+            f"{path}: no header in the first {_TITLE_ROWS} lines. Add one with the columns id and instruction."
+        )
+    return min(found, key=itemgetter(0, 1))[1:]  # a lone word such as "Question" may be only a title
 
 
 def _cell(column: str, cell: str, path: Path, line: int) -> Any:
