@@ -63,6 +63,18 @@ class Event(Struct, omit_defaults=True, kw_only=True, gc=False):
     success: bool | None = None
     feedback: Feedback | None = None
     judged: Judged | None = None
+    inside_tool: bool = False  # a model call that a tool made, whose words are neither the user's nor the answer
+
+
+class _OwnEvent(Event, forbid_unknown_fields=True, kw_only=True):
+    """A line as the recorder writes it, which needs no translating."""
+
+    session_id: Annotated[str, Meta(min_length=1)]
+    ts: Annotated[float, Meta(ge=0, lt=1e11)] | None = None
+    status: Annotated[int, Meta(ge=0, lt=1000)] | None = None
+
+
+_decode_own, _encode_lines = msgspec.json.Decoder(_OwnEvent).decode_lines, msgspec.json.Encoder().encode_lines
 
 
 def _aliases(**names: str) -> dict[str, str]:
@@ -107,15 +119,41 @@ _STATUS_CODE = re.compile(r"\s*(?:HTTP )?(\d{1,3})\b").match
 _ENVELOPES = ("data", "payload")
 
 
+def own_events(lines: bytes) -> list[Event] | None:
+    """The events of lines that are all in the recorder's words, many times faster than `read_event` gives the same."""
+    try:
+        events: list[Any] = _decode_own(lines)
+        if _encode_lines(events).count(b'"') < lines.count(b'"'):  # a repeated key was lost
+            return None
+        for place, event in enumerate(events):
+            if event.error is not None or event.success is False or event.event == "feedback":
+                events[place] = read_event(msgspec.to_builtins(event))
+    except ValueError, RecursionError, msgspec.DecodeError:
+        return None
+    return events
+
+
+def event_name(record: dict[str, Any]) -> str:
+    """The kind of event as a line of a log words it, or nothing if it has none."""
+    written = record.get("event") or record.get("event_type") or record.get("eventType") or record.get("type") or ""
+    return str(written).lower().removeprefix("on_")
+
+
+def kind_of(name: str) -> str | None:
+    return _KINDS.get(name)
+
+
 def read_event(record: dict[str, Any]) -> Event:
     """A line of a log, in the recorder's words or in the usual other ones. An unknown event is a change of state."""
     for envelope in _ENVELOPES:
         if isinstance(record.get(envelope), dict):
             record = record[envelope] | record
     if not record.keys() <= _FIELDS.keys():
-        record = {_snake_case(key): value for key, value in record.items()} | record
+        record = {snake_case(key): value for key, value in record.items()} | record
     fields = {_FIELDS[key]: value for key, value in record.items() if key in _FIELDS and value is not None}
-    fields.update((key, record[key]) for key in ("event", "name", "input", "output") if record.get(key) is not None)
+    for key in ("event", "name", "input", "output"):  # our own word outranks another for the same
+        if (value := record.get(key)) is not None:
+            fields[key] = value
     if "event" not in fields:
         raise Unreadable('it has a session_id but no event. Add one, such as "event": "tool_start"')
     written = str(fields["event"]).lower().removeprefix("on_")
@@ -124,7 +162,7 @@ def read_event(record: dict[str, Any]) -> Event:
     if written not in _KINDS:
         fields.setdefault("name", written)
     status = fields.pop("status", None)
-    if code := _STATUS_CODE(str(status)):  # else it is a word, such as "failed"
+    if status is not None and (code := _STATUS_CODE(str(status))):  # else it is a word, such as "failed"
         fields["status"] = int(code[1])
     if not is_set(fields.get("error")):
         fields.pop("error", None)
@@ -155,7 +193,7 @@ def read_event(record: dict[str, Any]) -> Event:
 
 
 @lru_cache(maxsize=1024)
-def _snake_case(key: str) -> str:
+def snake_case(key: str) -> str:
     return field_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key))
 
 

@@ -3,10 +3,13 @@
 import base64
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
 import msgspec
+from genai_prices import Usage as Counts
+from genai_prices import calc_price
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
@@ -19,12 +22,20 @@ from opentelemetry.trace import SpanKind, StatusCode, set_span_in_context
 import chaosbench
 from chaosbench.analysis.metrics import ENDING
 from chaosbench.live.as_events import judged, message_event
-from chaosbench.live.importers.otlp import OWN
+from chaosbench.live.importers.shapes import OWN
 from chaosbench.trace.folder import Run
-from chaosbench.trace.record import Episode, Step
+from chaosbench.trace.record import Episode, Step, Usage
 from chaosbench.trace.text import as_text
 
 _BATCH = 512
+# The conventions' names for providers, where they differ from the price table's.
+_PROVIDERS = {
+    "aws": "aws.bedrock",
+    "google": "gcp.gen_ai",
+    "azure": "azure.ai.openai",
+    "x-ai": "x_ai",
+    "mistral": "mistral_ai",
+}
 
 
 class _Ids(IdGenerator):
@@ -113,6 +124,7 @@ def _agent_attributes(episode: Episode, name: str) -> dict[str, Any]:
     }
     return {
         "gen_ai.operation.name": "invoke_agent",
+        "gen_ai.provider.name": _provider(next((step.usage for step in episode.steps if step.usage), None)),
         "gen_ai.agent.name": name,
         "gen_ai.agent.version": episode.meta.get("version"),
         "gen_ai.conversation.id": episode.meta.get("conversation_id"),
@@ -139,6 +151,7 @@ def _call(step: Step) -> tuple[str, SpanKind, dict[str, Any]]:
     # A digest is cut, so it is not the JSON that gen_ai.input.messages must be.
     attributes = ending | {
         "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": _provider(step.usage),
         OWN + "input": step.input_digest,
         OWN + "output": step.output_digest,
     }
@@ -153,6 +166,20 @@ def _call(step: Step) -> tuple[str, SpanKind, dict[str, Any]]:
             OWN + "cost_usd": usage.cost_usd,
         }
     return f"chat {usage.model}" if usage and usage.model else "chat", SpanKind.CLIENT, attributes
+
+
+def _provider(usage: Usage | None) -> str:
+    """The conventions require one, and a run may not know it."""
+    name = usage and (usage.provider or (usage.model and _maker(usage.model)))
+    return _PROVIDERS.get(name, name) if name else "unknown"
+
+
+@lru_cache(maxsize=1024)
+def _maker(model: str) -> str | None:
+    try:
+        return calc_price(Counts(), model).provider.id
+    except LookupError:
+        return None
 
 
 def _messages(role: str, texts: Iterable[str | None], **fields: str) -> str | None:

@@ -4,6 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Self
+
+import msgspec
 
 from chaosbench.api.importing.conclusion import import_conclusion
 from chaosbench.attach.models.judge_budget import hold_judge, meter_for
@@ -18,7 +22,8 @@ from chaosbench.runner.prepare import Prepared, describe_run, prepare
 from chaosbench.runner.publish import Result, publish
 from chaosbench.scenario.load import Source
 from chaosbench.trace.folder import RESULTS, Level, RunKind
-from chaosbench.trace.writer import RunWriter
+from chaosbench.trace.record import BROKE_OFF, Episode
+from chaosbench.trace.writer import RunWriter, encode_episodes
 
 _BATCH = 64
 _MOST_SHOWN = 20
@@ -33,7 +38,7 @@ def import_traces(
     lang: Language = "en",
     progress: Progress | None = None,
 ) -> Result:
-    """Make a run folder from event logs, chat transcripts and OTLP JSON. `agent_version` keeps one version only."""
+    """Make a run folder from traces, transcripts and event logs. `agent_version` keeps one version only."""
     paths = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
     prepared = prepare(scenario, to_run=False)
     player = Player(prepared.scenario)
@@ -49,28 +54,34 @@ def import_traces(
 
     def wanted() -> Iterator[Played]:
         for session in sessions:
-            version = next((event.version for event in session.events if event.version), None)
+            version = (
+                next((event.version for event in session.events if event.version), None) if agent_version else None
+            )
             versions[version] += 1
             if agent_version in (None, version):
                 yield player.play(*session)
 
-    with RunWriter(path, info) as writer, progress or Progress(None) as bar:
+    with RunWriter(path, info) as writer, progress or Progress(None) as bar, _Crashes(writer) as crashes:
         # Planned until the end, so that an import that is cut off reads as incomplete.
         info.levels = [Level(0.0, len(sessions) + 1)]
         writer.save_info()
         bar.expect(len(sessions))
         count, episodes = 0, wanted()
         while batch := list(islice(episodes, _BATCH)):
-            writer.add(records_of(batch))
+            crashes.add(batch, records_of(batch))
             count += len(batch)
             bar.advance(len(batch))
+        crashes.settle()
         if not count:
             writer.discard_if_empty()
-            raise BadInput(*sessions.problems, _why_empty(paths, agent_version, versions, sessions))
+            raise BadInput(*sessions.problems, *_why_empty(paths, agent_version, versions, sessions))
         info.levels = [Level(0.0, count)]
         info.settings = {
             "files": [player.harness.redactor.text(str(file)) for file in paths],
             "problems": sessions.problems,
+            "formats": dict(sessions.formats),
+            "unknown_events": {player.harness.redactor.text(name): n for name, n in sessions.unknown_events.items()},
+            "gaps": dict(+player.gaps),
             "counts": {
                 "bad_records": sessions.bad_records,
                 "reused_ids": player.reused_ids,
@@ -83,12 +94,50 @@ def import_traces(
         return publish(path, import_conclusion, lang)
 
 
-def _why_empty(paths: list[Path], wanted: str | None, versions: Counter[str | None], sessions: Sessions) -> str:
+class _Crashes:
+    """Writes the episodes, but holds back each that broke off and has no check, until the others are known.
+
+    Such a crash is a failure where most sessions have a success or a failure. Where they don't, counting it would make
+    the success rate one of the crashes alone.
+    """
+
+    def __init__(self, writer: RunWriter) -> None:
+        self._writer = writer
+        self._held = TemporaryFile(dir=writer.path)  # noqa: SIM115
+        self._lead = 0  # of the finished sessions, those with a success or a failure less those without
+
+    def add(self, episodes: list[Played], records: list[Episode]) -> None:
+        kept = []
+        for episode, record in zip(episodes, records, strict=True):
+            if record.outcome not in BROKE_OFF:
+                self._lead += -1 if record.success is None else 1
+            elif not episode.has_a_check:
+                self._held.write(encode_episodes([record]))
+                continue
+            kept.append(record)
+        self._writer.add(kept)
+
+    def settle(self) -> None:
+        self._held.seek(0)
+        for line in self._held:
+            record = msgspec.json.decode(line, type=Episode)
+            record.success = False if self._lead >= 0 else None
+            self._writer.add([record])
+        self._held.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+
+def _why_empty(paths: list[Path], wanted: str | None, versions: Counter[str | None], sessions: Sessions) -> list[str]:
     if versions:
         shown = (Redactor().label(version) for version in list(versions)[:_MOST_SHOWN] if version)
         found = ", ".join(f"'{version}'" for version in shown) or "none"
-        return f"--agent-version {wanted}: no session has it. The versions in these files: {found}."
+        return [f"--agent-version {wanted}: no session has it. The versions in these files: {found}."]
     names = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
     if sessions.other_traces:
-        return f"{names}: no span has gen_ai.operation.name. Use an instrumentation that follows the GenAI conventions."
-    return f"{names}: no session to import. Give recorder logs, chat transcripts or OTLP JSON."
+        return [f"{names}: no span is an agent's, a model's or a tool's. Export the traces of an instrumented agent."]
+    return [] if sessions.problems else [f"{names}: no session to import. Check the export's filter."]

@@ -14,7 +14,7 @@ def register(app: typer.Typer) -> None:
 
 def import_traces(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Event logs, chat transcripts or OTLP JSON; .gz too.")
+        list[Path], typer.Argument(metavar="FILE...", help="Traces, transcripts or event logs, as JSON(L) or .gz.")
     ],
     out: options.OutOption = None,
     scenario: Annotated[

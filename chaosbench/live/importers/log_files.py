@@ -6,37 +6,77 @@ import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
 from chaosbench.errors import BadInput
-from chaosbench.live.events import Unreadable
+from chaosbench.live.events import Event, Unreadable, own_events
+from chaosbench.live.importers.messages import messages_in
 from chaosbench.trace.text import as_text
 
 LONGEST_RECORD = 256 << 20
+_BLOCK = 128 << 10
+_BATCH = 256
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
+_NOT_STRICT_JSON = suppress(ValueError, RecursionError, msgspec.DecodeError)
 _SESSION_ID = re.compile(rb'"session_id": ?"?([^",}]*)').search
 
 
-def read_records(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each record with its place, from JSONL or one JSON document. A bad one comes as an Unreadable."""
-    if path.exists() and not path.is_file():
-        raise BadInput(f"{path}: not a file. Name the files themselves, such as logs/*.jsonl; a pipe can't be read.")
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb", buffering=1 << 20) as file:
-            if _is_one_document(file, path):
-                yield from _document(file, path)
-                return
-            for number, line in enumerate(_lines(file, path), 1):
-                if not line.isspace():
-                    yield from _placed(f"line {number}", _parse(line.removeprefix(codecs.BOM_UTF8)))
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadInput(f"{path}: {getattr(error, 'strerror', None) or error}. Check the path and the file.") from None
+class Batch(NamedTuple):
+    events: list[Event]  # lines that were in the recorder's own words
+    records: Iterable[tuple[str, Any]]  # any others, each with its place; a bad one is an Unreadable
+
+
+class LogFile:
+    """Gives the same batches each time it is read, even if the log has grown meanwhile."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_file():
+            raise BadInput(
+                f"{path}: not a file. Name the files themselves, such as logs/*.jsonl; a pipe can't be read."
+            )
+        self.path = path
+        self._size: int | None = None
+
+    def batches(self) -> Iterator[Batch]:
+        path = self.path
+        try:
+            with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+                if _is_one_document(file, path):
+                    yield from (
+                        Batch([], list(records)) for records in batched(_document(file, path), _BATCH, strict=False)
+                    )
+                    return
+                first_line = 1
+                for block in self._blocks(file):
+                    events = own_events(block)
+                    yield Batch(events, []) if events else Batch([], _records(block, first_line))
+                    first_line += block.count(b"\n")
+        except (OSError, EOFError, zlib.error) as error:
+            raise BadInput(
+                f"{path}: {getattr(error, 'strerror', None) or error}. Check the path and the file."
+            ) from None
+
+    def _blocks(self, file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+        """Whole lines."""
+        done = 0
+        while done != self._size and (block := file.read(_BLOCK)):
+            block += next(_lines(file, self.path), b"")
+            block = block if self._size is None else block[: self._size - done]
+            done += len(block)
+            yield block
+        self._size = done
+
+
+def _records(block: bytes, first_line: int) -> Iterator[tuple[str, Any]]:
+    for number, line in enumerate(block.split(b"\n"), first_line):
+        if line and not line.isspace():
+            yield from _placed(f"line {number}", _parse(line.removeprefix(codecs.BOM_UTF8)))
 
 
 def _lines(file: IO[bytes] | gzip.GzipFile, path: Path) -> Iterator[bytes]:
@@ -76,10 +116,18 @@ def _document(file: IO[bytes] | gzip.GzipFile, path: Path) -> Iterator[tuple[str
 def _placed(place: str, value: Any) -> Iterator[tuple[str, Any]]:
     if not isinstance(value, list):
         yield place, value
-    elif value and isinstance(value[0], dict) and "role" in value[0] and "session_id" not in value[0]:
+    elif value and isinstance(value[0], dict) and "session_id" not in value[0] and _is_conversation(value[0]):
         yield place, {"messages": value}
     else:
-        yield from ((f"{place}, record {n}".removeprefix(", "), item) for n, item in enumerate(value, 1))
+        for number, item in enumerate(value, 1):
+            here = f"{place}, record {number}".removeprefix(", ")
+            is_chat = isinstance(item, list) and item and isinstance(item[0], dict) and _is_conversation(item[0])
+            yield here, {"messages": item} if is_chat else item
+
+
+def _is_conversation(first: dict[str, Any]) -> bool:
+    """Whether a list that starts so is one of messages, rather than of records that hold them."""
+    return messages_in(first) == [first]
 
 
 def _parse(content: bytes) -> Any:
@@ -90,7 +138,7 @@ def _parse(content: bytes) -> Any:
 
 
 def _decoded(content: bytes) -> Any:
-    with suppress(ValueError, RecursionError, msgspec.DecodeError):
+    with _NOT_STRICT_JSON:
         record = _decode(content)
         if _encode(record).count(b'"') >= content.count(b'"'):  # else a repeated key was lost
             return record
@@ -98,11 +146,11 @@ def _decoded(content: bytes) -> Any:
         record = json.loads(content.decode(), object_pairs_hook=_noting_repeats)
     except json.JSONDecodeError as error:
         at = f"line {error.lineno}, column {error.colno}" if content.count(b"\n") > 1 else f"character {error.pos + 1}"
-        return Unreadable(f"not valid JSON at {at} ({error.msg}). Mend it or remove it")
+        return Unreadable(f"not valid JSON at {at} ({error.msg}). Fix it or remove it")
     except UnicodeDecodeError:
         return Unreadable("not UTF-8. Save the file as UTF-8")
     except ValueError, RecursionError:
-        return Unreadable("nested too deeply, or with a number too long to read. Mend it or remove it")
+        return Unreadable("nested too deeply, or with a number too long to read. Fix it or remove it")
     return [_unless_repeating(item) for item in record] if isinstance(record, list) else _unless_repeating(record)
 
 

@@ -1,29 +1,38 @@
 """Gathers the records of many files into whole sessions.
 
-The files are read twice. The first reading only counts each session's records, so that the second can let a
-session go at its last one: memory follows the sessions that overlap in the files, not the size of the files.
+The files are read twice. The first reading only notes the last batch that each session is in, so that the second can
+let it go there: memory follows the sessions that overlap in the files, not the size of the files.
 """
 
+from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from chaosbench.live.events import Event, Unreadable, read_event
-from chaosbench.live.importers.log_files import read_records
-from chaosbench.live.importers.otlp import Span, read_spans, trace_events
-from chaosbench.live.importers.transcripts import transcript_events
+import numpy as np
+
+from chaosbench.live.events import Event, Unreadable, event_name, kind_of, read_event
+from chaosbench.live.importers.formats.known import ENVELOPES, FORMATS, interpreted
+from chaosbench.live.importers.log_files import Batch, LogFile
+from chaosbench.live.importers.messages import first_of, said_in
+from chaosbench.live.importers.shapes import Span, Spans, Transcripts
+from chaosbench.live.importers.traces import trace_events
 from chaosbench.live.watched import safe_id
 from chaosbench.privacy.redact import Redactor
 from chaosbench.trace.text import as_text
 
 MOST_PROBLEMS = 1000
-_UNKNOWN = (
-    "not a known kind of record. A transcript has `messages`, an event has `session_id` and `event`, "
-    "and OTLP JSON has `resourceSpans`"
-)
+EVENT_LOG = "event log"
+READABLE = "OTLP, Jaeger, Phoenix, Langfuse, LangSmith, pydantic-ai, τ-bench, chat transcripts and event logs"
+_MOST_NAMES = 20
+# What a reader raises when a record has its format's marks but not its shape.
+_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+_session_id = attrgetter("session_id")
+
+type Form = Spans | Transcripts | Literal["event log"] | None
 
 
 class Session(NamedTuple):
@@ -36,78 +45,179 @@ class Sessions:
     def __init__(self, paths: Sequence[Path], redactor: Redactor) -> None:
         self.problems: list[str] = []  # the first of them
         self.bad_records = 0
-        self.other_traces = 0  # with no GenAI span
+        self.unknown_files = 0
+        self.other_traces = 0  # with no agent, model or tool in them
+        self.formats: Counter[str] = Counter()  # how many sessions came in each
+        self.unknown_events: Counter[str] = Counter()
         self._redactor = redactor
-        self._lengths: dict[Path, int] = {}  # a log may grow between the two readings
-        self._awaited: Counter[tuple[str, str]] = Counter()
         self._feedback: dict[str, Event] = {}  # kept apart, since it can come days after its session
-        self._damaged: set[str | None] = set()
         self._heard: set[str] = set()
-        self._shows_calls: set[str] = set()
+        self._damaged: set[str | None] = set()
+        self._shows_calls: dict[str, Literal["traced", "in messages"]] = {}  # by format
+        self._events: dict[str, list[Event]] = {}
+        self._spans: dict[str, tuple[str, list[Span]]] = {}
         self._transcripts = 0
-        for path in {path.resolve(): path for path in paths}.values():
-            self._lengths[path] = sum(self._count(record) for _, record in read_records(path))
+        # Each batch's sessions, one batch after another. Ids that hash alike are only let go later.
+        self._hashes, self._batch_ends = array("q"), [0]
+        files = (LogFile(path) for path in {path.resolve(): path for path in paths}.values())
+        self._files = [file for file in files if self._survey(file)]
+        _, from_the_end = np.unique(np.frombuffer(self._hashes, np.int64)[::-1], return_index=True)
+        self._is_last = np.zeros(len(self._hashes), bool)
+        self._is_last[-1 - from_the_end] = True
 
     def __len__(self) -> int:
-        return self._transcripts + len(self._awaited)
+        return self._transcripts + int(self._is_last.sum())
 
     @property
     def stray_feedback(self) -> int:
         return len(self._feedback) - len(self._heard)
 
+    def _survey(self, file: LogFile) -> bool:
+        """The first reading. It says whether the file is in a known format."""
+        is_known, stranger, earlier = False, None, len(self._batch_ends)
+        for batch in file.batches():
+            names = self._survey_events(batch.events)
+            is_known = is_known or bool(batch.events)
+            for place, record, form in _classified(batch):
+                names.update(self._survey_record(record, form))
+                if form and (form != EVENT_LOG or kind_of(event_name(record))):
+                    is_known = True
+                elif stranger is None or (isinstance(stranger[1], Unreadable) and isinstance(record, dict)):
+                    stranger = place, record
+            self._hashes.extend(map(hash, names))
+            self._batch_ends.append(len(self._hashes))
+        if is_known or stranger is None:
+            return True
+        del self._batch_ends[earlier:], self._hashes[self._batch_ends[-1] :]
+        self.unknown_files += 1
+        self.problems.append(self._redactor.text(_why_unknown(file.path, *stranger)))
+        return False
+
+    def _survey_events(self, events: list[Event]) -> set[str]:
+        kinds = {event.event for event in events}
+        if not kinds.isdisjoint(("tool_start", "tool_end")):
+            self._shows_calls[EVENT_LOG] = "traced"
+        if "feedback" in kinds:
+            self._feedback |= {safe_id(it.session_id, self._redactor): it for it in events if it.event == "feedback"}
+            events = [event for event in events if event.event != "feedback"]
+        return set(map(_session_id, events))
+
+    def _survey_record(self, record: Any, form: Form) -> Iterable[str]:
+        try:
+            if isinstance(form, Spans):
+                return self._survey_spans(record, form)
+            if isinstance(form, Transcripts):
+                self._transcripts += len(record.get("simulations") or [record])
+            elif isinstance(record, Unreadable):
+                self._damaged.add(record.session_id)
+            elif form and (kind := kind_of(event_name(record))) == "feedback":
+                self._survey_events([read_event(record)])
+            elif form:
+                if kind in ("tool_start", "tool_end"):
+                    self._shows_calls[EVENT_LOG] = "traced"
+                return [_named_session(record)]
+        except _MISSHAPEN:
+            pass  # reported on the second reading
+        return ()
+
+    def _survey_spans(self, record: Any, form: Spans) -> set[str]:
+        if form.name in self._shows_calls:
+            return set(form.trace_ids(record) if form.trace_ids else (span.trace_id for span in form.read(record)))
+        spans = [interpreted(span) for span in form.read(record)]
+        replies = (said for span in spans if span.role == "model" for said in said_in(span.output, "assistant"))
+        if any(span.role == "tool" for span in spans):
+            self._shows_calls[form.name] = "traced"
+        elif any(said.event == "tool_start" for said in replies):
+            self._shows_calls[form.name] = "in messages"
+        return {span.trace_id for span in spans}
+
     def __iter__(self) -> Iterator[Session]:
-        gathering: dict[tuple[str, str], list[Any]] = {}
-        for path, length in self._lengths.items():
-            for number, (place, record) in enumerate(islice(read_records(path), length), 1):
-                try:
-                    if _kind(record) == "transcript":
-                        events = transcript_events(record)
-                        events[0].session_id = events[0].session_id or f"{path.name.partition('.')[0]}-{number}"
-                        yield Session(self._with_feedback(events), True)
-                        continue
-                    parts = _parts(record)
-                except Unreadable as problem:
-                    self._report(path, place, problem)
-                    self._damaged.add(_key(record)[1] if _kind(record) == "event" else None)
-                    parts = [(_key(record), None)] if _kind(record) == "event" and not _is_feedback(record) else []
-                for key, part in parts:
-                    gathering.setdefault(key, []).extend([] if part is None else [part])
-                    self._awaited[key] -= 1
-                    if not self._awaited[key]:
-                        del self._awaited[key]
-                        try:
-                            yield from self._whole(key[0], gathering.pop(key))
-                        except Unreadable as problem:
-                            self._report(path, place, problem)
+        bounds = zip(self._batch_ends, self._batch_ends[1:], strict=False)
+        for file in self._files:
+            count = 0
+            for batch, (first, last) in zip(file.batches(), bounds, strict=False):
+                touched: dict[str, None] = {}
+                for name, events in groupby(batch.events, _session_id):
+                    touched[name] = None
+                    self._events.setdefault(name, []).extend(events)
+                for place, record, form in _classified(batch):
+                    count += 1
+                    try:
+                        if isinstance(form, Transcripts):
+                            yield from self._transcript_sessions(
+                                record, form, f"{file.path.name.partition('.')[0]}-{count}"
+                            )
+                        else:
+                            touched |= dict.fromkeys(self._gather(record, form))
+                    except _MISSHAPEN as error:
+                        self._report(f"{file.path}{place and ', '}{place}", error, form)
+                ending = set(np.frombuffer(self._hashes, np.int64)[first:last][self._is_last[first:last]].tolist())
+                yield from self._let_go([name for name in touched if hash(name) in ending], file.path)
+        # Those whose last record was unreadable.
+        yield from self._let_go([*self._events, *self._spans], self._files[-1].path) if self._files else ()
 
-    def _count(self, record: Any) -> int:
-        kind = _kind(record)
+    def _transcript_sessions(self, record: Any, form: Transcripts, default_id: str) -> Iterator[Session]:
+        for events in form.read(record):
+            events[0].session_id = events[0].session_id or default_id
+            self.formats[form.name] += 1
+            yield Session(self._with_feedback(events), True)
+
+    def _gather(self, record: Any, form: Form) -> Iterable[str]:
+        """Keep a record's events or spans, and give the sessions that they are of."""
         if isinstance(record, Unreadable):
-            self._damaged.add(record.session_id)
-        with suppress(Unreadable):  # reported on the second reading
-            if kind == "transcript":
-                self._transcripts += 1
-            elif kind == "spans":
-                for span in read_spans(record):
-                    self._awaited[kind, span.trace_id] += 1
-                    if kind not in self._shows_calls and span.shows_a_call:
-                        self._shows_calls.add(kind)
-            elif kind == "event" and _is_feedback(record):
-                event = read_event(record)
-                self._feedback[safe_id(event.session_id, self._redactor)] = event
-            elif kind == "event":
-                self._awaited[_key(record)] += 1
-                self._shows_calls.update([kind] if "tool_" in _event_name(record) else [])
-        return 1
+            raise record
+        if isinstance(form, Spans):
+            try:
+                spans = [interpreted(span) for span in form.read(record)]
+            except _MISSHAPEN:
+                self._damaged.update(_traces_named(record, form))
+                raise
+            for span in spans:
+                self._spans.setdefault(span.trace_id, (form.name, []))[1].append(span)
+            return [span.trace_id for span in spans]
+        if form is None and not (isinstance(record, dict) and _named_session(record)):
+            raise Unreadable("not a record of any format that import reads")
+        try:
+            event = read_event(record)
+        except Unreadable:
+            self._damaged.add(_named_session(record))
+            raise
+        if event.event == "state" and not kind_of(name := event_name(record)):
+            listed = name in self.unknown_events or len(self.unknown_events) < _MOST_NAMES
+            self.unknown_events[name if listed else "..."] += 1
+        self._events.setdefault(event.session_id, []).append(event)
+        return [event.session_id]
 
-    def _whole(self, kind: str, parts: list[Any]) -> Iterator[Session]:
-        runs = [trace_events(parts)] if kind == "spans" else _in_order(parts)
-        self.other_traces += kind == "spans" and not runs[0]
-        for events in filter(None, runs):
-            is_whole = events[0].session_id not in self._damaged
-            yield Session(
-                self._with_feedback(events) if events is runs[-1] else events, kind in self._shows_calls, is_whole
-            )
+    def _let_go(self, names: list[str], path: Path) -> Iterator[Session]:
+        for name in names:
+            is_whole = name not in self._damaged
+            events = self._events.pop(name, [])
+            if self._feedback:
+                events = [event for event in events if event.event != "feedback"]
+            if events:
+                runs = _in_order(events)
+                self._with_feedback(runs[-1])
+                self.formats[EVENT_LOG] += len(runs)
+                for run in runs:
+                    yield Session(run, EVENT_LOG in self._shows_calls, is_whole)
+            if name in self._spans:
+                yield from self._trace_session(*self._spans.pop(name), is_whole, path)
+
+    def _trace_session(self, form: str, spans: list[Span], is_whole: bool, path: Path) -> Iterator[Session]:
+        try:
+            events = trace_events(spans)
+        except _MISSHAPEN as error:
+            self._report(f"{path}, trace {spans[0].trace_id}", error, None)
+            return
+        if not events:
+            self.other_traces += 1
+            return
+        dialects = {span.dialect for span in spans if span.dialect} - {form}
+        self.formats[f"{form} ({', '.join(sorted(dialects))})" if dialects else form] += 1
+        shown = self._shows_calls.get(form)
+        replies = [span.output is not None for span in spans if span.role == "model" and not span.failed]
+        sees_calls = shown == "traced" or bool(shown and replies and all(replies))
+        yield Session(self._with_feedback(events), sees_calls, is_whole)
 
     def _with_feedback(self, events: list[Event]) -> list[Event]:
         if self._feedback and (name := safe_id(events[0].session_id, self._redactor)) in self._feedback:
@@ -115,48 +225,69 @@ class Sessions:
             events.append(self._feedback[name])
         return events
 
-    def _report(self, path: Path, place: str, problem: Unreadable) -> None:
+    def _report(self, where: str, error: Exception, form: Form) -> None:
         self.bad_records += 1
         if len(self.problems) < MOST_PROBLEMS:
-            self.problems.append(self._redactor.text(f"{path}{place and ', '}{place}: {problem}."))
+            name = getattr(form, "name", "its format")
+            why = (
+                error if isinstance(error, Unreadable) else f"not as {name} is written ({error!r:.80}). Export it again"
+            )
+            self.problems.append(self._redactor.text(f"{where}: {why}."))
 
 
-def _kind(record: Any) -> str | None:
+def _classified(batch: Batch) -> Iterator[tuple[str, Any, Form]]:
+    for place, record in batch.records:
+        form = _form_of(record)
+        listed = None if form or not isinstance(record, dict) else first_of(record, *ENVELOPES)
+        if isinstance(listed, list):
+            for number, item in enumerate(listed, 1):
+                yield f"{place}, record {number}".removeprefix(", "), item, _form_of(item)
+        else:
+            yield place, record, form
+
+
+def _form_of(record: Any) -> Form:
     if not isinstance(record, dict):
         return None
-    if "resourceSpans" in record:
-        return "spans"
-    if "messages" in record and not ("session_id" in record and _event_name(record)):
-        return "transcript"
-    return "event" if record.get("session_id") not in (None, "") else None
+    name = event_name(record) if _named_session(record) else ""
+    # Other tools' rows have a session and a `type` too.
+    if name and ("type" not in record or "id" not in record):
+        return EVENT_LOG
+    return next((form for form in FORMATS if form.recognises(record)), EVENT_LOG if name else None)
 
 
-def _event_name(record: dict[str, Any]) -> str:
-    return str(record.get("event") or record.get("event_type") or record.get("type") or "").lower()
+def _named_session(record: dict[str, Any]) -> str:
+    given = first_of(record, "session_id", "sessionId")
+    return "" if given is None else as_text(given)
 
 
-def _is_feedback(record: dict[str, Any]) -> bool:
-    return _event_name(record) in ("feedback", "user_feedback")
+def _traces_named(record: dict[str, Any], form: Spans) -> Iterable[str]:
+    """As far as they can be made out in a record that can't be read."""
+    try:
+        return (
+            form.trace_ids(record) if form.trace_ids else [as_text(first_of(record, "trace_id", "traceId", "traceID"))]
+        )
+    except _MISSHAPEN:
+        return ()
 
 
-def _key(record: dict[str, Any]) -> tuple[str, str]:
-    return "event", as_text(record["session_id"])
-
-
-def _parts(record: Any) -> list[tuple[tuple[str, str], Event | Span | None]]:
+def _why_unknown(path: Path, place: str, record: Any) -> str:
     if isinstance(record, Unreadable):
-        raise record
-    kind = _kind(record)
-    if kind == "spans":
-        return [((kind, span.trace_id), span) for span in read_spans(record)]
-    if kind is None:
-        raise Unreadable(_UNKNOWN)
-    event = read_event(record)
-    return [] if _is_feedback(record) else [(_key(record), event)]
+        return f"{path}{place and ', '}{place}: {str(record).partition('. ')[0]}. Import reads UTF-8 JSON or JSONL from {READABLE}."
+    keys = (
+        f" (a record has the keys {', '.join(key[:30] for key in list(record)[:6])})"
+        if isinstance(record, dict) and record
+        else ""
+    )
+    return f"{path}: not a format that import knows{keys}. It reads {READABLE}."
 
 
 def _in_order(events: list[Event]) -> list[list[Event]]:
     """The events by `seq`, without those delivered twice. An id that is started again gives another session."""
+    numbers = [event.seq for event in events]
+    starts = [event.event for event in events].count("session_start")
+    if starts == 1 and None not in numbers and numbers == sorted(set(numbers)):  # type: ignore[type-var]
+        return [events]
     runs: list[list[Event]] = [[]]
     seen: dict[tuple[int | None, float | None], Event] = {}
     started = False
@@ -169,8 +300,8 @@ def _in_order(events: list[Event]) -> list[list[Event]]:
             started = True
         runs[-1].append(event)
     for run in runs:
-        numbers = {event.seq for event in run}
-        if None not in numbers and len(numbers) == len(run):
+        distinct = {event.seq for event in run}
+        if None not in distinct and len(distinct) == len(run):
             run.sort(key=lambda event: event.seq or 0)
         elif all(event.ts is not None for event in run):
             run.sort(key=lambda event: event.ts or 0)

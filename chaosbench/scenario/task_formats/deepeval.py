@@ -21,7 +21,7 @@ def read(golden: Record) -> list[Record]:
     if outcome := fields.get("expected_outcome"):
         assertions.append({"kind": "rubric", "value": outcome})
     expectations = structured(fields.get("expectations")) or {}
-    for key, negated in (("must", False), ("must_not", True)):
+    for key, negated in (("must", False), ("must_not", True), ("mustNot", True)):
         assertions += [{"kind": "rubric", "value": text, "negated": negated} for text in expectations.get(key) or ()]
     if labels := fields.get("expected_labels"):
         assertions.append({"kind": "unsupported", "value": f"expected_labels: {as_text(labels)}"})

@@ -1,0 +1,1 @@
+"""One file for each format that import reads. `known.py` lists them."""
