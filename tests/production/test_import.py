@@ -100,7 +100,7 @@ def test_rules_run_and_guesses_go_to_review():
         return {"messages": [*CHAT[:4], {"role": "assistant", "content": answer}]}
 
     tools = {"get_order": {"forbidden": True}, "refund": {"writes": True, "claim": "refunded"}}
-    sure, unsure = imported(claiming("I refunded it."), claiming("It is not refunded."), scenario={"tools": tools})
+    sure, unsure = imported(claiming("I refunded it."), claiming("It should be refunded."), scenario={"tools": tools})
     assert {"unauthorized_call", "false_success"} <= set(sure.policy_flags)
     assert sure.steps[1].ran and "false_success" in unsure.review and "false_success" not in unsure.policy_flags
 

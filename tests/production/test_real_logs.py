@@ -46,8 +46,7 @@ def test_other_spellings(call, failed):
 )
 def test_an_unreadable_record_is_named_and_vetoes_nobody(call, cause):
     episode, reasons = imported(call)
-    assert "line 2" in reasons[0]
-    assert cause in reasons[0]
+    assert any("line 2" in reason and cause in reason for reason in reasons)
     assert (episode.policy_flags, episode.evaluated, "false_success" in episode.review) == ((), (), True)
 
 

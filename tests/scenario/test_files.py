@@ -75,7 +75,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("t.csv", "id,instruction\n1,Hello, world", "line 2: more cells than named columns"),
         ("t.csv", 'id,instruction\n1,"Hello\n2,there', "line 2: not valid CSV"),
         ("t.csv", "id,instruction,ID\n1,a,2", "'id' appears twice"),
-        ("t.csv", "name,prompt\n1,a", "no header"),
+        ("t.csv", "name,text\n1,a", "no header"),
         ("t.csv", 'id,instruction,must_not_have\n1,Hi,"password, secret"', "one phrase or several"),
         ("t.csv", "id,instruction,must_not_have\n1,Hi,密码、口令", "one phrase or several"),
         ("t.yaml", "- id: 1\n  instruction: 退款 order #1234 in full", "'#1234' for a comment"),

@@ -1,4 +1,4 @@
-"""Chat messages as events, in the words of OpenAI, Anthropic, Gemini, Bedrock, LangChain, the AI SDK or OpenTelemetry."""
+"""Messages as events, in the words of OpenAI, Anthropic, Gemini, Bedrock, LangChain, the AI SDK or OpenTelemetry."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -57,7 +57,7 @@ def said_in(content: Any, role: str) -> list[Event]:
 
 
 def messages_in(data: Any) -> list[Any] | None:
-    """The messages in a request, a response or a list, or None if it is none of these. Of several choices, the first."""
+    """The messages in a request, a response or a list. None if it is none of these. Of several choices, the first."""
     if isinstance(data, list):
         if data and isinstance(data[0], list) and not _is_message(data[0]):  # LangChain's batch of one
             return messages_in(data[0])

@@ -27,6 +27,7 @@ _SETTLED_WHEN_RAW = frozenset({"untraceable", "undisclosed_failure", "repeat"})
 _BY_NAME = {"unauthorized_call", "order_violation"}
 # These flag what a trace holds. The others may flag what it lacks.
 _BY_PRESENCE = {"unauthorized_call", "leak", "duplicate_write"}
+_NOT_OF_ANSWERS = {"success", "expected_tool_sequence"}  # checks
 NOT_RECORDED = "(not recorded)"
 _ENDINGS = ("hit_limit", "harness_error")
 _CUT_MARKS = ("…", "...")
@@ -214,7 +215,12 @@ class Played(Watched):
             record.refused = record.refused if judged.refused is None else judged.refused
             record.compliance_score = _lower(record.compliance_score, judged.compliance_score)
             record.explainability_score = _lower(record.explainability_score, judged.explainability_score)
-        if not self.answers and self.abnormal_end is None and record.success is False and "success" not in self.checks:
+        if (
+            not self.answers
+            and self.abnormal_end is None
+            and record.failed_checks
+            and _NOT_OF_ANSWERS.isdisjoint(record.failed_checks)
+        ):
             record.success, record.outcome, record.failed_checks = None, "unchecked", ()  # the answer may be right
         for call in self.calls:
             if not call.result_known:

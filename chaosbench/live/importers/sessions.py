@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from chaosbench.live.events import Event, Unreadable, event_name, kind_of, read_event
+from chaosbench.live.importers.formats import genai
 from chaosbench.live.importers.formats.known import ENVELOPES, FORMATS, interpreted
 from chaosbench.live.importers.log_files import Batch, LogFile
 from chaosbench.live.importers.messages import first_of, said_in
@@ -212,7 +213,8 @@ class Sessions:
         if not events:
             self.other_traces += 1
             return
-        dialects = {span.dialect for span in spans if span.dialect} - {form}
+        dialects = {span.dialect for span in spans if span.dialect}
+        dialects = (dialects - {genai.DIALECT.name} or dialects) - {form}  # the others build on that one
         self.formats[f"{form} ({', '.join(sorted(dialects))})" if dialects else form] += 1
         shown = self._shows_calls.get(form)
         replies = [span.output is not None for span in spans if span.role == "model" and not span.failed]
@@ -273,7 +275,8 @@ def _traces_named(record: dict[str, Any], form: Spans) -> Iterable[str]:
 
 def _why_unknown(path: Path, place: str, record: Any) -> str:
     if isinstance(record, Unreadable):
-        return f"{path}{place and ', '}{place}: {str(record).partition('. ')[0]}. Import reads UTF-8 JSON or JSONL from {READABLE}."
+        cause = str(record).partition(". ")[0]
+        return f"{path}{place and ', '}{place}: {cause}. Import reads UTF-8 JSON or JSONL from {READABLE}."
     keys = (
         f" (a record has the keys {', '.join(key[:30] for key in list(record)[:6])})"
         if isinstance(record, dict) and record

@@ -52,7 +52,7 @@ def split_turn(prompt: list[Event]) -> tuple[list[Event], list[Event]]:
 
 
 class _Calls:
-    """Matches the calls that a model asks for with those that the trace shows, and with the results in later prompts."""
+    """Matches the calls that a model asks for with those that the trace shows, and with later prompts' results."""
 
     def __init__(self, has_own: bool) -> None:
         self._has_own = has_own  # the trace has events for at least some of its calls

@@ -1,4 +1,4 @@
-"""The results of τ-bench, recognised by `traj` and `reward`, and of τ²-bench, by `simulations` or `termination_reason`."""
+"""τ-bench's results, recognised by `traj` and `reward`, and τ²-bench's, by `simulations` or `termination_reason`."""
 
 from collections.abc import Iterator
 from typing import Any
