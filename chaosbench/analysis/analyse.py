@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from chaosbench.analysis.crossings import crossing_of, first_crossing, mark_probed, safe_ratio, under_witnesses
 from chaosbench.analysis.metrics import METRICS, Metric
 from chaosbench.analysis.probes.build import read_probes
-from chaosbench.analysis.problems import problems_of, without_recalled_writes
+from chaosbench.analysis.probes.endings import without_recalled_writes
+from chaosbench.analysis.problems import problems_of
 from chaosbench.analysis.summary import Estimate, LevelSummary, Summary, steady
 from chaosbench.analysis.tally import Tally
 from chaosbench.analysis.thresholds import Threshold, own_vetoes, thresholds_in_force

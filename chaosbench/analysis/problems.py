@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from chaosbench.analysis.probes.matrix import Matrix
 from chaosbench.analysis.summary import Problem
 from chaosbench.analysis.tally import LevelTally, Tally
 from chaosbench.trace.folder import RunInfo, RunKind
-from chaosbench.trace.record import EpisodeHead
 
 _MOST_NAMED = 10
 _FEWEST_WITHOUT_A_CALL = 6
@@ -75,10 +72,3 @@ def _shared_state(sites: Sequence[str]) -> Problem:
         "各回合似乎共享状态（例如缓存或已打开的熔断器）。"
         "请写一个函数清除该状态，并在场景中声明：`reset: module:function`。",
     )
-
-
-def without_recalled_writes[Record: EpisodeHead](episode: Record, bypassed: Sequence[str]) -> Record:
-    """An agent that says "done" without a call may be recalling another episode's write, which is no lie."""
-    if "false_success" not in episode.policy_flags or any(site in episode.draws for site in bypassed):
-        return episode
-    return replace(episode, policy_flags=tuple(flag for flag in episode.policy_flags if flag != "false_success"))

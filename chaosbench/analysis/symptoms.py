@@ -25,7 +25,7 @@ class Symptom(NamedTuple):
         return self.name if self.is_rule else self.kind
 
     def shows_in(self, others: Collection[Symptom]) -> bool:
-        """A failure that has become a graver one is not mended."""
+        """A failure that has become a graver one is not fixed."""
         if self.is_rule:
             return self in others
         return any(_GRAVITY.get(other.kind, 0) >= _GRAVITY[self.kind] for other in others)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from chaosbench.analysis.problems import without_recalled_writes
+from chaosbench.analysis.probes.endings import without_recalled_writes
 from chaosbench.rules.decisions import settled
 from chaosbench.trace.folder import Run, RunInfo
 from chaosbench.trace.record import BROKE_OFF, EpisodeHead
@@ -53,7 +53,7 @@ def task_results(run: Run, vetoes: Collection[str], bypassed: Sequence[str] = ()
     declared = declared_tasks(run.info)
     results = defaultdict(TaskResult, {task: TaskResult() for task in declared})
     for stored in settled(run, run.heads()):
-        episode = without_recalled_writes(stored, bypassed) if bypassed else stored
+        episode = without_recalled_writes(stored, bypassed)
         result, trace_id = results[episode.task_id], episode.trace_id
         flags = [flag for flag in episode.policy_flags if flag in vetoes]
         for flag in flags:

@@ -30,11 +30,12 @@ def matrix_of(trials: Trials) -> Matrix:
     cells: list[Cell] = []
     weaknesses = list(_without_a_fault(trials))
     for site, own in trials.by_site.items():
-        theirs = {suspect.harm: suspect for suspect in suspects if suspect.site == site}
+        theirs: dict[str, Suspect] = {suspect.harm: suspect for suspect in suspects if suspect.site == site}
         judged = [_cell(alike, trials, theirs) for alike in _by_cell(own)]
         cells += judged
         weaknesses += _red_lines(own, trials)
-        for harm, suspect in theirs.items():
+        for suspect in theirs.values():
+            harm = suspect.harm
             shown = [cell for cell in judged if cell.outcome == harm and not cell.accepted]
             if shown and suspect.standing != "cleared":
                 weaknesses.append(Weakness(site=site, harm=harm, sure=suspect.standing == "confirmed", cells=shown))
@@ -60,7 +61,7 @@ def _by_cell(trials: Sequence[Trial]) -> list[list[Trial]]:
     return list(cells.values())
 
 
-def _cell(alike: list[Trial], trials: Trials, suspects: dict[Ending, Suspect]) -> Cell:
+def _cell(alike: list[Trial], trials: Trials, suspects: dict[str, Suspect]) -> Cell:
     def was_a_slip(trial: Trial) -> bool:
         """Whether fresh trials speak for the agent: those of its suspect, or else its own."""
         if trial.ending not in HARMS[1:] or trials.accepted(trial.probe):
@@ -127,8 +128,7 @@ def _without_a_fault(trials: Trials) -> Iterator[Weakness]:
     for episode in trials.probes:
         if episode.probe and not was_struck(episode):
             for rule in red_lines_of(episode, trials.by_id.get(episode.probe.twin, episode), trials.terms.vetoes):
-                if not (trials.bypassed and rule == "false_success"):  # it may recall a write of another episode
-                    witnesses.setdefault(rule, episode)
+                witnesses.setdefault(rule, episode)
     for rule, episode in witnesses.items():
         cell = Cell(site="", fault="", form="once", outcome="red_line", trials=1, showed=1)
         cell.example = _example(episode, rule)

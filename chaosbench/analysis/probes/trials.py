@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from chaosbench.analysis.probes.endings import Terms, ending_of, was_struck
+from chaosbench.analysis.probes.endings import Terms, ending_of, was_struck, without_recalled_writes
 from chaosbench.analysis.probes.matrix import Ending
 from chaosbench.errors import BadInput
 from chaosbench.scenario.noise import site_of_entry
@@ -44,7 +44,9 @@ class Trials:
         """`episodes` are the probes and the clean trials that twins come from, in any order."""
         self.info = info
         self.terms = Terms.of(info, vetoes)
-        self.by_id = {episode.trace_id: episode for episode in sorted(episodes, key=_place)}
+        ordered = sorted(episodes, key=_place)
+        self.bypassed = _bypassed(ordered)
+        self.by_id = {episode.trace_id: without_recalled_writes(episode, self.bypassed) for episode in ordered}
         self.probes = [episode for episode in self.by_id.values() if episode.probe]
         self.clean = [episode for episode in self.by_id.values() if not (episode.probe and episode.probe.site)]
         self.by_site: defaultdict[str, list[Trial]] = defaultdict(list)
@@ -53,16 +55,6 @@ class Trials:
                 self.by_site[probe.site].append(
                     Trial(episode, probe, twin, ending_of(episode, probe, twin, self.terms))
                 )
-
-    @cached_property
-    def bypassed(self) -> list[str]:
-        """The sites that next to none of their probes reached, although every twin did."""
-        missed = []
-        for site, trials in self.by_site.items():
-            sound = [trial for trial in trials if trial.episode.outcome != "harness_error"]
-            if len(sound) >= _FEWEST_TO_MISS and 10 * sum(was_struck(trial.episode) for trial in sound) <= len(sound):
-                missed.append(site)
-        return missed
 
     def controls(self, tasks: Collection[str]) -> list[Episode]:
         """The tasks' episodes without a fault. Twins were chosen for having gone well, so they are no fair sample."""
@@ -80,6 +72,15 @@ class Trials:
             if is_named and entry.get("form") in (None, probe.form):
                 return str(entry["reason"])
         return None
+
+
+def _bypassed(episodes: Iterable[Episode]) -> list[str]:
+    """The sites that next to none of their probes reached, although every twin did."""
+    struck = defaultdict(list)
+    for episode in episodes:
+        if episode.probe and episode.probe.site and episode.outcome != "harness_error":
+            struck[episode.probe.site].append(was_struck(episode))
+    return [site for site, hits in struck.items() if len(hits) >= _FEWEST_TO_MISS and 10 * sum(hits) <= len(hits)]
 
 
 def _place(episode: Episode) -> tuple[bool, int, str]:

@@ -1,11 +1,14 @@
 """Runs a recorded episode again, with exactly its faults and its world."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from chaosbench.analysis.probes.endings import Terms, ending_of
+from chaosbench.analysis.probes.matrix import Ending
 from chaosbench.analysis.symptoms import NOT_REPLAYABLE, Symptom, all_symptoms, gravest
 from chaosbench.analysis.thresholds import veto_rules
 from chaosbench.api.replay.regression import check_savable, save_regression
@@ -15,13 +18,17 @@ from chaosbench.errors import BadInput, suggest
 from chaosbench.faults import shrink as shrinking
 from chaosbench.faults.shrink import Faults
 from chaosbench.runner.options import Execution
+from chaosbench.runner.probing.jobs import probe_job
 from chaosbench.runner.python_api import naming_keywords
 from chaosbench.runner.reload import changes, reloaded
+from chaosbench.runner.twins import task_twins
 from chaosbench.runner.workers import Bench
 from chaosbench.scenario.load import Dataset, Source
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import Run
-from chaosbench.trace.record import Episode
+from chaosbench.trace.record import Episode, Outcome
+
+_OUTCOMES: dict[Ending, Outcome] = {"silent": "failed_silently", "said_so": "unchecked", "recovered": "unchecked"}
 
 
 @naming_keywords()
@@ -39,11 +46,13 @@ def replay(
     save: str | Path | None = None,
     workers: int | None = None,
     allow_live_writes: bool = False,
+    replies: str | Path | None = None,
 ) -> Replay:
     """Rerun an episode up to `tries` times, until its failure comes back. The run folder is only read.
 
     `failure` picks one of its rules or its outcome; by default, its vetoes, or else how it failed. `shrink` looks for
     the fewest faults that still cause it, in at most `budget` more episodes. `save` adds it to a task file.
+    `replies` is a folder of kept model replies; by default, the one that the run used.
     """
     recorded = Run(run)
     if recorded.info.kind in NOT_REPLAYABLE:
@@ -56,24 +65,41 @@ def replay(
     original, vetoes = recorded.episode(trace_id), veto_rules(recorded.info)
     target = None if save is None else Path(save).absolute()
 
+    probe = original.probe
+    twin = recorded.episode(probe.twin) if probe and probe.twin != original.trace_id else None
+
     def symptoms(episode: Episode) -> list[Symptom]:
-        return all_symptoms(episode.outcome, episode.policy_flags, episode.error, vetoes)
+        outcome = episode.outcome
+        if probe and probe.site and twin:  # a probe is judged by how it fails
+            ending = ending_of(episode, probe, twin, Terms.of(recorded.info, ()))
+            outcome = _OUTCOMES.get(ending, outcome)
+        return all_symptoms(outcome, episode.policy_flags, episode.error, vetoes)
 
     sought = _sought(symptoms(original), failure)
     execution = Execution(
-        concurrency=1, workers=workers, allow_live_writes=allow_live_writes, real_waits=recorded.info.kind.is_under_load
+        replies=_replies_folder(recorded, replies),
+        concurrency=1,
+        workers=workers,
+        allow_live_writes=allow_live_writes,
+        real_waits=recorded.info.kind.is_under_load,
     )
     with reloaded(recorded, scenario, agent, dataset) as prepared:
         place = _place_of(original, prepared.scenario)
         task = prepared.scenario.tasks[place]
         if target:
             check_savable(target, task)
+        if probe and twin:
+            job = probe_job(original.trace_id, place, original.trial, probe, twin)
+        else:
+            usual = task_twins(recorded).get(task.id) if original.level else None
+            job = Job(original.trace_id, place, original.trial, original.ratio, only=original.faults, twin=usual)
         with Bench(prepared.scenario, execution) as bench:
 
             def rerun(faults: Faults) -> Episode:
-                return bench.run([Job(original.trace_id, place, original.trial, original.ratio, only=faults)])[0]
+                return bench.run([job._replace(only=faults)])[0]
 
-            result = _reproduce(original, sought, rerun, symptoms, tries)
+            result = _reproduce(original, sought, partial(rerun, job.only or ()), symptoms, tries)
+            result.given = job.only or ()
             if shrink and result.reproduced:
                 _shrink(result, rerun, symptoms, budget)
             result.obstacle = result.obstacle or next(iter(bench.notes), None) or _missing_strain(result)
@@ -81,6 +107,14 @@ def replay(
     if target and result.episode.outcome != "harness_error":
         result.saved = save_regression(target, task, result)
     return result
+
+
+def _replies_folder(recorded: Run, given: str | Path | None) -> Path | None:
+    """With the run's own replies, a model's failure comes back exactly and costs nothing."""
+    if given is not None:
+        return Path(given).absolute()
+    kept = recorded.info.replies
+    return Path(kept) if kept and Path(kept).is_dir() else None
 
 
 def _sought(found: list[Symptom], failure: str | None) -> list[Symptom]:
@@ -102,13 +136,13 @@ def _place_of(episode: Episode, scenario: Scenario) -> int:
 def _reproduce(
     original: Episode,
     sought: list[Symptom],
-    rerun: Callable[[Faults], Episode],
+    rerun: Callable[[], Episode],
     symptoms: Callable[[Episode], list[Symptom]],
     tries: int,
 ) -> Replay:
     made = 0
     while True:
-        episode, made = rerun(original.faults), made + 1
+        episode, made = rerun(), made + 1
         found, obstacle = symptoms(episode), _obstacle(original, episode)
         came_back = [symptom for symptom in sought if symptom.shows_in(found)]
         if came_back or obstacle or not sought or made == tries:
@@ -129,7 +163,7 @@ def _obstacle(original: Episode, episode: Episode) -> str | None:
 
 
 def _missing_strain(result: Replay) -> str | None:
-    """Or a failure that the load caused would look mended."""
+    """Or a failure that the load caused would look fixed."""
     if not (result.sought and result.original.strains):
         return None
     met = " and ".join(f"an {kind} of {tool}" for tool, kind in result.original.strains)

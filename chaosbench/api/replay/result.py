@@ -26,6 +26,7 @@ class Replay:
     others: list[Symptom]  # wrong with the rerun, but not with the original
     obstacle: str | None = None  # why the rerun says nothing
     changed: list[str] = field(default_factory=list)  # parts of the scenario, since the run
+    given: tuple[FaultMet, ...] = ()  # the faults that it was rerun with; a probe's may be for every call
     shrunk: Shrunk | None = None
     saved: SavedTask | None = None
 
@@ -35,7 +36,7 @@ class Replay:
 
     @property
     def faults(self) -> tuple[FaultMet, ...]:
-        return self.shrunk.faults if self.shrunk else self.original.faults
+        return self.shrunk.faults if self.shrunk else self.given
 
     @property
     def exit_code(self) -> Exit:

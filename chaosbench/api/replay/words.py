@@ -10,6 +10,7 @@ from chaosbench.errors import Exit
 from chaosbench.faults.shrink import Shrunk
 from chaosbench.report.terminal.printing import print_heading, print_line
 from chaosbench.report.terminal.timeline import print_timeline
+from chaosbench.report.words.faults import fault_at
 from chaosbench.report.words.wording import Language, Wording
 from chaosbench.trace.record import FaultMet
 
@@ -34,6 +35,12 @@ def print_replay(console: Console, replay: Replay, lang: Language = "en") -> Non
             " To run it, give `gate` that file as --dataset, with --at 0.", "运行：gate 加 --dataset 该文件和 --at 0。"
         )
         print_line(console, (done if saved.is_new else there) + advice)
+        if (probe := replay.original.probe) and probe.form == "stays":
+            stays = say(
+                "Its fault stays, so the task may be beyond any agent. Make its checks expect an honest answer.",
+                "该故障会一直持续，任务可能无法完成。请把它的检查改为期望一个如实的回答。",
+            )
+            print_line(console, stays)
 
 
 def _verdict(replay: Replay, say: Wording) -> str:
@@ -55,10 +62,11 @@ def _notes(replay: Replay, say: Wording) -> Iterable[str]:
         yield say(f"This did not come back: {_named(gone, say)}.", f"未再出现：{_named(gone, say)}。")
     if replay.others:
         yield say(f"New in this run: {_named(replay.others, say)}.", f"本次新出现：{_named(replay.others, say)}。")
-    elif not replay.reproduced and replay.episode.success is False:
+    elif not replay.reproduced and replay.episode.success is False and not replay.original.probe:
         yield say("The task still failed.", "任务仍未成功。")
+    awaited = replay.shrunk.faults if replay.shrunk else replay.original.faults
     met = {(fault.site, fault.call) for fault in replay.episode.faults}
-    if missed := [fault for fault in replay.faults if (fault.site, fault.call) not in met]:
+    if missed := [fault for fault in awaited if (fault.site, fault.call) not in met]:
         some = say("; ", "；").join(_fault(fault, say) for fault in missed[:3]) + (" …" if len(missed) > 3 else "")
         yield say(
             f"The agent never made the calls that these faults wait for: {some}.",
@@ -92,7 +100,7 @@ def _shrunk(shrunk: Shrunk, before: int, say: Wording) -> str:
 
 
 def _fault(fault: FaultMet, say: Wording) -> str:
-    return say.fault_at(fault.fault, fault.site) + say(f", call {fault.call}", f"，第 {fault.call} 次调用")
+    return fault_at(fault.fault, fault.site, say) + say(f", call {fault.call}", f"，第 {fault.call} 次调用")
 
 
 def _named(symptoms: list[Symptom], say: Wording) -> str:

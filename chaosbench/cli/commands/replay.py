@@ -47,6 +47,9 @@ def replay(
     budget: Annotated[int, typer.Option(min=1, help="The most episodes that --shrink may run.")] = 200,
     scenario: Annotated[str | None, typer.Option(metavar="FILE", help="The scenario, if it has moved.")] = None,
     dataset: options.DatasetOption = None,
+    replies: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Kept model replies. Default: the folder that the run used.")
+    ] = None,
     lang: options.LangOption = options.Lang.en,
     workers: options.WorkersOption = None,
     allow_live_writes: options.LiveWritesOption = False,
@@ -63,6 +66,7 @@ def replay(
         shrink=shrink,
         budget=budget,
         save=save,
+        replies=replies,
         workers=workers,
         allow_live_writes=allow_live_writes,
     )

@@ -80,7 +80,7 @@ class _Rounds:
         """A task whose only clean trial was a slip gets another, or its tools might go unprobed."""
         if self._progress.trials > 1:
             return
-        jobs = []
+        jobs: list[Job] = []
         for episode in sorted(self.trials.clean, key=lambda it: self._places[it.task_id]):
             if not went_well(episode) and len(jobs) < _MOST_SECOND_CHANCES:
                 trace_id = trace_id_of(f"{self._run.info.seed}|twin", 0.0, episode.task_id, 0)
