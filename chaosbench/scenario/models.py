@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from chaosbench.errors import suggest
 from chaosbench.scenario.fields import Declared, Function, Text, as_list
-from chaosbench.scenario.noise import Menu
+from chaosbench.scenario.noise import ModelMenu
 from chaosbench.scenario.service import Service
 
 
@@ -33,7 +33,7 @@ class Model(Service):
     mock: Function = Field(None, description="The function that answers. It may take `request` and `world`.")
     reuse: bool = Field(False, description="Ask the real model each request once, and reuse its reply in any episode.")
     fallback: Text | None = Field(None, description="The model that the agent is to turn to when this one fails.")
-    noise: Menu | None = Field(None, description="Replaces the scenario's model noise; [] for none.")
+    noise: ModelMenu | None = Field(None, description="Replaces the scenario's model noise; [] for none.")
 
     @property
     def is_mocked(self) -> bool:
