@@ -43,6 +43,8 @@ def _veto_crossing(name: str, curve: Curve | None, levels: Sequence[LevelSummary
     if measured := [level for level in below if level.metrics[name].n]:
         crossing.status, crossing.holds_to = "not_crossed", measured[-1].ratio
         crossing.clean_bound = measured[-1].metrics[name].high
+        if curve and not curve.in_order and curve.method == "reweighted":  # an adaptive sweep's levels are small
+            crossing.clean_bound = steady(np.nanmax(curve.high[curve.ratios <= measured[-1].ratio + 1e-9]))
     if witnessed:
         crossing.status = "crossed" if witnessed.ratio else "fails_clean"
         crossing.witness = witnessed.witnesses[rule]

@@ -10,6 +10,7 @@ from chaosbench.api.gate.words import describe_check, gaps, subject
 from chaosbench.report.words import probes as probe_words
 from chaosbench.report.words.comparison import comparison_reasons
 from chaosbench.report.words.printable import one_line, printable
+from chaosbench.report.words.rules import rule_name
 from chaosbench.report.words.summary import problem_text, run_notices
 from chaosbench.report.words.wording import Wording, amount
 
@@ -40,7 +41,8 @@ def junit_xml(summary: Summary, gate: GateAssessment, say: Wording) -> bytes:
     failed = set(gate.failed_tasks)
     for name, task in gate.tasks.items():
         if name in failed:
-            rate, why = amount("success_rate", task.worst, 3), say.listing([*task.vetoes, *sorted(task.failed_checks)])
+            rate = amount("success_rate", task.worst, 3)
+            why = say.listing([rule_name(it, say) for it in (*task.vetoes, *sorted(task.failed_checks))])
             line = say(f"Success {rate}; failed on: {why}", f"成功率 {rate}；失败项：{why}")
             add("tasks", name, "failure" if gate.verdict == "failed" else "system-out", [line])
         else:

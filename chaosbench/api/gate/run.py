@@ -92,7 +92,8 @@ def gate(
     )
     info = describe_run(prepared, RunKind.GATE, [Level(ratio, looks[0]) for ratio in ratios], seed)
     settings.agent = agent_name(info)
-    settings.version = prepared.scenario.redactor().label(agent_version or version_of(prepared.scenario, info))
+    version = agent_version or version_of(prepared.scenario, info)
+    settings.version = version and prepared.scenario.redactor().label(version)
     info.settings = msgspec.to_builtins(settings)
     if threshold is not None:
         info.thresholds["success_rate"] = StoredThreshold(min=threshold)

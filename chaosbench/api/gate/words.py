@@ -7,6 +7,7 @@ from chaosbench.api.gate.result import GateAssessment
 from chaosbench.report.conclusion import Table
 from chaosbench.report.words import probes as probe_words
 from chaosbench.report.words.comparison import comparison_notes, comparison_reasons, comparison_tables
+from chaosbench.report.words.rules import rule_name
 from chaosbench.report.words.summary import run_notices
 from chaosbench.report.words.wording import NOT_MEASURED, Wording, amount, ratio_text
 
@@ -184,7 +185,7 @@ def tables(gate: GateAssessment, say: Wording) -> list[Table]:
         rows = []
         for name in failed[:_MOST_TASKS]:
             task = gate.tasks[name]
-            why = say.listing([*task.vetoes, *(check for check, _ in task.failed_checks.most_common(3))])
+            why = say.listing([rule_name(it, say) for it in (*task.vetoes, *dict(task.failed_checks.most_common(3)))])
             rows.append(
                 [name, amount("success_rate", task.worst, 3), why, next(iter(task.vetoes.values()), task.example or "")]
             )
