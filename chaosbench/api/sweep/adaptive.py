@@ -12,10 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from chaosbench.analysis.analyse import Analysis, analyse
+from chaosbench.analysis.crossings import SLOW_SHARE
 from chaosbench.analysis.metrics import METRICS
 from chaosbench.api.sweep.budget import Allowance, Budget, Limit, Spending, Used
 from chaosbench.runner.active_run import ActiveRun
 from chaosbench.runner.probing import run_probes
+from chaosbench.stats.cells import Values
+from chaosbench.stats.curve import Reweighting
 from chaosbench.stats.planning import (
     DEFAULT_PRECISION,
     Batch,
@@ -68,9 +71,14 @@ def evidence_of(analysis: Analysis) -> Evidence | None:
     watched = []
     for name, threshold in summary.thresholds.items():
         metric, is_floor = METRICS[name], threshold.side == "min"
-        # No number of episodes proves a perfect score, and latency would make the run depend on timing.
         is_perfection = threshold.value == (metric.ceiling if is_floor else 0)
-        if name in analysis.curves and threshold.value is not None and metric.kind != "p95" and not is_perfection:
+        if name not in analysis.curves or threshold.value is None or is_perfection:  # no sample proves perfection
+            continue
+        if metric.kind == "p95":
+            # Timing must not steer the run, so latency gets only the episodes that a spotless record would need.
+            spotless = Values(cells.count, 0 * cells.count, 0 * cells.count, 1)
+            watched.append(Watched(name, Reweighting(cells, adaptive=True).curve(spotless), SLOW_SHARE, False))
+        else:
             minor = threshold.alert and not threshold.set_by_user
             curve = analysis.curves[name]
             watched.append(Watched(name, curve, threshold.value, is_floor, minor, bool(threshold.times_clean)))

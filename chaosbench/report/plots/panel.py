@@ -138,4 +138,4 @@ def _interval_marks(places: Sequence[float], estimates: Sequence[Estimate], x: S
             points.append((x(place), y(estimate.value)))
             high = y.high if estimate.high is None else estimate.high
             marks.append(box(x(place) - 3, y(high), x(place) + 3, y(estimate.low or 0), "band"))
-    return [*marks, Line(points, "curve", 1.8)] if len(points) > 1 else marks
+    return [*marks, Line(sorted(points), "curve", 1.8)] if len(points) > 1 else marks
