@@ -98,7 +98,7 @@ def runs_episodes(*, without: Collection[str] = ()) -> Callable[[Callable[..., R
         shared = [
             Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
             for name, (annotation, default) in _SHARED.items()
-            if name not in without
+            if name not in (*without, *(parameter.name for parameter in own))
         ]
         vars(run)["__signature__"] = Signature([*own, *shared])
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}

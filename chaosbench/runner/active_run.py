@@ -16,7 +16,7 @@ from chaosbench.report.terminal.progress import Progress
 from chaosbench.rules.twin import Twin
 from chaosbench.runner.cost_guard import CostGuard
 from chaosbench.runner.inputs import INPUTS, Inputs
-from chaosbench.runner.options import RunOptions
+from chaosbench.runner.options import RunOptions, within_budget
 from chaosbench.runner.twins import TWIN_TRIALS, task_twins
 from chaosbench.runner.workers import coordinator_for
 from chaosbench.scenario.model import Scenario
@@ -41,7 +41,7 @@ class ActiveRun:
 
     def __init__(self, scenario: Scenario, info: RunInfo, options: RunOptions) -> None:
         options.check(scenario)
-        self.scenario = scenario
+        self.scenario = scenario = within_budget(scenario, options.max_usd)
         self.info = info
         self.options = options.fitted_to(scenario)
         self.progress = options.progress or Progress(None)

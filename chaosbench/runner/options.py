@@ -1,6 +1,7 @@
 """The options that every job which runs episodes shares."""
 
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self, TypedDict
 
@@ -67,6 +68,7 @@ class RunOptions(Execution):
 
     out: Annotated[str | Path | None, Help("The run folder. Default: a new one in results/.", "DIR")] = None
     resume: Annotated[bool, Help("Finish a run that was cut off.")] = False
+    max_usd: Annotated[float | None, Help("Spend at most so many dollars, as limits.spend_usd does.", "USD")] = None
     yes: Annotated[bool, Help("Go on without asking above a million tokens.", short="-y")] = False
     lang: _Language = "en"
     progress: _Progress | None = None
@@ -80,6 +82,7 @@ class LoadKeywords(TypedDict, total=False):
     replies: str | Path | None
     resume: bool
     allow_live_writes: bool
+    max_usd: float | None
     yes: bool
     lang: _Language
     progress: _Progress | None
@@ -96,3 +99,12 @@ def has_fixed_proxy(scenario: Scenario) -> bool:
 
 def names_objects(scenario: Scenario) -> bool:
     return any(not isinstance(named, str) or named.startswith("__main__:") for named in scenario.code)
+
+
+def within_budget(scenario: Scenario, max_usd: float | None) -> Scenario:
+    """The scenario with that budget in place of its own."""
+    if max_usd is None:
+        return scenario
+    if not 0 < max_usd < inf:
+        raise BadInput(f"--max-usd {max_usd:g}: use an amount above 0.")
+    return scenario.model_copy(update={"limits": scenario.limits.model_copy(update={"spend_usd": max_usd})})
