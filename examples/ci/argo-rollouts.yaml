@@ -1,5 +1,5 @@
-# Gates a canary before it gets any traffic. The agent's image holds chaosbench and, in its working directory,
-# chaosbench.yaml. In the Rollout, make this the first step:
+# Gates a canary before it gets any traffic. The agent's image holds Python 3.15, chaosbench and, in its working
+# directory, chaosbench.yaml. In the Rollout, make this the first step:
 #
 #   steps:
 #     - analysis:
@@ -29,7 +29,8 @@ spec:
                   - name: gate
                     image: "{{args.image}}"
                     command: [chaosbench, gate]
-                    args: [--at, "0.1", --episodes, "200", --max-episodes, "1000", --out, /results/gate]
+                    # The gate stops once its verdict is settled. If the budget runs out first, it is inconclusive.
+                    args: [--at, "0.1", --max-usd, "20", --out, /results/gate]
                     envFrom:
                       - secretRef: {name: chaosbench, optional: true} # the model's key, CHAOSBENCH_WEBHOOK
                     volumeMounts:

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 from model_server import ModelServer, Say
-from support import cli, episodes_of, summary_of
+from support import EXAMPLES, cli, episodes_of, summary_of
 
 import chaosbench
 from chaosbench.api.report import rebuild
@@ -167,14 +167,6 @@ def test_a_budget_too_small_for_the_ladder_gives_no_answer_until_it_is_raised():
     assert summary_of("run")["adaptive"]["stopped_by"] == "precision"
 
 
-def test_a_budget_in_dollars_needs_a_price():
-    async def unpriced(instruction):
-        return {"output": "All found.", "tokens": 10}
-
-    with pytest.raises(BadInput, match="no known price"):
-        sweep(suite(unpriced), max_usd=1)
-
-
 def test_shared_state_is_named_and_not_narrowed():
     inner, shut = looking_up(), [0]
 
@@ -204,7 +196,6 @@ def test_two_adaptive_sweeps_compare():
     [
         ({"precision": 0.05, "episodes": 10}, "Leave one out"),
         ({"precision": 0}, "such as 0.05"),
-        ({"max_usd": float("nan")}, "above 0"),
         ({"max_episodes": 0}, "above 0"),
         ({"max_tokens": 5, "start": 0, "stop": 0}, "no crossing"),
     ],
@@ -215,6 +206,7 @@ def test_options_that_cannot_work_are_refused(options, why):
 
 
 def test_the_command_says_what_it_reached():
-    done = cli("sweep", "demo:refunds", "--precision", "10%", "--no-probes", "--workers", 0)
+    known = EXAMPLES / "known-crossing" / "scenario.yaml"
+    done = cli("sweep", known, "--precision", "10%", "--max-episodes", 60, "--no-probes", "--workers", 0)
     assert done.returncode == 0
-    assert "where ±0.1 was asked" in done.stdout
+    assert "where ±0.1 was asked. Used: 60 episodes." in done.stdout

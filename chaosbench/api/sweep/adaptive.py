@@ -92,7 +92,7 @@ class AdaptiveSweep:
     def __init__(self, run: ActiveRun, grid: list[Level], settings: AdaptiveSettings) -> None:
         self._run, self._settings = run, settings
         asked, self._grid_episodes = settings.budget, sum(level.episodes for level in grid)
-        self._budget = replace(asked, usd=min(filter(None, [asked.usd, run.scenario.limits.spend_usd]), default=None))
+        self._budget = replace(asked, usd=run.scenario.limits.spend_usd)
         ladder = [level.ratio for level in grid]
         self._planner = Planner(ladder, len(run.scenario.tasks), settings.precision, settings.suspected_at)
         self._foresee(_USUAL_EPISODES)

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from chaosbench.errors import BadInput
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import EpisodeHead
 from chaosbench.trace.usage import UNCOUNTED
@@ -63,7 +62,7 @@ class Budget(Struct, frozen=True, omit_defaults=True):
 
     episodes: int | None = None
     tokens: int | None = None
-    usd: float | None = None
+    usd: float | None = None  # the workers also hold it call by call, and refuse a model that has no price
 
     def halved(self) -> Budget:
         episodes, tokens = (limit and ceil(limit / 2) for limit in (self.episodes, self.tokens))
@@ -75,11 +74,6 @@ class Budget(Struct, frozen=True, omit_defaults=True):
         if self.tokens:
             found.append(Allowance(_affordable(self.tokens, [it.tokens for it in done]), "tokens"))
         if self.usd:
-            if any(it.usd is None for it in done):
-                raise BadInput(
-                    "--max-usd: some of the tokens have no known price, so it can't hold. "
-                    "Add their model under `prices`, or use --max-tokens."
-                )
             found.append(Allowance(_affordable(self.usd, [it.usd or 0.0 for it in done]), "usd"))
         return found
 

@@ -35,25 +35,24 @@ def sweep(
     precision: float | None = None,
     max_episodes: int | None = None,
     max_tokens: int | None = None,
-    max_usd: float | None = None,
     probes: bool = True,
     seed: int = 0,
     **options: Unpack[RunKeywords],
 ) -> Result:
     """Find where each metric crosses its threshold, and write the run folder.
 
-    `episodes` runs so many at each level. Without it the sweep adapts, if the agent calls a model or a `precision` or
-    a `max_` budget is given: it spends episodes where they narrow the crossings. Any other agent gets 200 a level.
-    With `probes`, it also tries each fault on each tool.
+    `episodes` runs so many at each level. Without it the sweep adapts, if the agent calls a model or `precision`,
+    `max_episodes` or `max_tokens` is given: it spends episodes where they narrow the crossings. Any other agent gets
+    200 a level. With `probes`, it also tries each fault on each tool.
 
     `scenario` is a file or a mapping with the same keys. Code named as `module:name` runs in worker processes;
     given any object instead, such as a closure, the run stays in this process. It works inside a running event
     loop, which it blocks; `asweep` does not. `options` are those of RunOptions, such as `out` and `workers`.
     """
     running = RunOptions(**options)
-    ratios, budget = sweep_ratios(start, stop, step), Budget(max_episodes, max_tokens, max_usd)
+    ratios, budget = sweep_ratios(start, stop, step), Budget(max_episodes, max_tokens)
     _check_stopping(ratios, episodes, precision, budget)
-    if max_tokens or max_usd:  # a budget is consent
+    if max_tokens:  # a budget is consent
         running = replace(running, yes=True)
     prepared = prepare(scenario, agent, dataset, demo="refunds", progress=running.progress)
     each = even_over_tasks(GRID_EPISODES if episodes is None else episodes, prepared.scenario)
@@ -100,12 +99,7 @@ def _begin_adaptive(run: ActiveRun, grid: list[Level], precision: float | None, 
 
 
 def _check_stopping(ratios: list[float], episodes: int | None, precision: float | None, budget: Budget) -> None:
-    given = {
-        "--precision": precision,
-        "--max-episodes": budget.episodes,
-        "--max-tokens": budget.tokens,
-        "--max-usd": budget.usd,
-    }
+    given = {"--precision": precision, "--max-episodes": budget.episodes, "--max-tokens": budget.tokens}
     problems = []
     for option, value in given.items():
         if value is None:
@@ -116,7 +110,7 @@ def _check_stopping(ratios: list[float], episodes: int | None, precision: float 
             problems.append(f"{option}: with no ratio above 0 there is no crossing to narrow. Use --episodes.")
         elif option == "--precision" and not _FINEST <= value <= 0.5:
             problems.append(f"--precision {value:g}: use a ratio from {_FINEST} to 0.5, such as 0.05.")
-        elif not 0 < value < float("inf"):
+        elif value <= 0:
             problems.append(f"{option} {value:g}: use an amount above 0.")
     if problems:
         raise BadInput(*problems)

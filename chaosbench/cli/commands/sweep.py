@@ -38,7 +38,6 @@ def sweep(
         int | None, typer.Option(help="Stop at so many in all. Default: the grid's.", rich_help_panel=_ADAPTIVE)
     ] = None,
     max_tokens: Annotated[int | None, typer.Option(help="Stop at so many tokens.", rich_help_panel=_ADAPTIVE)] = None,
-    max_usd: Annotated[float | None, typer.Option(help="Stop at so many dollars.", rich_help_panel=_ADAPTIVE)] = None,
     **shared: Any,
 ) -> options.Finished:
     """Raise the noise step by step, and find where each metric crosses its threshold."""
@@ -51,7 +50,6 @@ def sweep(
         precision=precision,
         max_episodes=max_episodes,
         max_tokens=max_tokens,
-        max_usd=max_usd,
         probes=not no_probes,
         **shared,
     )
