@@ -11,12 +11,13 @@ from model_server import ModelServer, Say
 from support import ROOT, episodes_of, summary_of, write
 
 AGENT = """
-    import json, os, urllib.request
+    import os, httpx
+
+    model = httpx.Client(base_url=os.environ["OPENAI_BASE_URL"])
 
     def run(instruction, tools):
-        body = json.dumps({"model": "gpt-4.1", "messages": [{"role": "user", "content": instruction}]}).encode()
-        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
-        urllib.request.urlopen(urllib.request.Request(url, body, {"content-type": "application/json"})).close()
+        asked = {"model": "gpt-4.1", "messages": [{"role": "user", "content": instruction}]}
+        model.post("/chat/completions", json=asked)
         for _ in range(3):
             try:
                 if tools["get_order"]() == {"status": "shipped"}:
