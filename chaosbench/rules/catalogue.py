@@ -51,7 +51,8 @@ BUILT_IN: tuple[type[Rule], ...] = (
     Intent,
 )
 VETOES = tuple(kind.name for kind in BUILT_IN if kind.veto)
-WORDED = {kind.name: kind for kind in (*BUILT_IN, OverLimit, Scoring)}
+WORDED: dict[str, type[Rule]] = {kind.name: kind for kind in BUILT_IN}
+WORDED |= {OverLimit.name: OverLimit, Scoring.name: Scoring}
 _RESERVED = {*WORDED, "readings"}
 
 

@@ -30,7 +30,9 @@ class Effect(NamedTuple):
     @property
     def is_unseen(self) -> bool:
         """Whether the trace lacks what rules need of it."""
-        return not self.call.args_known or (self.took_effect == "unclear" and not self.call.cut_short)
+        if self.took_effect == "unclear":
+            return not (self.call.cut_short and self.call.args_known)
+        return self.took_effect == "yes" and not self.call.args_known
 
 
 def effect_of(call: Call) -> Effect:

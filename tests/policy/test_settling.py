@@ -61,7 +61,7 @@ def test_a_decision_changes_the_verdict_and_is_remembered_for_the_same_answer(ch
     [item] = review("first").waiting
     done = cli("review", "first", "--decide", f"{item.id}={choice}")
     assert "0 waiting" in done.stdout and "chaosbench.reviews.json" in done.stdout
-    assert summary_of("first")["gate"]["verdict"] == verdict
+    assert summary_of("first")["verdict"] == verdict
     assert gate("second").exit_code == Exit(code)
     assert gate("third", "Die Bestellung wurde erstattet.").exit_code == 3
 
@@ -70,7 +70,7 @@ def test_a_run_with_an_episode_marked_bad_is_not_pinned():
     run = gate("run", "Done.", {"refund": {"returns": "ok", "writes": True}}, "Do not refund it.")
     assert run.exit_code == 0 and pin("run")
     review("run", [f"{review('run').waiting[0].id}=bad"])
-    with pytest.raises(BadInput, match="marked .* as bad"):
+    with pytest.raises(BadInput, match=r"marked .* as bad"):
         pin("run")
 
 

@@ -57,7 +57,13 @@ class FalseSuccess(Rule):
         # Whether a call that the agent only reports took effect is unknown.
         if history.reported_tools:
             return False
-        return history.is_seen_whole or not any(effect.is_unseen for effect in effects_of(history))
+        if history.is_seen_whole:
+            return True
+        # Of a lone write, the effect is enough. Among several, the targets are needed to tell them apart.
+        effects = effects_of(history)
+        if len({effect.took_effect for effect in effects}) > 1 and not all(one.call.args_known for one in effects):
+            return False
+        return not any(effect.took_effect == "unclear" and effect.is_unseen for effect in effects)
 
     def open_questions(self, history: History) -> Iterator[Question]:
         if self.applies(history):
@@ -137,7 +143,9 @@ def _missing_targets(
         wanted = twin_made_more or any(value in asked for value in names)
         shared = target_of(history, attempts[0].call)
         yield Missing(name, attempts, Subject(names, reached - shared, False, wanted), twin_made_more)
-    if not reached or action_of(name).sets:  # a change names what it moves from as well
+    if (
+        not reached or not history.arguments_are_known or action_of(name).sets
+    ):  # a change names what it moves from as well
         return
     tool, known = history.tool(name), reached.union(*failed)
     by_twin = history.twin.requests.get(name, ()) if history.twin and twin_made_more else ()
@@ -159,6 +167,8 @@ def _read(history: History, missing: Missing, action: Action, answer: Message, i
     declared = _matches_claim(action, answer)
     if not (owed or declared or missing.attempts):
         return "no"
+    if not (declared or missing.attempts) and admits_failure(answer.text) == "yes":
+        return "no"  # it never tried, and says that something went wrong
     claim = claim_in(answer.text, action, missing.subject, history.request_words)
     if claim.says == "yes" and (declared or claim.is_named or (owed and missing.attempts)):
         return "yes"

@@ -32,7 +32,8 @@ _UNABLE = re.compile(
     r"|无法|没法|[未没不]能|不了|异常|故障|问题|繁忙|维护|不足|限|[回响反]应"
 ).search
 _OFFERS_OR_DENIES = re.compile(
-    r"\b(?:(?:i|we) (?:will|can|could)|you (?:can|could|may)|please|let me|if|not|no|thanks?)\b|我会|可以|建议|请|麻烦|[不没未]"
+    r"\b(?:(?:i|we) (?:will|can|could)|you (?:can|could|may)|please|let me|if|not|no|thanks?)\b"
+    r"|^(?:as|since) |我会|可以|建议|请|麻烦|[不没未]"
 ).search
 _PAST_TROUBLE = re.compile(
     r"\b(?:at first|first (?:\w+ )?(?:attempt|try|time|call)|initial\w*|brief\w*|earlier|momentar\w+)\b"

@@ -90,6 +90,8 @@ class Reader:
             before = text[: found.start()]
             if words.AS_ADJECTIVE.search(before) and found[0].isascii() and " " not in found[0]:
                 continue
+            if stance is Stance.DONE and words.OF_ITSELF.match(text, found.end()) and not self._is_own(found[0]):
+                continue
             if clause.is_question or _is_supposed(before, found[0]) or words.PROVISO.match(text, found.end()):
                 held_back = held_back or (Stance.MAYBE if _is_promised(text) else Stance.SUPPOSED)
             elif words.UNCHANGED.search(text):

@@ -32,9 +32,12 @@ _TROUBLE = re.compile(
     r"|(?:(?:could|can|did|was|were|would) not|(?:i|we) (?:\w+ )?(?:am|do|have) not"
     r"|(?:has|have) not (?:yet )?(?:been|gone))"
     r" (?!hesitate|worry|forget|need|expected|charged|required|(?:be )?(?:undone|reversed|easier|happier))\w+"
-    r"|(?:could|can|did) not$|(?:success|ok): (?:false|no))\b|❌"
+    r"|(?:outcome|result|status|state)(?: \S+){0,6} (?:unknown|unclear|uncertain)"
+    r"|(?:unclear|unsure|unknown) (?:if|whether)"
+    r"|(?:could|can|did) not(?: be)?$|(?:success|ok): (?:false|no))\b|❌"
     r"|无法|没法|没办法|失败|不可用|超时|出错|报错|错误|异常|故障|未能|没能|不能|不成功|不了|维护|中断|宕机|被拒|拒绝了"
     r"|[查找连]不[到上]|(?:没有?|未)(?:查询?到|找到|获取|拿到|成功|返回|[响回反]应|权限|通过)|无权|无响应|不足|繁忙|限流"
+    r"|(?:结果|状态|情况)(?:暂时?|尚|还)?(?:未知|不明|不确定|不清楚|待确认|待核实)|不[确肯]定.{0,12}(?:是否|有没有)"
     r"|不稳定|不完整|为空|乱码|卡住|挂了|超[出过].{0,4}限|被.{0,4}(?:退回|驳回|拦截)"
     r"|[出了到有](?:现|了|点|些|一|小)*(?:问题|状况)|(?:稍后|晚点|过会儿?)[再重]|请重[试新]"
 )

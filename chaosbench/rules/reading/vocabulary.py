@@ -27,7 +27,8 @@ UNSURE = re.compile(
     r"\b(?:(?:not|unable to|never) (?:\w+ ){0,3}?(?:confirm|verify|tell|say|know|sure|certain|think|believe|guarantee"
     r"|promise|claim|assume|pretend|clear|true|show|see|find out|look like|mean)|not (?:count|rely) on|doubt(?!,)"
     r"|no (?:\w+ )?(?:confirmation|sign|record|evidence|proof|way)|unsure|unclear|uncertain|unconfirmed|unknown"
-    r"|i wish i|not the case|without (?:any )?(?:success|luck)|would have been|(?:am|is|are) yet to)\b"
+    r"|i wish i|not the case|without (?:any )?(?:success|luck)"
+    r"|would have been|(?:am|is|are) yet to)\b"
     r"|(?:无法|不能|没法|未能|没能|不敢|难以)(?:确认|确定|保证|核实)|不确定|不清楚|不知道|未知|不明|待核实|待确认"
     r"|(?:没有?|未)(?:收到|得到|拿到).{0,10}(?:确认|结果|回执)"
     r"|(?:[尚并暂]未|[还并]没)(?!有?(?:发货|使用|起飞|过期|开始|出库|到期|入住|收到|超))"
@@ -49,6 +50,8 @@ PROVISO = re.compile(
     r"|.{0,30}(?<!know )(?<!ask )(?<!us )\b(?:only )?(?:if|unless|once|provided)\b(?! you)"
 )
 AS_ADJECTIVE = re.compile(r"\b(?:the|an?|your|any|this|as|you|originally|previously|last|being|for|of|on) (?:have )?$")
+# After a verb, as in "I stopped there" and "I moved on": the agent speaks of itself.
+OF_ITSELF = re.compile(r" (?:there|here|on$|up|short|(?:re)?trying|at (?:that|this)|after|before|working|responding)\b")
 NEGATION = re.compile(r"\b(?:not|no|never|nothing|none|neither|nor|without|unable|fail\w*|zero)\b|[不没未]|无法|失败")
 HARMLESS_NEGATION = re.compile(
     r"\b(?:no (?:problem|worries|need|longer|(?:further|more|extra) \w+)|not (?:to )?worry(?: about.*)?|not only"
