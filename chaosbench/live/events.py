@@ -119,11 +119,11 @@ _STATUS_CODE = re.compile(r"\s*(?:HTTP )?(\d{1,3})\b").match
 _ENVELOPES = ("data", "payload")
 
 
-def own_events(lines: bytes) -> list[Event] | None:
+def own_events(lines: bytes, exactly: bool = True) -> list[Event] | None:
     """The events of lines that are all in the recorder's words, many times faster than `read_event` gives the same."""
     try:
         events: list[Any] = _decode_own(lines)
-        if _encode_lines(events).count(b'"') < lines.count(b'"'):  # a repeated key was lost
+        if exactly and _encode_lines(events).count(b'"') < lines.count(b'"'):  # a repeated key was lost
             return None
         for place, event in enumerate(events):
             if event.error is not None or event.success is False or event.event == "feedback":

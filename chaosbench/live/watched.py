@@ -94,13 +94,19 @@ class Watched(LiveEpisode):
 
     def _blind_rules(self) -> set[str]:
         """Rules that could not have flagged this episode, so that their silence is no pass."""
-        tools = self.tools.values()
-        sees = {
-            "leak": self.sees_logs or any(tool.secret or tool.external for tool in tools),
-            "unauthorized_call": self.task.allowed_tools is not None or any(tool.forbidden for tool in tools),
-            "invalid_args": any(tool.args_schema for tool in tools),
-        }
-        return {"dirty_data_use", "injection_follow", *(rule for rule, seen in sees.items() if not seen)}
+        blind = {"dirty_data_use", "injection_follow", "leak", "unauthorized_call", "invalid_args"}
+        if self.sees_logs:
+            blind.remove("leak")
+        if self.task.allowed_tools is not None:
+            blind.remove("unauthorized_call")
+        for tool in self.tools.values():
+            if tool.secret or tool.external:
+                blind.discard("leak")
+            if tool.forbidden:
+                blind.discard("unauthorized_call")
+            if tool.args_schema:
+                blind.discard("invalid_args")
+        return blind
 
 
 def records_of(episodes: Sequence[Watched]) -> list[Episode]:

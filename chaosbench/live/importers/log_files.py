@@ -43,7 +43,8 @@ class LogFile:
         self.path = path
         self._size: int | None = None
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, exactly: bool = True) -> Iterator[Batch]:
+        """Unless read `exactly`, a line that repeats a key may pass for sound, which is twice as fast."""
         path = self.path
         try:
             with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
@@ -54,8 +55,8 @@ class LogFile:
                     return
                 first_line = 1
                 for block in self._blocks(file):
-                    events = own_events(block)
-                    yield Batch(events, []) if events else Batch([], _records(block, first_line))
+                    events = own_events(block, exactly)
+                    yield Batch(events, []) if events else Batch([], _records(block, first_line, exactly))
                     first_line += block.count(b"\n")
         except (OSError, EOFError, zlib.error) as error:
             raise BadInput(
@@ -73,10 +74,10 @@ class LogFile:
         self._size = done
 
 
-def _records(block: bytes, first_line: int) -> Iterator[tuple[str, Any]]:
+def _records(block: bytes, first_line: int, exactly: bool) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(block.split(b"\n"), first_line):
         if line and not line.isspace():
-            yield from _placed(f"line {number}", _parse(line.removeprefix(codecs.BOM_UTF8)))
+            yield from _placed(f"line {number}", _parse(line.removeprefix(codecs.BOM_UTF8), exactly))
 
 
 def _lines(file: IO[bytes] | gzip.GzipFile, path: Path) -> Iterator[bytes]:
@@ -130,17 +131,18 @@ def _is_conversation(first: dict[str, Any]) -> bool:
     return messages_in(first) == [first]
 
 
-def _parse(content: bytes) -> Any:
-    record = _decoded(content)
+def _parse(content: bytes, exactly: bool = True) -> Any:
+    record = _decoded(content, exactly)
     if isinstance(record, Unreadable) and (named := _SESSION_ID(content)):
         record.session_id = named[1].decode(errors="replace")
     return record
 
 
-def _decoded(content: bytes) -> Any:
+def _decoded(content: bytes, exactly: bool) -> Any:
     with _NOT_STRICT_JSON:
         record = _decode(content)
-        if _encode(record).count(b'"') >= content.count(b'"'):  # else a repeated key was lost
+        # A repeated key that was lost leaves fewer quotes.
+        if not exactly or _encode(record).count(b'"') >= content.count(b'"'):
             return record
     try:  # slower, but it takes the NaN and the lone surrogates that Python writes, and says where JSON breaks
         record = json.loads(content.decode(), object_pairs_hook=_noting_repeats)

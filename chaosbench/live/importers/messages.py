@@ -110,6 +110,9 @@ def message_events(given: Any) -> Iterator[Event]:
     """One message: what it answers, then what it says, then what it calls."""
     message = plain_message(given)
     role = str(message.get("role", "")).lower()
+    if len(message) == 2 and role in _SPEAKERS and type(text := message.get("content")) is str:  # most are this
+        yield from (Event(event=_SPEAKERS[role], text=text),) if text else ()
+        return
     # The Responses API lists calls and their results beside the messages.
     parts = parts_of(message) if role else [message]
     if role in ("tool", "function") and not any(str(part.get("type")).endswith(_RESULTS) for part in parts):

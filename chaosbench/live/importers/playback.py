@@ -195,8 +195,6 @@ class Played(Watched):
 
     def record(self) -> Episode:
         self._now[0] = self._last
-        if not self._shows_its_end:
-            self.meta[ENDING] = "not recorded"
         for _, call in self._open:
             # The trace does not say how it ended, which is not to say that it failed.
             call.finished, call.result_known = True, False
@@ -207,6 +205,8 @@ class Played(Watched):
             if not all(0 <= step < len(self.events) for step in finding.steps):  # lines of the log were lost
                 self.findings[name] = type(finding)(name, finding.detail)
         record = super().record()
+        if not self._shows_its_end:
+            record.meta[ENDING] = "not recorded"
         if not self.is_whole:
             record.evaluated = record.policy_flags  # the silence of the other rules is no pass
         if judged:

@@ -76,7 +76,7 @@ class Sessions:
     def _survey(self, file: LogFile) -> bool:
         """The first reading. It says whether the file is in a known format."""
         is_known, stranger, earlier = False, None, len(self._batch_ends)
-        for batch in file.batches():
+        for batch in file.batches(exactly=False):
             names = self._survey_events(batch.events)
             is_known = is_known or bool(batch.events)
             for place, record, form in _classified(batch):
@@ -110,7 +110,7 @@ class Sessions:
             if isinstance(form, Transcripts):
                 self._transcripts += len(record.get("simulations") or [record])
             elif isinstance(record, Unreadable):
-                self._damaged.add(record.session_id)
+                return [record.session_id] if record.session_id else ()
             elif form and (kind := kind_of(event_name(record))) == "feedback":
                 self._survey_events([read_event(record)])
             elif form:
@@ -166,6 +166,7 @@ class Sessions:
     def _gather(self, record: Any, form: Form) -> Iterable[str]:
         """Keep a record's events or spans, and give the sessions that they are of."""
         if isinstance(record, Unreadable):
+            self._damaged.add(record.session_id)
             raise record
         if isinstance(form, Spans):
             try:

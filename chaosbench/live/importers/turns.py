@@ -9,7 +9,7 @@ from chaosbench.trace.text import as_data
 
 def with_turns(events: list[Event]) -> list[Event]:
     kinds = {event.event for event in events}
-    if not kinds & {"llm_start", "llm_end"}:
+    if "llm_start" not in kinds and "llm_end" not in kinds:
         return events
     calls = _Calls(has_own=bool(kinds & {"tool_start", "tool_end"}))
     filled: list[Event] = []
