@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+from importers.trace_support import ARGS, ASKED, CALL, FAILED, LIE, SHOP, imported, otlp, span, tool_span
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables import RunnableLambda
@@ -18,7 +19,6 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.usage import RequestUsage
 from support import cli, write
-from trace_support import ARGS, ASKED, CALL, FAILED, LIE, SHOP, imported, otlp, span, tool_span
 
 from chaosbench.api.importing.run import import_traces
 from chaosbench.errors import BadInput

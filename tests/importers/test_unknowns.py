@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from importers.trace_support import ARGS, ASKED, CALL, FAILED, LIE, SHOP, imported, otlp, span, tool_span
 from support import write
-from trace_support import ARGS, ASKED, CALL, FAILED, LIE, SHOP, imported, otlp, span, tool_span
 
 from chaosbench import Recorder
 from chaosbench.api.export.run import export_spans
