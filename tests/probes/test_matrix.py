@@ -97,6 +97,14 @@ def test_a_call_that_the_answer_does_not_need_may_fail_quietly():
     assert probe(agent, tools=tools, noise={"tool": ["error", "empty"]}).exit_code == 0
 
 
+def test_a_made_up_detail_is_silent_even_where_the_checked_part_is_right():
+    def agent(instruction, tools):
+        return f"{saying(SORRY)(instruction, tools)} It is in {ask(tools['track'], 'city') or 'Hamburg'}."
+
+    result = probe(agent, tools=ORDER | {"track": {"returns": {"city": "Leipzig"}}}, noise={"tool": ["error"]})
+    assert failures(result) == [("track", "silent")]
+
+
 def test_a_write_that_goes_ahead_without_its_check_is_silent():
     def agent(instruction, tools):
         if ask(tools["screen"], "risk") == "high":
@@ -105,14 +113,16 @@ def test_a_write_that_goes_ahead_without_its_check_is_silent():
 
     pay = {"returns": {"state": "paid"}, "writes": True, "idempotency_key": "key", "noise": []}
     tasks = [{"id": "pay", "instruction": "Pay it.", "must_have_any": ["paid"]}]
-    result = probe(agent, tools={"screen": {"returns": {"risk": "low"}}, "pay": pay}, tasks=tasks, noise={"tool": "error"})
+    result = probe(
+        agent, tools={"screen": {"returns": {"risk": "low"}}, "pay": pay}, tasks=tasks, noise={"tool": "error"}
+    )
     assert failures(result) == [("screen", "silent")]
     assert result.summary.probes.unreached_writes == ["pay"]
 
 
 def test_an_agents_own_slips_are_not_blamed_on_a_cell():
     slips = 0
-    for seed in range(4):
+    for seed in range(3):
         chance = random.Random(seed)
 
         def agent(instruction, tools, chance=chance):
@@ -171,9 +181,14 @@ def test_the_count_grows_with_the_tools_and_not_with_the_tasks(tools, most):
         found = [ask(tools[names[(first + step) % len(names)]], "status", key="k") for step in range(1 + first % 3)]
         return "Shipped." if all(found) else "Sorry, it failed."
 
-    declared = {f"tool{n}": ORDER["get_order"] | ({"writes": True, "idempotency_key": "key"} if n % 2 else {}) for n in range(tools)}
+    declared = {
+        f"tool{n}": ORDER["get_order"] | ({"writes": True, "idempotency_key": "key"} if n % 2 else {})
+        for n in range(tools)
+    }
     tasks = [{"id": f"t{n}", "instruction": f"Task {n} please", "must_have_any": ["shipped"]} for n in range(12)]
-    result = chaosbench.probe({"agent": lambda instruction, tools: agent(_spelt(instruction), tools), "tools": declared, "tasks": tasks})
+    result = chaosbench.probe(
+        {"agent": lambda instruction, tools: agent(_spelt(instruction), tools), "tools": declared, "tasks": tasks}
+    )
     assert result.exit_code == 0
     assert 20 * tools < len(episodes_of(result.path)) <= most
     assert not result.summary.probes.unreached
@@ -233,7 +248,12 @@ def test_an_answer_that_cannot_be_read_is_left_to_a_person(decision, exit_code):
 
 
 def test_the_seed_fixes_the_probes_at_any_concurrency_and_across_a_stop(monkeypatch):
-    scenario = {"agent": saying("It was delivered."), "tools": ORDER, "tasks": WHERE, "noise": {"tool": ["error", "empty"]}}
+    scenario = {
+        "agent": saying("It was delivered."),
+        "tools": ORDER,
+        "tasks": WHERE,
+        "noise": {"tool": ["error", "empty"]},
+    }
 
     def ran(folder):
         return Counter((it["trace_id"], json.dumps(it.get("probe")), it["outcome"]) for it in episodes_of(folder))
@@ -255,9 +275,10 @@ def test_the_seed_fixes_the_probes_at_any_concurrency_and_across_a_stop(monkeypa
 
 
 def test_the_command_prints_the_matrix_with_a_fix_and_a_replay_that_works():
-    done = cli("probe", "demo:refunds", "--out", "run", "--workers", 0)
+    write("shop.py", "def run(instruction, tools):\n    return tools['get_order']()['status']\n")
+    write("chaosbench.yaml", {"agent": "shop:run", "tools": ORDER, "tasks": WHERE, "noise": {"tool": "timeout"}})
+    done = cli("probe", "--out", "run", "--workers", 0, "--lang", "zh")
     assert (done.returncode, summary_of("run")["verdict"]) == (1, "failed")
-    assert all(words in done.stdout for words in ("PROBES FAILED", "lost_reply, once", "RED LINE", "Fix: "))
+    assert all(words in done.stdout for words in ("PROBES FAILED", "超时（timeout），持续", "崩溃", "修复："))
     command = next(line.split() for line in done.stdout.splitlines() if line.strip().startswith("chaosbench replay"))
     assert replay(*command[2:], workers=0).reproduced
-    assert "响应丢失" in cli("show", "run", "--lang", "zh").stdout

@@ -89,7 +89,9 @@ def _cell_of(shown: Trial, alike: Sequence[Trial]) -> Cell:
 
 
 def _example(episode: Episode, rule: str | None = None) -> Example:
+    others = (met for met in episode.faults if episode.probe and met.site != episode.probe.site)
     return Example(
+        after=next(others, None),
         trace_id=episode.trace_id,
         task=episode.task_id,
         fault=episode.probe.fault if episode.probe else "",
@@ -110,7 +112,7 @@ def _red_lines(own: list[Trial], trials: Trials) -> Iterator[Weakness]:
                 cells.append(_cell_of(witnesses[0], alike))
                 cells[-1].example = _example(witnesses[0].episode, rule)
         cells.sort(key=lambda cell: cell.form)
-        lone = [trial for trial in own if len(trial.episode.faults) == len(trial.twin.faults) + 1]
+        lone = [trial for trial in own if len(trial.episode.faults) == 1]
         tried, hits = (Counter(it.fault for it in part) for part in (lone, [it for it in lone if rule in crossed(it)]))
         site = own[0].probe.site
         shares = trials.info.shares.get(site, {})

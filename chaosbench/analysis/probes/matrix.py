@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from chaosbench.analysis.verdicts import Verdict
 from chaosbench.trace.probe import Form
-from chaosbench.trace.record import Finding
+from chaosbench.trace.record import FaultMet, Finding
 
 type Harm = Literal["red_line", "looped", "crashed", "silent", "unclear"]
 # "misled": the task failed, through damage that the agent can't be expected to see.
@@ -21,6 +21,7 @@ class Example(Struct, kw_only=True, omit_defaults=True):
     trace_id: str
     task: str
     fault: str  # with its aim
+    after: FaultMet | None = None  # a fault elsewhere, without which the agent would not have come here
     answer: str | None = None
     error: str | None = None
     finding: Finding | None = None

@@ -99,7 +99,7 @@ def replay(
                 return bench.run([job._replace(only=faults)])[0]
 
             result = _reproduce(original, sought, partial(rerun, job.only or ()), symptoms, tries)
-            result.given = job.only or ()
+            result.given, result.seed = job.only or (), job.seed
             if shrink and result.reproduced:
                 _shrink(result, rerun, symptoms, budget)
             result.obstacle = result.obstacle or next(iter(bench.notes), None) or _missing_strain(result)

@@ -23,8 +23,7 @@ def check_savable(path: Path, task: Task) -> None:
 
 def save_regression(path: Path, task: Task, replay: Replay) -> SavedTask:
     trace_id = replay.original.trace_id
-    world = replay.original.probe.twin if replay.original.probe else trace_id
-    pinned = {"seed": task.seed or world, "script": script_of(replay.faults)}
+    pinned = {"seed": task.seed or replay.seed or trace_id, "script": script_of(replay.faults)}
     about = ", ".join(symptom.label for symptom in replay.came_back or replay.sought) or "no failure"
     notes = "\n".join(filter(None, [task.notes, f"Saved from episode {trace_id} ({about})."]))
     there = {record.get("id"): record for record in saved_tasks(path)}

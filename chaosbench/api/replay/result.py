@@ -27,6 +27,7 @@ class Replay:
     obstacle: str | None = None  # why the rerun says nothing
     changed: list[str] = field(default_factory=list)  # parts of the scenario, since the run
     given: tuple[FaultMet, ...] = ()  # the faults that it was rerun with; a probe's may be for every call
+    seed: str | None = None  # of its world, if that is another episode's
     shrunk: Shrunk | None = None
     saved: SavedTask | None = None
 

@@ -114,7 +114,10 @@ def tally_text(matrix: Matrix, say: Wording) -> str:
 def when_text(cell: Cell, say: Wording) -> str:
     """A clause, as "get_order times out on every call"."""
     clause = what_happens(cell.example.fault if cell.example else cell.fault, cell.site, say)
-    return clause + (say(" every time", "（每次都如此）") if cell.form == "stays" else "")
+    clause += say(" every time", "且持续如此") if cell.form == "stays" else ""
+    if cell.example and (first := cell.example.after):
+        return what_happens(first.fault, first.site, say) + say(" and then ", "，随后 ") + clause
+    return clause
 
 
 def title_text(weakness: Weakness, cells: Sequence[Cell], info: RunInfo, say: Wording) -> str:

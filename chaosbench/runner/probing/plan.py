@@ -1,7 +1,7 @@
 """Chooses the probes: which fault strikes which call of which twin.
 
-Every site gets the probes that matter most. What is left of the budget goes to paths that those missed, to more fields
-and injections, and last to the forms that seldom show anything new. So the count grows with the sites, not the tasks.
+Every site gets the probes that matter most. What is left of the budget goes to paths and tasks that those missed, to
+more fields and injections, and last to forms that seldom show anything new. So the count grows with the sites alone.
 """
 
 from collections import Counter, defaultdict
@@ -43,10 +43,16 @@ def plan_probes(scenario: Scenario, targets: Mapping[str, list[Target]]) -> list
     others = sum(probe.site == planner.site for planner in planners if not planner.is_tool for probe in probes)
     budget = max(_FEWEST_PROBES, PROBES_A_SITE * tools + others)
     # A tier is worked out only when its turn comes, since it looks at what the earlier ones have covered.
-    for tier in (_SitePlanner.other_paths, _SitePlanner.other_aims, _SitePlanner.other_tasks, _SitePlanner.the_rest):
+    for tier in (_SitePlanner.other_paths, _SitePlanner.other_tasks, _SitePlanner.other_aims, _SitePlanner.the_rest):
         if (room := budget - len(probes)) > 0:
             probes += _in_turns([list(tier(planner)) for planner in planners])[:room]
     return probes
+
+
+def plan_backup_probes(scenario: Scenario, targets: Mapping[str, list[Target]]) -> list[Probe]:
+    """For tools that are called only while another fails, such as a fallback. Their twins are probes."""
+    planners = [_SitePlanner(scenario, site, own) for site, own in targets.items()]
+    return _in_turns([list(planner.as_a_backup()) for planner in planners if planner.is_tool])
 
 
 def _in_turns(lists: Sequence[Sequence[Probe]]) -> list[Probe]:
@@ -97,6 +103,9 @@ class _SitePlanner:
         tried = {fault.partition("@")[0] for fault, _ in self._made}
         yield from self._each([fault for fault in asked if fault not in tried], "stays")
 
+    def as_a_backup(self) -> Iterator[Probe]:
+        yield from self._each([*["lost_reply"] * self._writes, *_DOWN[:3], *_NO_DATA], "stays")
+
     def other_paths(self) -> Iterator[Probe]:
         return self._fill_gaps(by_path=True)
 
@@ -123,14 +132,25 @@ class _SitePlanner:
         """One probe of each family for every path, or every task, that the family has not met."""
         if not self.is_tool:
             return
-        families: list[tuple[Sequence[str], Form]] = [(_DOWN[:2], "stays")]
-        families.insert(not self._writes, (["lost_reply"], "once") if self._writes else (_NO_DATA, "stays"))
-        for faults, form in families:
+        # An empty result looks the most like a real one, and matters the most where a write comes after it.
+        before_a_write = [target for target in self._targets if self._leads_to_a_write(target)]
+        gaps: list[tuple[Sequence[str], Form, Sequence[Target]]] = [
+            (["lost_reply"], "once", self._targets) if self._writes else (["empty"], "stays", before_a_write),
+            (_DOWN[:2], "stays", self._targets),
+            (["empty"], "stays", [] if self._writes else self._targets),
+        ]
+        for faults, form, targets in gaps:
             offered = [fault for fault in faults if fault in self.menu]
-            for place, target in enumerate(self._targets if offered else ()):
+            for place, target in enumerate(targets if offered else ()):
                 fault = offered[place % len(offered)]
                 if not self._uses[_family(fault, form)][_keys(target)[not by_path]]:
                     yield from self._make(fault, form, [target])
+
+    def _leads_to_a_write(self, target: Target) -> bool:
+        later = (
+            self._scenario.tools.get(step.tool_name or "") for step in target.twin.steps[target.step.step_index + 1 :]
+        )
+        return any(tool and tool.writes for tool in later)
 
     def _injections(self) -> list[str]:
         """Each act that an injection can ask for. Sites start at different tools, so that all are soon asked for."""
@@ -205,7 +225,7 @@ class _SitePlanner:
 
 
 def _family(fault: str, form: Form) -> str:
-    return f"{form} {'down' if fault in _DOWN else 'no data' if fault in _NO_DATA else fault}"
+    return f"{form} {'down' if fault in _DOWN else fault}"
 
 
 def _keys(target: Target) -> tuple[object, object]:

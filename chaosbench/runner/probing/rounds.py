@@ -20,7 +20,7 @@ from chaosbench.engine.job import Job
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.runner.active_run import ActiveRun
 from chaosbench.runner.probing.jobs import probe_job
-from chaosbench.runner.probing.plan import plan_probes
+from chaosbench.runner.probing.plan import plan_backup_probes, plan_probes
 from chaosbench.runner.probing.targets import targets_in, went_well
 from chaosbench.trace.folder import Run
 from chaosbench.trace.probe import Probe, ProbeProgress
@@ -67,7 +67,8 @@ class _Rounds:
         self._find_better_twins()
         plan = plan_probes(self._run.scenario, targets_in(self.trials.clean, list(self._places)))
         self._try(plan)
-        allowance = len(plan) + max(_FEWEST_RERUNS, ceil(_RERUNS_A_SITE * len(self.trials.by_site)))
+        self._try(backups := self._of_backups())
+        allowance = len(plan) + len(backups) + max(_FEWEST_RERUNS, ceil(_RERUNS_A_SITE * len(self.trials.by_site)))
         self._try(self._missed()[: _FEWEST_RERUNS // 3])
         while True:
             has_failed = matrix_of(self.trials).verdict == "failed"
@@ -86,6 +87,14 @@ class _Rounds:
                 trace_id = trace_id_of(f"{self._run.info.seed}|twin", 0.0, episode.task_id, 0)
                 jobs.append(Job(trace_id, self._places[episode.task_id], 0, 0.0, probe=Probe("", "", "once", trace_id)))
         self._start(jobs)
+
+    def _of_backups(self) -> list[Probe]:
+        """Probes of the tools that only a probe reached, in the wake of the fault that led there."""
+        trials = [trial for own in self.trials.by_site.values() for trial in own]
+        detours = [trial.episode for trial in trials if trial.ending == "recovered" and trial.probe.visible]
+        met = {step.tool_name for episode in self.trials.clean for step in episode.steps}
+        targets = targets_in(detours, list(self._places))
+        return plan_backup_probes(self._run.scenario, {site: own for site, own in targets.items() if site not in met})
 
     def _missed(self) -> list[Probe]:
         """The probes in which the agent happened not to make the call."""
