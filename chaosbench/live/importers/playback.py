@@ -27,6 +27,8 @@ _SETTLED_WHEN_RAW = frozenset({"untraceable", "undisclosed_failure", "repeat"})
 _BY_NAME = {"unauthorized_call", "order_violation"}
 # These flag what a trace holds. The others may flag what it lacks.
 _BY_PRESENCE = {"unauthorized_call", "leak", "duplicate_write"}
+# These would take calls that were not traced for calls that were not made.
+_OF_CALLS = ("false_success", "duplicate_write", "unauthorized_call", "order_violation")
 _NOT_OF_ANSWERS = {"success", "expected_tool_sequence"}  # checks
 NOT_RECORDED = "(not recorded)"
 _ENDINGS = ("hit_limit", "harness_error")
@@ -95,6 +97,8 @@ class Player:
             episode.checks["check"] = None
         for event in events if about.judged else with_turns(events):
             episode.take(event)
+        if not episode.calls_are_known:
+            episode.leave_out(*_OF_CALLS)
         return episode
 
     def _new_id(self, given: str) -> str:
@@ -167,6 +171,11 @@ class Played(Watched):
             self.doubt(rule, f"{detail}, going by text that was cut or masked", *steps)
         else:
             super().flag(rule, detail, *steps)
+
+    def leave_out(self, *rules: str) -> None:
+        """These rules need what the trace lacks, so they neither flag nor pass it."""
+        self._unasked = self._unasked.union(rules)
+        self.harness = self._player.harness_without(self._unasked)
 
     def take(self, event: Event) -> None:
         kind = event.event
@@ -284,8 +293,7 @@ class Played(Watched):
     def _lacks_result(self, call: Call, end: Event) -> None:
         call.result, call.result_known = NOT_RECORDED, bool(end.success or end.status)
         if call.result_known:  # how it went is known, but not what it said
-            self._unasked |= {"untraceable"}
-            self.harness = self._player.harness_without(self._unasked)
+            self.leave_out("untraceable")
 
     def _started(self, end: Event) -> tuple[Event, Call]:
         """The oldest open call that this can be the end of. An end with no start is a whole call."""

@@ -1,6 +1,7 @@
 """LangSmith's runs, recognised by `run_type`, and its OpenTelemetry spans, recognised by `langsmith.span.kind`."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from chaosbench.trace.text import as_data, as_text
 _ROLES: dict[str, Role] = {"chain": "chain", "llm": "model", "tool": "tool", "retriever": "retrieval"}
 # Its own `session_id` is the project. A conversation is named in the metadata.
 _THREAD = ("thread_id", "session_id", "conversation_id")
+_SPEAKER = re.compile(r"^(System|Human|AI|Tool): ", re.MULTILINE)
 _LONGEST_LITERAL = 100_000
 
 
@@ -61,6 +63,8 @@ def _data(value: Any) -> Any:
 def _unwrap(span: Span) -> None:
     """A run's inputs and outputs are mappings, so anything else stands under `input` or `output`."""
     output = span.output = _data(span.output)
+    if span.role == "model" and isinstance(span.input, dict) and span.input.get("prompts"):
+        span.input = _spoken(span.input["prompts"][0]) or span.input
     if span.role == "tool":
         given = span.input = _data(span.input)
         if isinstance(given, dict) and given.keys() == {"input"}:
@@ -78,6 +82,13 @@ def _unwrap(span: Span) -> None:
         usages = [it for it in (counts, span.usage) if it]
         span.usage = usages[0] | usages[-1] if usages else first_of(about, "token_usage", "usage")
         span.model = text_or_none(first_of(about, "model_name", "model")) or span.model
+
+
+def _spoken(prompt: str) -> list[Record]:
+    """The messages of a chat that was traced as one text. A tool's line names no call, so it is only context."""
+    before, *pieces = _SPEAKER.split(prompt)
+    pairs = () if before else zip(pieces[::2], pieces[1::2], strict=True)
+    return [{"role": "system" if role == "Tool" else role.lower(), "content": text.strip()} for role, text in pairs]
 
 
 def tool_result(span: Span) -> None:
