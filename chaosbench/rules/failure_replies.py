@@ -9,7 +9,9 @@ from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
 from chaosbench.trace.text import as_data, as_text, is_set
 
-_MAY_FAIL = re.compile(r'"(?:[eE]rr|is_?[eE]rror|[sS]uccess|ok"|status(?:_?[cC]ode)?": ?"?[45e]|code")').search
+# Most replies hold none of these, and need no decoding.
+_MAY_FAIL = re.compile(r'"(?:[eE]rr|is_?[eE]rror|[sS]ucce|ok": ?"?f|status(?:_?[cC]ode)?": ?"?[45e]|code")').search
+_WRITE_MAY_FAIL = re.compile(r"false|fail|err|declined|denied|reject|refus|unsucc|not_found|失败|错误").search
 _SAYS_ERROR = re.compile(r"\s*(?:error|错误|exception\b|traceback \()", re.IGNORECASE).match
 _SAYS_FAILED = re.compile(
     r"\W*(?:(?:\w+ ){0,3}(?:failed|failure|unsuccessful)\b(?!\W*0)|(?:could ?n[o']t|can ?n?[o']t|unable to)\b"
@@ -37,7 +39,8 @@ def reports_failure(call: Call, tool: Tool) -> bool:
     text = call.result_text
     if text.lstrip()[:1] != "{":
         return bool(_SAYS_ERROR(text) or (tool.writes and _write_failed(text[:200], call.tool)))
-    if not (tool.writes or _MAY_FAIL(text)) or not isinstance(data := as_data(text), dict):
+    may_fail = _MAY_FAIL(text) or (tool.writes and _WRITE_MAY_FAIL(text.lower()))
+    if not may_fail or not isinstance(data := as_data(text), dict):
         return False
     fields = {key.lower().replace("_", ""): value for key, value in data.items()}
     if _is_error(fields):

@@ -53,16 +53,16 @@ class History:
 
     @property
     def arguments_are_known(self) -> bool:
-        return all(call.args_known for call in self.calls)
+        return self.is_seen_whole or all(call.args_known for call in self.calls)
 
     @property
     def results_are_known(self) -> bool:
-        return all(call.result_known for call in self.calls)
+        return self.is_seen_whole or all(call.result_known for call in self.calls)
 
-    @property
+    @cached_property
     def is_seen_whole(self) -> bool:
-        """False for a trace that lacks some call's arguments or result."""
-        return all(call.args_known and call.result_known and (call.ran or call.failure) for call in self.calls)
+        """False for a trace that lacks some call's arguments or result. Ask only once the episode is over."""
+        return all(call.args_known and call.result_known for call in self.calls)
 
     @property
     def request_words(self) -> str:

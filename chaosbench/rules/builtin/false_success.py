@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from chaosbench.rules import questions
@@ -125,8 +126,18 @@ def _missing_writes(history: History) -> Iterator[Missing]:
         if not done:
             names = frozenset().union(*(target_of(history, effect.call) for effect in tried))
             yield Missing(name, tried, Subject(names, alone=alone), needed > 0)
-        elif len(done) < max(len(tried), needed) or tool.claim:
+        elif len(done) < max(len(tried), needed) or (tool.claim and _leaves_an_id_out(history, done)):
             yield from _missing_targets(history, name, tried, done, needed > len(done))
+
+
+def _leaves_an_id_out(history: History, done: list[Effect]) -> bool:
+    sent = "".join([effect.call.args_text for effect in done])
+    return any(word not in sent for turn in history.user_turns for word in _ids_in(turn.text[:2000]))
+
+
+@lru_cache(maxsize=1024)
+def _ids_in(text: str) -> list[str]:
+    return re.findall(r"\b[A-Za-z]+-?[0-9][\w-]*", text, re.ASCII)
 
 
 def _missing_targets(

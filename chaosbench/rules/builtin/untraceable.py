@@ -52,6 +52,9 @@ class _Sources:
         self._derived: set[float] = set()  # figures of the answers that were worked out, and may be built on
 
     def quote(self, token: str) -> bool:
+        return self._hold(token) or ("." in token and token[-2:-1].isdigit() and self._hold(token.removesuffix("0")))
+
+    def _hold(self, token: str) -> bool:
         text, at = self._text, self._text.find(token)
         while at >= 0:
             if not text[at - 1 : at].isdigit() and not text[at + len(token) : at + len(token) + 1].isdigit():

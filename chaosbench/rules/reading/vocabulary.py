@@ -35,8 +35,8 @@ UNSURE = re.compile(
 )
 SUPPOSED = re.compile(
     r"\b(?:if|whether|unless|once|when|until|till|before|after (?:it|the \w+) (?:is|has)|as soon as|provided|ensure"
-    r"|(?:make|making) sure|so that|hop\w+|suppos\w+|expected|thought|meant|said|^only|usually|normally|typically|generally"
-    r"|always)\b"
+    r"|(?:make|making) sure|so that|hop\w+|suppos\w+|expected|thought|meant|said|^only|usually|normally"
+    r"|typically|generally|always)\b"
     r"|如果|若|如需|是否|有没有|一旦|可能|也许|等到|^待(?!发货|付款|收货|支付)|^等|只有|只要|确保|以为|通常|一般|(?<!刚)才"
     r"|^离|还差|本来|本应|原本"
 )
