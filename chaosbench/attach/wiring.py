@@ -4,13 +4,18 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
 
 from chaosbench.attach.callable_agent import CallableAgent
+from chaosbench.attach.containment.hooks import containing
+from chaosbench.attach.containment.offered_tools import ModelBoundary
 from chaosbench.attach.external.serving import serving
 from chaosbench.attach.frameworks import framework_agent
 from chaosbench.attach.functions.interception import intercepting_functions
+from chaosbench.attach.functions.routing import FunctionTools
 from chaosbench.attach.http.clients import intercepting_http
+from chaosbench.attach.http.on_import import refuse_misfits
 from chaosbench.attach.mock_services import stand_in_for_services
 from chaosbench.attach.models.budget import model_budget
 from chaosbench.attach.models.judge_budget import judge_budget
+from chaosbench.attach.models.offered import checking_model_tools
 from chaosbench.attach.tool_recording import recording_tools
 from chaosbench.engine.episode import Agent
 from chaosbench.engine.harness import Harness
@@ -22,7 +27,6 @@ _ADAPTERS: tuple[Callable[[Harness], AbstractContextManager[object]], ...] = (
     judge_budget,
     recording_tools,
     intercepting_http,
-    intercepting_functions,
 )
 
 
@@ -32,8 +36,16 @@ async def attach(harness: Harness) -> AsyncIterator[Agent]:
     async with AsyncExitStack() as stack:
         for adapter in _ADAPTERS:
             stack.enter_context(adapter(harness))
-        outside = await stack.enter_async_context(serving(harness))
-        yield _in_process_agent(harness) if outside is None else outside
+        functions = FunctionTools(harness.scenario)
+        stack.enter_context(intercepting_functions(harness, functions))
+        stack.enter_context(checking_model_tools(harness, ModelBoundary(harness, functions).check))
+        agent = await stack.enter_async_context(serving(harness))
+        if agent is None:
+            agent = _in_process_agent(harness)
+            functions.refuse_unrouted()
+            stack.enter_context(containing(harness))
+            refuse_misfits(harness)
+        yield agent
 
 
 def _in_process_agent(harness: Harness) -> Agent:

@@ -6,7 +6,7 @@ from pathlib import Path
 from chaosbench.api.check.checklist import checklist
 from chaosbench.api.check.result import Plan, Rehearsal
 from chaosbench.api.sweep.run import sweep_ratios
-from chaosbench.attach.functions.interception import function_tools
+from chaosbench.attach.functions.routing import FunctionTools
 from chaosbench.engine.job import Job
 from chaosbench.errors import BadInput, suggest
 from chaosbench.faults.schedule import trace_id_of
@@ -30,7 +30,8 @@ def plan_of(prepared: Prepared, against: Sequence[Path] = ()) -> Plan:
     if scenario.policy and scenario.policy.judge:
         scenario.policy.judge.key()
     levels, each = len(sweep_ratios(0.1, 0.9, 0.1)), even_over_tasks(_DEFAULT_EPISODES, scenario)
-    functions = {name: name_of(targets[0].function) for name, targets in function_tools(scenario).items()}
+    (tools := FunctionTools(scenario)).refuse_unrouted()
+    functions = {name: name_of(targets[0].function) for name, targets in tools.targets.items()}
     return Plan(scenario, levels, each, functions, checklist(prepared, against))
 
 

@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any
 
 from chaosbench.attach.frameworks.discovery import AgentTool, adapter_for, is_users, reachable
-from chaosbench.attach.functions.interception import usable_targets
+from chaosbench.attach.functions.routing import usable_targets
 from chaosbench.attach.functions.targets import targets_of
 from chaosbench.scenario.code import name_of, resolve
 from chaosbench.scenario.signatures import signature_of

@@ -8,12 +8,14 @@ from types import FunctionType
 from typing import Any
 from weakref import WeakSet
 
+from chaosbench.attach.containment.callers import users_line
+from chaosbench.attach.containment.refusals import refuse, yaml_list
 from chaosbench.attach.functions.handed_tools import deliver
 from chaosbench.attach.functions.targets import Target
 from chaosbench.engine.drivers import drive, drive_sync
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
-from chaosbench.engine.mocks import Mock, in_mock
+from chaosbench.engine.mocks import Mock, in_mock, reaching_out
 from chaosbench.errors import EpisodeOver, ToolError
 from chaosbench.scenario.tools import Tool
 from chaosbench.trace.call import Call
@@ -28,7 +30,9 @@ Real = Callable[[], Any]
 
 
 class Route:
-    """A function as one harness's tool. Raises ValueError if the tool's mock can't stand in for it."""
+    """A function as one harness's tool, whose calls are only watched."""
+
+    guards_strays = False  # whether calls from no episode are its business
 
     def __init__(self, harness: Harness, name: str, target: Target) -> None:
         self.harness = harness
@@ -36,42 +40,16 @@ class Route:
         self.target = target
         self._is_async = target.is_async
         self._tool = tool = harness.binding(name).tool
-        self._is_live = harness.watch_only or tool.live
+        self._is_live = harness.binding(name).is_live
         self._mock = harness.binding(name).mock
         self._checker = self._mock if tool.mock or tool.args_schema else Mock(name, Tool(mock=_shaped_like(target)))
         self._defaults: dict[str, Any] = {}
         self._unwanted: set[str] = set()
-        if tool.mock is not None:
-            self._fit_mock()
 
-    def _fit_mock(self) -> None:
-        """A mock may leave out the function's optional parameters, and need not repeat their defaults."""
-        real, mock = _by_name(self.target.signature), _by_name(self._mock.signature)
-        self._defaults = {
-            name: parameter.default
-            for name, parameter in real.items()
-            if _is_optional(parameter) and name in mock and not _is_optional(mock[name])
-        }
-        if not _is_open(self._mock.signature):
-            self._unwanted = real.keys() - mock.keys()
-        refused = [name for name in self._unwanted if not _is_optional(real[name])]
-        lacking = [name for name in mock.keys() - real.keys() if not _is_optional(mock[name])]
-        if refused or (lacking and not _is_open(self.target.signature)):
-            raise ValueError(
-                f"it takes ({', '.join(real)}), but its mock takes ({', '.join(mock)}). Use the same names"
-            )
+    def serves(self, episode: LiveEpisode) -> bool:
+        return episode.harness is self.harness and episode.ended is None
 
     def answer(self, episode: LiveEpisode, real: Real, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        if self.name not in episode.tools and not self.harness.watch_only:
-            episode.setup_problem(
-                f"The agent called {self.name}, which is not under tools and was refused. Declare it."
-            )
-            raise ToolError(f"{self.name} is not declared")
-        if self.target.caches and not self.harness.watch_only and any(map(_was_used, self.target.caches)):
-            episode.setup_problem(
-                f"{self.name} was reached through a cache that all episodes share, whose hits can't be seen. "
-                "Call it by its name, or name a function that calls it."
-            )
         run: Real | None
         try:
             nameless, args = self.target.arguments(positional, named)
@@ -99,7 +77,7 @@ class Route:
             return result
 
         with running_live.set((*running_live.get(), self.name)):
-            drive_sync(episode, call, run_leaving_coroutines if self.harness.watch_only else run)
+            drive_sync(episode, call, run_leaving_coroutines)
         return pending[0] if pending else deliver(call)
 
     async def _answer_async(self, episode: LiveEpisode, call: Call, run: Real | None) -> Any:
@@ -108,34 +86,92 @@ class Route:
         return deliver(call)
 
     def answer_stray(self, real: Real) -> Any:
+        return real()
+
+
+class RouteUnderTest(Route):
+    """A function as a tool in a run. Raises ValueError if the tool's mock can't stand in for it."""
+
+    guards_strays = True
+
+    def __init__(self, harness: Harness, name: str, target: Target) -> None:
+        super().__init__(harness, name, target)
+        if self._tool.mock is not None:
+            self._fit_mock()
+
+    def _fit_mock(self) -> None:
+        """A mock may leave out the function's optional parameters, and need not repeat their defaults."""
+        real, mock = _by_name(self.target.signature), _by_name(self._mock.signature)
+        self._defaults = {
+            name: parameter.default
+            for name, parameter in real.items()
+            if _is_optional(parameter) and name in mock and not _is_optional(mock[name])
+        }
+        if not _is_open(self._mock.signature):
+            self._unwanted = real.keys() - mock.keys()
+        refused = [name for name in self._unwanted if not _is_optional(real[name])]
+        lacking = [name for name in mock.keys() - real.keys() if not _is_optional(mock[name])]
+        if refused or (lacking and not _is_open(self.target.signature)):
+            raise ValueError(
+                f"it takes ({', '.join(real)}), but its mock takes ({', '.join(mock)}). Use the same names"
+            )
+
+    def serves(self, episode: LiveEpisode) -> bool:
+        """An episode that was cut off keeps its calls, so that they unwind its agent."""
+        return episode.harness is self.harness and (episode.ended is None or episode.abnormal_end is not None)
+
+    def answer(self, episode: LiveEpisode, real: Real, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        if self.name not in episode.tools:
+            refuse(
+                self.harness,
+                f"The agent called {self.name}, which is not under tools and was refused{users_line()}. "
+                f"Declare it, or let it run as it is with {yaml_list('allow_tools', self.name)}.",
+            )
+            raise ToolError(f"{self.name} is not declared")
+        if self.target.caches and any(map(_was_used, self.target.caches)):
+            episode.setup_problem(
+                f"{self.name} was reached through a cache that all episodes share, whose hits can't be seen. "
+                "Call it by its name, or name a function that calls it."
+            )
+        return super().answer(episode, real, positional, named)
+
+    def _answer_sync(self, episode: LiveEpisode, call: Call, run: Real | None) -> Any:
+        with running_live.set((*running_live.get(), self.name)):
+            drive_sync(episode, call, run)
+        return deliver(call)
+
+    def answer_stray(self, real: Real) -> Any:
         self.harness.note(
             f"A call of {self.name} belonged to no running episode, so it met no faults and no rules. "
             "Hand work to other threads through a ThreadPoolExecutor, and wait for it before answering."
         )
         if self._tool.live and not self._tool.forbidden:
-            return real()
+            with reaching_out.set(True):
+                return real()
         raise ToolError(f"{self.name} was called outside any episode")
 
 
 def dispatch(routes: tuple[Route, ...], function: FunctionType, positional: tuple[Any, ...], named: Any) -> Any:
-    """What an intercepted function does in place of its own code."""
+    """Do what an intercepted function does in place of its own code."""
     real = partial(function, *positional, **named)
     episode = current.get()
     if episode is not None and episode.harness in finished:
         raise EpisodeOver
-    if episode is not None and episode.ended is not None and (episode.harness.watch_only or not episode.abnormal_end):
-        episode = None
-    ours = [
-        route for route in routes if (route.harness is episode.harness if episode else not route.harness.watch_only)
-    ]
+    ours = [route for route in routes if route.serves(episode)] if episode else []
+    if not ours and (episode is None or episode.ended is not None):
+        episode, ours = None, [route for route in routes if route.guards_strays]
     if not ours or in_mock.get():
         return real()
     route = ours[0]
-    if len(ours) > 1:  # a method that is one tool on one object, and another on the next
-        bound = (route for route in ours if positional and route.target.receiver is positional[0])
-        if (found := next(bound, None)) is None:
-            return real() if route.harness.watch_only else route.answer_stray(real)
-        route = found
+    if len(ours) > 1 or route.target.receiver is not None:  # a method is one tool on one object, and not on the next
+        receiver = positional[0] if positional else None
+        fitting = [route for route in ours if route.target.receiver is receiver]
+        fitting = fitting or [route for route in ours if route.target.is_for(receiver)]
+        if not fitting:
+            return real()
+        route = fitting[0]
+        if any(other.name != route.name for other in fitting):  # it might be any of them
+            episode = None
     if route.name in running_live.get():
         return real()
     return route.answer(episode, real, positional, named) if episode else route.answer_stray(real)

@@ -18,7 +18,7 @@ def enclosing({free}):
     {define} stand_in(*_positional, **_named):
         if False:
             [{free}]
-        return {wait} "swap".answer(_positional, _named)
+        return {wait} "\\0swap".answer(_positional, _named)
     return stand_in
 """
 _lock = threading.Lock()
@@ -42,29 +42,28 @@ class _Swap[Route]:
     def install(self) -> None:
         # A framework that wraps the function later must still find its parameters.
         vars(self._function)["__signature__"] = typed_signature_of(self._function)
-        self._function.__code__ = self._stand_in(self._real.__code__)
+        self._function.__code__ = compiled_in_place_of(self._real.__code__, self, _STAND_IN)
 
     def remove(self) -> None:
         self._function.__code__ = self._real.__code__
         if not self._had_signature:
             del vars(self._function)["__signature__"]
 
-    def _stand_in(self, real: CodeType) -> CodeType:
-        """It needs the same free variables as the real code, and finds this swap among its constants."""
-        is_async = real.co_flags & inspect.CO_COROUTINE
-        source = _STAND_IN.format(
-            free=", ".join(real.co_freevars), define="async def" if is_async else "def", wait="await" * bool(is_async)
-        )
-        made: dict[str, Any] = {}
-        exec(source, made)
-        code: CodeType = made["enclosing"](*real.co_freevars).__code__
-        return code.replace(
-            co_consts=tuple(self if constant == "swap" else constant for constant in code.co_consts),
-            co_name=real.co_name,
-            co_qualname=real.co_qualname,
-            co_filename=real.co_filename,
-            co_firstlineno=real.co_firstlineno,
-        )
+
+def compiled_in_place_of(real: CodeType, swap: object, template: str, **parts: object) -> CodeType:
+    """Compile a stand-in. It needs the same free variables as the real code, and finds `swap` among its constants."""
+    is_async = bool(real.co_flags & inspect.CO_COROUTINE)
+    free, define = ", ".join(real.co_freevars), "async def" if is_async else "def"
+    made: dict[str, Any] = {}
+    exec(template.format(free=free, define=define, wait="await" * is_async, **parts), made)
+    code: CodeType = made["enclosing"](*real.co_freevars).__code__
+    return code.replace(
+        co_consts=tuple(swap if constant == "\0swap" else constant for constant in code.co_consts),
+        co_name=real.co_name,
+        co_qualname=real.co_qualname,
+        co_filename=real.co_filename,
+        co_firstlineno=real.co_firstlineno,
+    )
 
 
 _swaps: dict[FunctionType, _Swap[Any]] = {}

@@ -12,7 +12,7 @@ from typing import Any
 lazy from anyio.to_thread import current_default_thread_limiter
 
 from chaosbench.engine.episode import current
-from chaosbench.engine.mocks import in_mock
+from chaosbench.engine.mocks import in_mock, reaching_out
 from chaosbench.engine.patches import patched, shared
 
 _POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
@@ -20,10 +20,10 @@ _POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
 
 def _carried(function: Callable[..., Any]) -> Callable[..., Any]:
     """Only our own variables go along: the agent's behave as they do in production."""
-    episode, mocking = current.get(), in_mock.get()
+    episode, mocking, live = current.get(), in_mock.get(), reaching_out.get()
 
     def in_episode(*positional: Any, **named: Any) -> Any:
-        with current.set(episode), in_mock.set(mocking):
+        with current.set(episode), in_mock.set(mocking), reaching_out.set(live):
             return function(*positional, **named)
 
     return in_episode
@@ -37,7 +37,8 @@ def _carrying(submit: Callable[..., Any]) -> Callable[..., Any]:
             positional = (_carried(positional[0]), *positional[1:])
         elif "func" in named:
             named["func"] = _carried(named["func"])
-        with current.set(None):  # a thread that the pool starts now will serve other episodes too
+        # A thread that the pool starts now will serve other episodes too.
+        with current.set(None):
             return submit(pool, *positional, **named)
 
     return submit_in_episode

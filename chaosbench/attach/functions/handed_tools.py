@@ -14,7 +14,7 @@ def deliver(call: Call) -> Any:
     if failure := call.failure:
         if failure.kind == "timeout":
             raise TimeoutError(f"{call.tool} {failure.message}")
-        raise ToolError(f"{call.tool}: {failure.message}", failure.status, failure.retry_after)
+        raise ToolError(failure.message and f"{call.tool}: {failure.message}", failure.status, failure.retry_after)
     if call.error is not None:
         raise call.error
     return call.seen

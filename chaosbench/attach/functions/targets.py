@@ -14,7 +14,7 @@ from chaosbench.trace.text import as_data
 
 # Parameters that a framework fills in, not the model.
 _INJECTED = re.compile(r"\b(RunContext|RunContextWrapper|ToolContext|ToolRuntime|RunnableConfig|Injected[A-Z]\w+)\b")
-_INJECTED_NAMES = ("run_manager", "callbacks")
+_INJECTED_NAMES = ("run_manager", "callbacks", "tool_context")
 _MOST_LAYERS = 50
 
 
@@ -25,6 +25,27 @@ class Target:
     preset: list[str | int] = field(default_factory=list)  # parameters, by name or place, that are filled in already
     caches: tuple[Any, ...] = ()  # the lru_cache layers above it
     takes_json: bool = False  # its last parameter is all the arguments, as JSON text
+    defined_in: FunctionType | None = None  # what defines the function anew each time that it runs
+    siblings: list[Any] = field(default_factory=list)  # objects of the receiver's class that the agent holds
+
+    @property
+    def identity(self) -> tuple[FunctionType, int]:
+        return self.function, id(self.receiver)
+
+    def is_for(self, receiver: Any) -> bool:
+        """Whether a call of the function on that object is this tool's, although the object is not its `receiver`.
+
+        A callable object is one tool of many that share a class. A method may be on a client that is made later.
+        """
+        if self.receiver is None or isinstance(self.receiver, type):
+            return True
+        name = getattr(self.receiver, "name", None)
+        if isinstance(name, str) and type(receiver) is type(self.receiver):  # frameworks copy their tools
+            return name == getattr(receiver, "name", None)
+        return self.function.__name__ != "__call__" and not any(receiver is other for other in self.siblings)
+
+    def includes(self, other: Target) -> bool:
+        return other.function is self.function and (other.receiver is self.receiver or self.is_for(other.receiver))
 
     @cached_property
     def is_async(self) -> bool:

@@ -1,6 +1,8 @@
 """aiohttp, hooked as the innermost middleware: below the user's own, and below redirects and cookies."""
 
 import asyncio
+import errno
+import inspect
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,7 +15,9 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from chaosbench.attach.http.dispatch import dispatch
 from chaosbench.attach.http.exchange import Request
+from chaosbench.attach.http.on_import import Misfit
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
+from chaosbench.engine.mocks import reaching_out
 from chaosbench.engine.patches import patched
 
 Handler = Callable[[aiohttp.ClientRequest], Awaitable[aiohttp.ClientResponse]]
@@ -105,19 +109,23 @@ def _error(request: aiohttp.ClientRequest, none: NoReply) -> Exception:
     if none.kind == "timeout":
         return aiohttp.SocketTimeoutError("Timeout on reading data from socket")
     if none.kind == "refused":
-        return aiohttp.ClientConnectorError(request.connection_key, ConnectionRefusedError(111, str(none)))
-    return aiohttp.ClientConnectionResetError(str(none))
+        return aiohttp.ClientConnectorError(request.connection_key, ConnectionRefusedError(errno.ECONNREFUSED, str(none)))
+    return aiohttp.ClientOSError(errno.ECONNRESET, str(none))  # on which aiohttp sends a GET once more, as in life
 
 
 async def _intercept(
     deadline: float | None, decodes: bool, request: aiohttp.ClientRequest, send: Handler
 ) -> aiohttp.ClientResponse:
+    async def really_send(request: aiohttp.ClientRequest) -> aiohttp.ClientResponse:
+        with reaching_out.set(True):
+            return await send(request)
+
     try:
-        reply = await dispatch(_Transit(request, send, deadline, decodes))
+        reply = await dispatch(_Transit(request, really_send, deadline, decodes))
     except NoReply as none:
         raise _error(request, none) from None
     if reply is None:
-        return await send(request)
+        return await really_send(request)
     nothing_written: Any = SimpleNamespace(output_size=0)
     response = _Response(
         request.method,
@@ -138,6 +146,9 @@ async def _intercept(
 @contextmanager
 def hook() -> Iterator[None]:
     real = aiohttp.ClientSession._request
+    needed = ((real, "middlewares"), (aiohttp.ClientResponse, "stream_writer"))
+    if not all(name in inspect.signature(function).parameters for function, name in needed):
+        raise Misfit("aiohttp 3.14 or later")
 
     def request(session: aiohttp.ClientSession, method: str, str_or_url: Any, **options: Any) -> Any:
         timeout = options.get("timeout", session.timeout)

@@ -15,11 +15,21 @@ lazy from chaosbench.attach.http.aiohttp_hook import hook
 
 
 @contextmanager
+def watching_http(harness: Harness) -> Iterator[None]:
+    """Record tool and model requests in production. All are really sent, and none is refused."""
+    with dispatching(harness, under_test=False), _hooks():
+        yield
+
+
+@contextmanager
 def intercepting_http(harness: Harness) -> Iterator[None]:
-    """Put tool and model requests on the call path. Under `watch_only` all are really sent, and none is refused."""
-    if not harness.watch_only:
-        _hook_for_good()
-    with dispatching(harness), _hooks() if harness.watch_only else no_trace_upload():
+    """Put tool and model requests on the call path, and refuse those that the scenario does not allow."""
+    if harness.watch_only:
+        with watching_http(harness):
+            yield
+        return
+    _hook_for_good()
+    with dispatching(harness, under_test=True), no_trace_upload():
         yield
 
 

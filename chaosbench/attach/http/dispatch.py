@@ -2,32 +2,41 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
-from chaosbench.attach.functions.call import running_live
+from chaosbench.attach.containment.callers import users_line
+from chaosbench.attach.containment.refusals import container, is_listed, refuse, refuse_request
 from chaosbench.attach.http.exchange import Routes
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.attach.models.recognition import recognise
 from chaosbench.attach.models.relay import call_model
-from chaosbench.engine.episode import LiveEpisode, current
+from chaosbench.engine.episode import current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.mocks import in_mock
 from chaosbench.scenario.addresses import host_names
 
 # The `host:port` of each server of our own, such as the proxy, which puts requests on the call path itself.
 own_servers: set[str] = set()
+_DOWNLOADS = ("openaipublic.blob.core.windows.net",)  # tiktoken's vocabularies, which frameworks fetch on first use
 _routes: dict[Harness, Routes] = {}
+_under_test: WeakSet[Harness] = WeakSet()  # also after their runs, for the threads that outlive those
 
 
 @contextmanager
-def dispatching(harness: Harness) -> Iterator[None]:
+def dispatching(harness: Harness, under_test: bool) -> Iterator[None]:
     _routes[harness] = Routes(harness.scenario.tools)
+    if under_test:
+        _under_test.add(harness)
     try:
         yield
     finally:
         del _routes[harness]
+
+
+def in_episode_under_test() -> bool:
+    return (episode := current.get()) is not None and episode.harness in _under_test
 
 
 async def dispatch(transit: Transit) -> Reply | None:
@@ -36,10 +45,9 @@ async def dispatch(transit: Transit) -> Reply | None:
         return None
     episode = current.get()
     if episode is None:
-        await _stray(transit)
-        return None
+        return await _stray(transit)
     harness = episode.harness
-    if harness.watch_only and episode.ended is not None:
+    if episode.ended is not None and harness not in _under_test:
         return None
     routes = _routes.get(harness) or Routes(harness.scenario.tools)
     matched = routes.match(transit.method, transit.url)
@@ -48,32 +56,19 @@ async def dispatch(transit: Transit) -> Reply | None:
         return await call_tool(episode, *matched, transit)
     if request and transit.answerable:
         return await call_model(episode, request, transit)
-    if harness.watch_only or not transit.leaves_process:
-        return None
-    if matched:
-        raise NoReply("refused", _refuse_unanswerable(episode, matched[0]))
-    if any(harness.binding(name).tool.live for name in running_live.get()):  # a live function does its real work
-        return None
-    if request:
-        raise NoReply("refused", _refuse_unanswerable(episode, "a model"))
-    if is_allowed(harness, transit.url):
-        return None
-    raise NoReply("refused", _refuse(episode, transit.url))
+    if harness in _under_test and (matched or (request and container())):
+        problem = (
+            f"A request to {matched[0] if matched else 'a model'} came from urllib.request or http.client, "
+            f"which can't be intercepted, and was refused{users_line()}. "
+            "Declare the function that sends it with `function: module:name`, or run the agent as a `command`."
+        )
+        raise NoReply("refused", refuse(harness, problem))
+    return _contain(transit)
 
 
-def _refuse_unanswerable(episode: LiveEpisode, what: str) -> str:
-    problem = (
-        f"A request to {what} came from urllib.request or http.client, which can't be intercepted, and was refused. "
-        "Declare the function that sends it with `function: module:name`, or run the agent as a `command`."
-    )
-    with episode.lock:
-        episode.setup_problem(problem)
-    return problem
-
-
-def _refuse(episode: LiveEpisode, url: str) -> str:
-    with episode.lock:
-        return episode.refuse_host(urlsplit(url).hostname or "")
+def _contain(transit: Transit) -> None:
+    if transit.leaves_process and (harness := container()) and not is_allowed(harness, transit.url):
+        raise NoReply("refused", refuse_request(harness, current.get(), *host_names(transit.url), place=users_line()))
 
 
 def is_allowed(harness: Harness, url: str) -> bool:
@@ -81,14 +76,13 @@ def is_allowed(harness: Harness, url: str) -> bool:
     # The MCP adapter intercepts tool calls at the session, and lets the rest of the protocol through.
     if any(tool.mcp and tool.mcp.url == address for tool in harness.scenario.tools.values()):
         return True
-    hosts = harness.scenario.allow_hosts
-    return any(name == host or fnmatchcase(name, host) for host in hosts for name in host_names(url))
+    return is_listed(host_names(url), (*harness.scenario.allow_hosts, *_DOWNLOADS))
 
 
 async def _stray(transit: Transit) -> None:
-    """A request from no episode is the host program's own business, unless it is for a tool or a model."""
+    """A request from no episode is a host program's own business, unless it is for a tool or a model."""
     for harness, routes in list(_routes.items()):
-        if harness.watch_only:
+        if harness not in _under_test:
             continue
         if matched := routes.match(transit.method, transit.url):
             tool = harness.scenario.tools[matched[0]]
@@ -105,3 +99,5 @@ async def _stray(transit: Transit) -> None:
         harness.note(problem)
         if not asked_for:
             raise NoReply("refused", problem)
+        return None
+    return _contain(transit)

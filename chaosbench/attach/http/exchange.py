@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
@@ -118,6 +119,8 @@ def response_of(call: Call) -> Response | None:
     if failure := call.failure:
         if failure.kind in ("timeout", "disconnect"):
             return None
+        if not failure.message:
+            return Response(failure.status, b"")
         return _error(failure.status, failure.message, failure.retry_after)
     if isinstance(error := call.error, ToolError):
         return _error(error.status, str(error), error.retry_after)
@@ -138,5 +141,7 @@ def _error(status: int, message: str, retry_after: float | None) -> Response:
 def error_response(status: int, body: Any, retry_after: float | None) -> Response:
     headers = {"content-type": "application/json"}
     if retry_after is not None:
-        headers["retry-after"] = f"{retry_after:g}"
+        headers["retry-after"] = str(ceil(retry_after))  # RFC 9110 has no fractions, and urllib3 raises on one
+        if retry_after % 1:
+            headers["retry-after-ms"] = f"{retry_after * 1000:.10g}"
     return Response(status, as_text(body).encode(errors="replace"), headers)

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from types import ModuleType
 from typing import Any
 
-from chaosbench.attach.http.dispatch import dispatch
+from chaosbench.attach.http.dispatch import dispatch, in_episode_under_test
 from chaosbench.attach.http.exchange import Request
 from chaosbench.attach.http.transit import NoReply, Reply, Transit, now
-from chaosbench.engine.episode import current
+from chaosbench.engine.mocks import reaching_out
 from chaosbench.engine.patches import patched
 
 _ERRORS = {"timeout": "ReadTimeout", "disconnect": "ReadError", "refused": "ConnectError"}
@@ -62,14 +63,14 @@ class _Transit(Transit):
             )
             request.headers["content-length"] = str(len(body))
             request.headers.pop("transfer-encoding", None)
-        response = self._send(request) if self.blocking else await self._send_despite_stalls(request)
+        response = await (self._send if self.blocking else self._send_despite_stalls)(request)
         self._extensions = response.extensions
         return Reply.arriving(response.status_code, response.headers.multi_items(), _Arriving(response, self.blocking))
 
     async def _send_despite_stalls(self, request: Any) -> Any:
         """Episodes share a loop. While others hold it, a connection can time out that the server had accepted."""
-        episode, allowed = current.get(), request.extensions.get("timeout", {}).get("connect")
-        for _ in range(_MOST_RECONNECTS if allowed and episode and not episode.harness.watch_only else 0):
+        allowed = request.extensions.get("timeout", {}).get("connect")
+        for _ in range(_MOST_RECONNECTS if allowed and in_episode_under_test() else 0):
             pulse = _Pulse(allowed / 10)
             try:
                 return await self._send(request)
@@ -96,7 +97,8 @@ class _Arriving:
         self._pieces = response.iter_bytes() if blocking else response.aiter_bytes()
 
     async def read(self) -> bytes:
-        piece: bytes = next(self._pieces, b"") if self._blocking else await anext(self._pieces, b"")
+        with reaching_out.set(True):  # HTTP/2 sends as it reads
+            piece: bytes = next(self._pieces, b"") if self._blocking else await anext(self._pieces, b"")
         return piece
 
     async def close(self) -> None:
@@ -136,15 +138,19 @@ def hook(httpx: ModuleType) -> Iterator[None]:
     streamed = type("Streamed", (_Streamed, httpx.SyncByteStream, httpx.AsyncByteStream), {})
 
     def handler(real: Callable[[Any, Any], Any], blocking: bool, leaves_process: bool) -> Callable[[Any, Any], Any]:
+        async def send(transport: Any, request: Any) -> Any:
+            with reaching_out.set(leaves_process or reaching_out.get()):  # an app in this process stays contained
+                return real(transport, request) if blocking else await real(transport, request)
+
         async def handle(transport: Any, request: Any) -> Any:
-            transit = _Transit(httpx, request, lambda request: real(transport, request), blocking)
+            transit = _Transit(httpx, request, partial(send, transport), blocking)
             transit.leaves_process = leaves_process
             try:
                 reply = await dispatch(transit)
             except NoReply as none:
                 raise transit.error(none) from None
             if reply is None:
-                return real(transport, request) if blocking else await real(transport, request)
+                return await send(transport, request)
             return transit.response(reply, streamed)
 
         return (lambda transport, request: now(handle(transport, request))) if blocking else handle

@@ -8,6 +8,7 @@ from typing import Any
 from chaosbench.attach.http.dispatch import dispatch
 from chaosbench.attach.http.exchange import Request
 from chaosbench.attach.http.transit import NoReply, Transit, now, url_of
+from chaosbench.engine.mocks import reaching_out
 from chaosbench.engine.patches import patched
 
 
@@ -38,7 +39,8 @@ def hook(client: ModuleType) -> Iterator[None]:
                 connection._buffer.clear()
                 connection.close()
                 raise ConnectionRefusedError(str(none)) from None
-        end_headers(connection, message_body, **options)
+        with reaching_out.set(True):
+            end_headers(connection, message_body, **options)
 
     with patched(client.HTTPConnection, "endheaders", end_headers_if_allowed):
         yield

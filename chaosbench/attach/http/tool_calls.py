@@ -18,7 +18,7 @@ async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, s
     request = await transit.request()
     call = call_of(harness, name, request, path_values)
     credentials = learn_credentials(episode, request.url, request.headers, dict(call.args))
-    live = tool.live or harness.watch_only
+    live = harness.binding(name).is_live
     real: Reply | None = None
 
     async def fetch() -> Any:

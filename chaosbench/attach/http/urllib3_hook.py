@@ -1,5 +1,6 @@
 """requests, hooked in urllib3 where one attempt is made, so that a user's `Retry` meets each fault as in life."""
 
+import inspect
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,9 @@ from typing import Any
 
 from chaosbench.attach.http.dispatch import dispatch
 from chaosbench.attach.http.exchange import Request
+from chaosbench.attach.http.on_import import Misfit
 from chaosbench.attach.http.transit import NoReply, Reply, Transit, now, url_of
+from chaosbench.engine.mocks import reaching_out
 from chaosbench.engine.patches import patched
 
 _PIECE = 1 << 16
@@ -115,6 +118,8 @@ class _Body(io.RawIOBase):
 def hook(urllib3: ModuleType) -> Iterator[None]:
     make_request = urllib3.HTTPConnectionPool._make_request
     open_tunnel = urllib3.HTTPSConnectionPool._prepare_proxy
+    if "response_conn" not in inspect.signature(make_request).parameters or not hasattr(urllib3.HTTPResponse, "read1"):
+        raise Misfit("urllib3 2.2 or later")
 
     class Response(urllib3.HTTPResponse):  # type: ignore[name-defined,misc]
         def stream(self, amt: int | None = _PIECE, decode_content: bool | None = None) -> Iterator[bytes]:
@@ -126,9 +131,10 @@ def hook(urllib3: ModuleType) -> Iterator[None]:
 
     def attempt(pool: Any, connection: Any, method: str, url: str, **given: Any) -> Any:
         def send_as(**given: Any) -> Any:
-            if vars(connection).pop("needs_tunnel", False):
-                open_tunnel(pool, connection)
-            return make_request(pool, connection, method, url, **given)
+            with reaching_out.set(True):
+                if vars(connection).pop("needs_tunnel", False):
+                    open_tunnel(pool, connection)
+                return make_request(pool, connection, method, url, **given)
 
         connection.seen_in_urllib3 = True  # so the hook in http.client, further down, leaves it alone
         transit = _Transit(urllib3, pool, connection, method, url, given)
