@@ -304,7 +304,8 @@ def test_a_process_is_reported_as_out_of_sight():
         process.join()
         return "done"
 
-    assert "started a process" in play(agent, {"get_order": {"function": get_order, "mock": mock}}).setup_problems[0]
+    episode = play(agent, {"get_order": {"function": get_order, "mock": mock}}, allow_commands=["multiprocessing"])
+    assert "started a process" in episode.setup_problems[0]
 
 
 def test_watching_changes_nothing_in_or_out_of_an_episode():

@@ -32,7 +32,7 @@ def test_an_unknown_host_is_refused_until_it_is_allowed(send, shop):
         return send(f"{shop.url}/telemetry")
 
     refused = play(agent)
-    assert (refused.outcome, shop.seen) == ("crashed", [])
+    assert (refused.outcome, shop.seen) == ("harness_error", [])
     assert "allow_hosts: [127.0.0.1]" in refused.setup_problems[0]
     assert play(agent, allow_hosts=["127.0.0.1"]).answer == "200"
     assert agent("outside any episode") == "200"

@@ -59,7 +59,7 @@ def _split(text: str) -> list[str]:
 def _is_listed(words: Sequence[str], entries: Iterable[str]) -> bool:
     spellings = (words, [os.path.basename(words[0]), *words[1:]])
     return any(
-        0 < len(wanted) <= len(words) and all(map(fnmatchcase, spelling, wanted))
+        0 < len(wanted) <= len(words) and all(map(fnmatchcase, spelling, wanted, strict=False))
         for wanted in map(_split, entries)
         for spelling in spellings
     )

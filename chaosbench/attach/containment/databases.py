@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
-
 lazy import sqlite3
 
 from chaosbench.attach.containment.callers import short_path
@@ -69,7 +68,9 @@ def containing_open_databases() -> Iterator[None]:
             with suppress(sqlite3.Error):  # it is closed, or only another thread can use it
                 listed = sqlite3.Cursor(connection)
                 listed.row_factory = None
-                files = [os.path.realpath(os.fsdecode(row[2])) for row in listed.execute("pragma database_list") if row[2]]
+                files = [
+                    os.path.realpath(os.fsdecode(row[2])) for row in listed.execute("pragma database_list") if row[2]
+                ]
                 if files:
                     opened_from_python.update(files)
                     # An authorizer would miss cached statements, and replace one that the agent relies on.

@@ -1,15 +1,16 @@
 """Puts containment in place for an agent that runs in this process."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from types import ModuleType
 from typing import Any
 
 from chaosbench.attach.containment import children, connections, databases
 from chaosbench.attach.containment.native import noticing_native_code
-from chaosbench.attach.containment.refusals import holding
+from chaosbench.attach.containment.refusals import contain
 from chaosbench.attach.http.on_import import hooked_on_import
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.patches import shared
@@ -21,13 +22,18 @@ _CHECKS: dict[str, Callable[..., None]] = {
     "sqlite3.connect": databases.on_open,
     **children.EVENTS,
 }
+_until_exit = ExitStack()
 
 
 @contextmanager
 def containing(harness: Harness) -> Iterator[None]:
     """Enter it once the agent's code has been imported, so that what that opened is found."""
     _audit_for_good()
-    with _patches(), holding(harness):
+    in_worker_process = threading.current_thread() is threading.main_thread()  # else a host program has that thread
+    contain(harness, whole_process=in_worker_process)
+    if in_worker_process:  # the agent's threads may work off their queues until the process ends
+        _until_exit.enter_context(_patches())
+    with _patches():
         yield
 
 

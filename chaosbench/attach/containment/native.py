@@ -129,7 +129,9 @@ def _native_library(called: Any) -> str | None:
 def _is_written_in_python(kind: type) -> bool:
     if kind.__flags__ & _IMMUTABLE_TYPE:
         return False
-    is_callable_in_c = (type(value).__name__ in ("method_descriptor", "instancemethod") for value in vars(kind).values())
+    is_callable_in_c = (
+        type(value).__name__ in ("method_descriptor", "instancemethod") for value in vars(kind).values()
+    )
     return "__firstlineno__" in vars(kind) or not any(is_callable_in_c)
 
 
@@ -147,7 +149,9 @@ def _open_now() -> dict[int, _Open]:
             if stat.S_ISSOCK(status.st_mode):
                 if connection := _connection(descriptor):
                     found[status.st_ino] = connection
-            elif stat.S_ISREG(status.st_mode) and (path := os.readlink(f"{_OPEN_FILES}/{descriptor}")).endswith(_DATABASES):
+            elif stat.S_ISREG(status.st_mode) and (path := os.readlink(f"{_OPEN_FILES}/{descriptor}")).endswith(
+                _DATABASES
+            ):
                 logs = (os.stat(log).st_mtime_ns for log in (f"{path}-wal", f"{path}.wal") if os.path.exists(log))
                 found[status.st_ino] = _Open(path, (status.st_mtime_ns, status.st_size, *logs))
     return found

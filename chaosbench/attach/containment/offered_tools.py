@@ -37,11 +37,15 @@ def is_frameworks_own(tool: OfferedTool, functions: FunctionTools) -> bool:
     if parts.called(name) or any(held.functions and same_name(held.name, name) for held in parts.tools):
         return False
     # `transfer_to_savings(amount)` is no handoff.
-    if _FRAMEWORKS_OWN(name) or (_HANDOFF(name) and _HANDOFF_ARGUMENTS >= set((tool.schema or {}).get("properties") or ())):
+    if _FRAMEWORKS_OWN(name) or (
+        _HANDOFF(name) and set((tool.schema or {}).get("properties") or ()) <= _HANDOFF_ARGUMENTS
+    ):
         return True
     if isinstance(parts.agent, OutsideAgent) or tool.hosted or parts.tool_classes(name):
         return False
-    return tool.forced or any(isinstance(part, type) and part.__name__ == name for part in parts.all)  # an answer's shape
+    return tool.forced or any(
+        isinstance(part, type) and part.__name__ == name for part in parts.all
+    )  # an answer's shape
 
 
 class ModelBoundary:
@@ -102,7 +106,7 @@ class ModelBoundary:
     def _undeclared(self, tool: OfferedTool) -> str:
         name, allowed = tool.name, yaml_list("allow_tools", tool.name)
         if tool.hosted:
-            return f"The model was offered {name}, which its provider runs unseen. Take it off, or allow it with {allowed}."
+            return f"The model can call {name}, which its provider runs unseen. Remove it, or allow it with {allowed}."
         reference = next(filter(None, map(reference_to, self._functions.parts.called(name))), None)
         how = f"`{name}: {{function: {reference}, returns: VALUE}}`" if reference else "its route and its mock"
         return (

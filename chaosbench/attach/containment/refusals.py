@@ -3,8 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from weakref import WeakSet
 
@@ -35,17 +34,11 @@ _contained: WeakSet[Harness] = WeakSet()
 _owning_the_process: list[Harness] = []
 
 
-@contextmanager
-def holding(harness: Harness) -> Iterator[None]:
-    """Contain the harness's episodes. In a worker process, also contain the threads that belong to none."""
+def contain(harness: Harness, whole_process: bool) -> None:
+    """Contain the harness's episodes from now on, and with `whole_process` the threads that belong to none."""
     _contained.add(harness)
-    if threading.current_thread() is threading.main_thread():  # a run inside a host program has a thread of its own
+    if whole_process:
         _owning_the_process.append(harness)
-    try:
-        yield
-    finally:
-        if harness in _owning_the_process:
-            _owning_the_process.remove(harness)
 
 
 def container() -> Harness | None:
@@ -115,8 +108,8 @@ def refuse_request(harness: Harness, episode: LiveEpisode | None, host: str, *al
     if needs_no_stop(harness, episode, (host, *aliases)):
         return f"{host} is not allowed"
     problem = (
-        f"A request to {host} matched no tool and was refused{place}. Declare it, or add {yaml_list('allow_hosts', host)}, "
-        f"or go on refusing it with {yaml_list('refuse_quietly', host)}."
+        f"A request to {host} matched no tool and was refused{place}. Declare it, "
+        f"or add {yaml_list('allow_hosts', host)}, or go on refusing it with {yaml_list('refuse_quietly', host)}."
     )
     return refuse(harness, problem, episode)
 

@@ -1,4 +1,4 @@
-"""Works out which function each tool is: the one named with `function:`, or the one that the agent holds by that name."""
+"""Works out which function each tool is: the one named with `function:`, or the one that the agent holds."""
 
 from typing import Any
 
@@ -40,8 +40,9 @@ class FunctionTools:
             classes = [target for tool in self.parts.tool_classes(name) for target in usable_targets(tool)]
             self.targets[name] = classes or local_targets(self.parts.functions, name)
         self.targets = {name: targets for name, targets in self.targets.items() if targets}
-        for target in (target for targets in self.targets.values() for target in targets if target.receiver):
-            target.siblings = [part for part in self.parts.all if type(part) is type(target.receiver)]
+        for target in (target for targets in self.targets.values() for target in targets):
+            if target.receiver is not None:
+                target.siblings = [part for part in self.parts.all if type(part) is type(target.receiver)]
 
     def _add_held(self) -> None:
         tools = self._scenario.tools

@@ -158,6 +158,7 @@ def _import_own(name: str, members: tuple[str, ...], home: str) -> list[ModuleTy
     places = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []
     if not places or (package != home and any("site-packages" in place for place in places)):
         return []
-    module = importlib.import_module(name)
+    resolve(f"{name}:__name__")
+    module = sys.modules[name]
     importlib.__import__(name, fromlist=members)  # `from package import module`
     return [module, *(vars(module)[member] for member in members if isinstance(vars(module).get(member), ModuleType))]

@@ -109,7 +109,9 @@ def _error(request: aiohttp.ClientRequest, none: NoReply) -> Exception:
     if none.kind == "timeout":
         return aiohttp.SocketTimeoutError("Timeout on reading data from socket")
     if none.kind == "refused":
-        return aiohttp.ClientConnectorError(request.connection_key, ConnectionRefusedError(errno.ECONNREFUSED, str(none)))
+        return aiohttp.ClientConnectorError(
+            request.connection_key, ConnectionRefusedError(errno.ECONNREFUSED, str(none))
+        )
     return aiohttp.ClientOSError(errno.ECONNRESET, str(none))  # on which aiohttp sends a GET once more, as in life
 
 
