@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanag
 
 from chaosbench.attach.callable_agent import CallableAgent
 from chaosbench.attach.containment.hooks import containing
+from chaosbench.attach.containment.learning import LEARNING, learning_tools
 from chaosbench.attach.containment.offered_tools import ModelBoundary
 from chaosbench.attach.external.serving import serving
 from chaosbench.attach.frameworks import framework_agent
@@ -13,9 +14,9 @@ from chaosbench.attach.functions.routing import FunctionTools
 from chaosbench.attach.http.clients import intercepting_http
 from chaosbench.attach.http.on_import import refuse_misfits
 from chaosbench.attach.mock_services import stand_in_for_services
-from chaosbench.attach.models.budget import model_budget
 from chaosbench.attach.models.judge_budget import judge_budget
 from chaosbench.attach.models.offered import checking_model_tools
+from chaosbench.attach.models.provider import using_providers
 from chaosbench.attach.tool_recording import recording_tools
 from chaosbench.engine.episode import Agent
 from chaosbench.engine.harness import Harness
@@ -23,7 +24,7 @@ from chaosbench.errors import BadInput
 from chaosbench.scenario.code import name_of, resolve
 
 _ADAPTERS: tuple[Callable[[Harness], AbstractContextManager[object]], ...] = (
-    model_budget,
+    using_providers,
     judge_budget,
     recording_tools,
     intercepting_http,
@@ -38,7 +39,10 @@ async def attach(harness: Harness) -> AsyncIterator[Agent]:
             stack.enter_context(adapter(harness))
         functions = FunctionTools(harness.scenario)
         stack.enter_context(intercepting_functions(harness, functions))
-        stack.enter_context(checking_model_tools(harness, ModelBoundary(harness, functions).check))
+        if harness.options.get(LEARNING):
+            stack.enter_context(learning_tools(harness, functions))
+        else:
+            stack.enter_context(checking_model_tools(harness, ModelBoundary(harness, functions).check))
         agent = await stack.enter_async_context(serving(harness))
         if agent is None:
             agent = _in_process_agent(harness)

@@ -13,7 +13,6 @@ from support import play, write
 from chaosbench import BadInput
 
 
-
 def get_order(order_id):
     raise AssertionError("the real one ran")
 

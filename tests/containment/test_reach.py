@@ -97,8 +97,6 @@ def test_a_unix_socket_and_a_datagram_are_stopped():
         assert select.select([listener, receiver], [], [], 0)[0] == []
 
 
-
-
 def test_a_connection_from_before_the_run_sends_nothing_until_the_run_is_over(service):
     with socket.create_connection(service.address) as early:
         assert service.name in the_problem(play(swallowing(lambda: early.sendall(b"during"))))

@@ -1,21 +1,29 @@
-"""Finds an agent's tools without running it, so that a scenario can be drafted."""
+"""Finds an agent's tools, in its code and in its first model request, so that a scenario can be drafted."""
 
 import inspect
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from types import FunctionType
-from typing import Any
+from dataclasses import dataclass, replace
+from types import FunctionType, ModuleType
+from typing import Any, get_origin
+from urllib.parse import urlsplit
 
-from chaosbench.attach.frameworks.discovery import AgentTool, adapter_for, is_users, reachable
+from chaosbench.api.init.first_request import Learned, learn_tools
+from chaosbench.api.init.likely_writes import WRITE_METHODS, acts_outside, is_read, why_it_writes
+from chaosbench.attach.containment.learning import Listed, Requested
+from chaosbench.attach.frameworks.discovery import AgentTool, adapter_for, is_users
+from chaosbench.attach.functions.local_tools import local_targets
 from chaosbench.attach.functions.routing import usable_targets
-from chaosbench.attach.functions.targets import targets_of
-from chaosbench.scenario.code import name_of, resolve
-from chaosbench.scenario.signatures import signature_of
+from chaosbench.attach.functions.search import AgentParts, codes_in, reference_to, same_name
+from chaosbench.attach.functions.targets import Target
+from chaosbench.attach.models.api import OfferedTool
+from chaosbench.scenario.code import resolve
 
 _HANDED = re.compile(r"""\btools(?:\[|\.get\()\s*["']([^"'\n]+)["']""")
+_SDKS = {"openai", "anthropic", "litellm", "google", "boto3", "dashscope", "mcp", "crewai", "smolagents", "strands"}
+_SAMPLES: dict[Any, Any] = {str: "ok", int: 1, float: 1.0, bool: True, list: ["ok"]}
 
 
 @dataclass(frozen=True)
@@ -24,62 +32,164 @@ class FoundTool:
     function: str | None = None  # `module:name`, where the name alone does not find it
     signature: inspect.Signature | None = None
     summary: str = ""
+    http: str | None = None
+    is_mcp: bool = False
+    schema: dict[str, Any] | None = None
+    writes: str | None = None  # the sign that it does
+    only_reads: bool = False
     is_hosted: bool = False  # its framework or provider runs it
-    is_guess: bool = False  # a function that the agent calls, which may be no tool
+    is_guess: bool = False  # a function that the agent calls, which may be no tool and seems harmless
+    lacks_route: bool = False
+
+    @property
+    def route(self) -> dict[str, Any]:
+        keys = {"function": self.function, "http": self.http, "mcp": self.is_mcp}
+        return {key: value for key, value in keys.items() if value}
+
+    @property
+    def sample(self) -> Any:
+        returned = self.signature.return_annotation if self.signature else None
+        kind = get_origin(returned) or returned
+        return next((sample for known, sample in _SAMPLES.items() if kind is known), {"status": "ok"})
 
 
-def find_tools(agent: Any) -> list[FoundTool]:
-    parts = list(reachable(agent))
-    home = str(getattr(agent, "__module__", "")).partition(".")[0]
-    own = [part for part in parts if isinstance(part, FunctionType) and is_users(part.__module__, home)]
-    found = [_of_framework(part) for part in parts if isinstance(part, AgentTool)]
-    if adapter_for(agent) is None:
-        if "tools" in signature_of(agent).parameters:
-            found += [FoundTool(name) for function in own for name in _HANDED.findall(_source(function))]
-        else:
-            found += _registered(parts, own)
-            found = found or [tool for f in own if f is not agent and (tool := _of_function(f.__name__, f, True))]
+def find_tools(agent: str, instruction: str) -> list[FoundTool]:
+    parts = AgentParts(resolve(agent))
+    found = _in_code(parts)
+    if not (found and adapter_for(parts.agent)) and _may_have_a_model(parts):
+        known = {
+            tool.name: tool.route | {"returns": tool.sample} for tool in found if not (tool.is_hosted or tool.is_guess)
+        }
+        found = _with_learned(found, learn_tools(agent, known, instruction), parts)
     return list({tool.name: tool for tool in found}.values())
+
+
+def _in_code(parts: AgentParts) -> list[FoundTool]:
+    found = list(map(_of_framework, parts.tools))
+    if adapter_for(parts.agent):
+        return found
+    if parts.reaches_tools_by_name:
+        return found + [_named(name) for function in parts.functions for name in _HANDED.findall(_source(function))]
+    found += _registered(parts)
+    taken = [target.function for tool in found for target in _targets_behind(tool, parts)]
+    within = {name for function in taken for code in codes_in(function.__code__) for name in code.co_names}
+    for function in parts.functions:
+        is_helper = function is parts.agent or function in taken or function.__name__ in within
+        if not is_helper and (tool := _of_function(function.__name__, function)):
+            acts = acts_outside(function)
+            found += [replace(tool, is_guess=not acts)] if acts or not taken else []
+    return found
+
+
+def _targets_behind(tool: FoundTool, parts: AgentParts) -> list[Target]:
+    held = [resolve(tool.function)] if tool.function else [each for each in parts.tools if each.name == tool.name]
+    return [target for each in held for target in usable_targets(each, tool.name)]
+
+
+def _may_have_a_model(parts: AgentParts) -> bool:
+    """An agent that uses no library asks no model, so running it would teach nothing."""
+    imported = {
+        name.partition(".")[0] for own in parts.functions for code in codes_in(own.__code__) for name in code.co_names
+    }
+    homes = {
+        part.__name__
+        if isinstance(part, ModuleType)
+        else getattr(part if isinstance(part, type | FunctionType) else type(part), "__module__", "")
+        for part in parts.all
+    }
+    libraries = {home.partition(".")[0] for home in map(str, homes) if not is_users(home)}
+    return bool(libraries - sys.stdlib_module_names - {"chaosbench"} or imported & _SDKS)
+
+
+def _with_learned(found: list[FoundTool], learned: Sequence[Learned], parts: AgentParts) -> list[FoundTool]:
+    listed = [each for each in learned if isinstance(each, Listed)]
+    offered = [each for each in learned if isinstance(each, OfferedTool)]
+    tools = [tool for tool in found if not (tool.is_guess and offered)]
+    for each in listed:
+        tool = replace(_named(each.tool.name, each.tool), is_mcp=True)
+        if each.read_only is not None:
+            tool = replace(tool, writes=None if each.read_only else "its server says so", only_reads=each.read_only)
+        tools.append(tool)
+    for offer in offered:
+        if known := next((tool for tool in tools if same_name(tool.name, offer.name)), None):
+            tools[tools.index(known)] = replace(
+                known, schema=offer.schema, summary=known.summary or _first_line(offer.description)
+            )
+        elif not any(offer.name.endswith(each.tool.name) for each in listed):
+            tools.append(_of_offer(offer, parts))
+    if all(tool.is_guess for tool in tools):
+        tools += [_of_request(each) for each in learned if isinstance(each, Requested)]
+    return tools
+
+
+def _named(name: str, offer: OfferedTool | None = None, function: FunctionType | None = None) -> FoundTool:
+    summary = _first_line((function and inspect.getdoc(function)) or (offer and offer.description) or "")
+    writes = why_it_writes(name, function)
+    return FoundTool(name, summary=summary, schema=offer and offer.schema, writes=writes, only_reads=is_read(name))
+
+
+def _of_offer(offer: OfferedTool, parts: AgentParts) -> FoundTool:
+    if offer.hosted:
+        return FoundTool(offer.name, is_hosted=True)
+    if parts.reaches_tools_by_name:
+        return _named(offer.name, offer)
+    if tool := next(filter(None, (_of_function(offer.name, each, offer) for each in parts.called(offer.name))), None):
+        return tool
+    classes = [target for tool in parts.tool_classes(offer.name) for target in usable_targets(tool)]
+    made_later = classes or local_targets(parts.functions, offer.name)
+    return replace(
+        _named(offer.name, offer, made_later[0].function if made_later else None), lacks_route=not made_later
+    )
+
+
+def _of_request(request: Requested) -> FoundTool:
+    """A part of the path that holds a digit is taken for an id. That also keeps most tokens out of the draft."""
+    url = urlsplit(request.url)
+    pieces = url.path.split("/")
+    is_id = [bool(re.search(r"\d", piece)) and not re.fullmatch(r"v\d", piece) for piece in pieces]
+    path = "/".join(f"{{id{sum(is_id[:at]) or ''}}}" if is_id[at] else piece for at, piece in enumerate(pieces))
+    noun = next((piece for piece in reversed(path.split("/")) if piece and "{" not in piece), "page")
+    writes = f"it is a {request.method}" if request.method in WRITE_METHODS else None
+    name = re.sub(r"\W", "_", f"{request.method}_{noun}".lower())
+    return FoundTool(
+        name, http=f"{request.method} {url.scheme}://{url.netloc}{path}", writes=writes, only_reads=not writes
+    )
 
 
 def _of_framework(tool: AgentTool) -> FoundTool:
     target = next(iter(usable_targets(tool)), None)
     if target is None:
         return FoundTool(tool.name, is_hosted=True)
-    return FoundTool(tool.name, None, target.signature, _summary(target.function))
+    return replace(_named(tool.name, function=target.function), signature=target.signature)
 
 
-def _registered(parts: list[Any], own: list[FunctionType]) -> Iterator[FoundTool]:
+def _registered(parts: AgentParts) -> Iterator[FoundTool]:
     """A hand-written loop keeps its tools in a table by name, or describes them to the model by name."""
-    by_name = {function.__name__: function for function in own}
-    for table in (part for part in parts if isinstance(part, dict)):
+    held = [target.function for tool in parts.tools for target in usable_targets(tool)]
+    for table in (part for part in parts.all if type(part) is dict):
         pairs = []
         if table and all(isinstance(key, str) and callable(value) for key, value in table.items()):
-            pairs = [(key, value) for key, value in table.items() if adapter_for(value) is None]
-        elif ("parameters" in table or "input_schema" in table) and str(table.get("name")) in by_name:
-            pairs = [(table["name"], by_name[table["name"]])]
-        yield from (tool for name, function in pairs if (tool := _of_function(name, function)))
+            pairs = list(table.items())
+        elif ("parameters" in table or "input_schema" in table) and isinstance(table.get("name"), str):
+            pairs = [(table["name"], function) for function in parts.called(table["name"])[:1]]
+        for name, function in pairs:
+            targets = [target.function for target in usable_targets(function, name)]
+            if any(each in parts.functions and each not in held for each in targets) and (
+                tool := _of_function(name, function)
+            ):
+                yield tool
 
 
-def _of_function(name: str, function: Any, is_guess: bool = False) -> FoundTool | None:
-    try:
-        [target] = targets_of(function, name)
-        reference = _reference_to(function, target.function)
-    except ValueError:
+def _of_function(name: str, function: Any, offer: OfferedTool | None = None) -> FoundTool | None:
+    targets = usable_targets(function, name)
+    reference = targets and (reference_to(function) or reference_to(targets[0].function))
+    if not reference:
         return None
-    return FoundTool(name, reference, target.signature, _summary(target.function), is_guess=is_guess)
+    return replace(_named(name, offer, targets[0].function), function=reference, signature=targets[0].signature)
 
 
-def _reference_to(function: Any, innermost: FunctionType) -> str:
-    names = vars(sys.modules[innermost.__module__]) if innermost.__module__ in sys.modules else {}
-    if name := next((name for name, value in names.items() if value is function), None):
-        return f"{innermost.__module__}:{name}"
-    resolve(reference := name_of(innermost))  # a ValueError for one that no name leads to
-    return reference
-
-
-def _summary(function: FunctionType) -> str:
-    return (inspect.getdoc(function) or "").partition("\n")[0]
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
 
 
 def _source(function: FunctionType) -> str:

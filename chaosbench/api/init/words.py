@@ -17,12 +17,17 @@ def found_text(tool: FoundTool, say: Wording) -> str:
         text += say(": its provider runs it, so decide on it in the file", "：它由服务商执行，请在文件中决定是否允许")
     if tool.is_guess:
         text += say(": if this is a tool, uncomment it in the file", "：如果它是工具，请在文件中取消注释")
+    if tool.lacks_route:
+        text += say(": name its function in the file", "：请在文件中指明它对应的函数")
+    elif tool.writes and not tool.is_guess:
+        text += say(": it seems to write, so confirm that in the file", "：它很可能会写入，请在文件中确认")
     return text
 
 
 def parameters_of(tool: FoundTool) -> str:
     """Names only: a default value may be a credential."""
-    return "" if tool.signature is None else f"({', '.join(tool.signature.parameters)})"
+    names = tool.signature.parameters if tool.signature else tool.schema and tool.schema.get("properties")
+    return "" if names is None else f"({', '.join(names)})"
 
 
 def print_scaffold(
@@ -40,8 +45,12 @@ def print_scaffold(
             "没有找到工具。请用 `function`、`http` 或 `mcp` 逐个声明。",
         )
         print_line(console, advice)
-    fill_in = say("Fill in the tools' answers and the tasks, then:", "请填好各工具的返回值和任务，然后运行：")
+    fill_in = say(
+        "Fill in the tools' answers and the tasks, confirm the writes and remove `draft: true`. Then:",
+        "请填好各工具的返回值和任务，确认哪些工具会写入，并删除 `draft: true`。然后运行：",
+    )
     print_line(console, fill_in if is_draft else say("Next:", "下一步："))
     scenario = [] if files[0].parent == Path() else [files[0]]
     print_command(console, command("check", *scenario), indent=2)
+    print_command(console, command("probe", *scenario), indent=2)
     print_command(console, command("sweep", *scenario, options=["--from", "0.1"]), indent=2)

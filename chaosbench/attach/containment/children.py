@@ -17,8 +17,6 @@ from chaosbench.engine.harness import Harness
 from chaosbench.engine.mocks import reaching_out
 from chaosbench.engine.patches import patched
 
-LEARNING = "learning"  # the option of an episode that only learns which tools the agent has
-
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _SHELL_SYNTAX = re.compile(r"[;&|<>`$()\n]")
 # These only ask what machine this is, or tidy up. Model SDKs use them to fill in their headers.
@@ -69,7 +67,7 @@ def _is_mcp_server(harness: Harness, words: list[str]) -> bool:
     servers = [tool.mcp for tool in harness.scenario.tools.values() if tool.mcp]
     if any(server.command == words for server in servers):
         return True
-    return bool(servers or harness.options.get(LEARNING)) and called_from("mcp.client.stdio")
+    return bool(servers) and called_from("mcp.client.stdio")
 
 
 def _in_shell(script: Any, **options: Any) -> None:

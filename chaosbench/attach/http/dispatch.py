@@ -1,15 +1,16 @@
 """Decides what becomes of a request that any client in this process is about to send."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from chaosbench.attach.containment.callers import users_line
 from chaosbench.attach.containment.refusals import container, is_listed, refuse, refuse_request
 from chaosbench.attach.http.exchange import Routes
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
+from chaosbench.attach.models.other_traffic import hold_to_limits
 from chaosbench.attach.models.recognition import recognise
 from chaosbench.attach.models.relay import call_model
 from chaosbench.engine.episode import current
@@ -20,6 +21,8 @@ from chaosbench.scenario.addresses import host_names
 # The `host:port` of each server of our own, such as the proxy, which puts requests on the call path itself.
 own_servers: set[str] = set()
 _DOWNLOADS = ("openaipublic.blob.core.windows.net",)  # tiktoken's vocabularies, which frameworks fetch on first use
+# By harness, what is told the method and the URL of each request that is refused.
+on_refusal: WeakKeyDictionary[Harness, Callable[[str, str], None]] = WeakKeyDictionary()
 _routes: dict[Harness, Routes] = {}
 _under_test: WeakSet[Harness] = WeakSet()  # also after their runs, for the threads that outlive those
 
@@ -63,11 +66,14 @@ async def dispatch(transit: Transit) -> Reply | None:
             "Declare the function that sends it with `function: module:name`, or run the agent as a `command`."
         )
         raise NoReply("refused", refuse(harness, problem))
-    return _contain(transit)
+    _contain(transit)
+    return await hold_to_limits(episode, transit) if harness in _under_test and transit.leaves_process else None
 
 
 def _contain(transit: Transit) -> None:
     if transit.leaves_process and (harness := container()) and not is_allowed(harness, transit.url):
+        if tell := on_refusal.get(harness):
+            tell(transit.method, transit.url)
         raise NoReply("refused", refuse_request(harness, current.get(), *host_names(transit.url), place=users_line()))
 
 
