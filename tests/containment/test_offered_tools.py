@@ -40,7 +40,7 @@ def model():
 
 
 def offer(name, *arguments):
-    schema = {"type": "object", "properties": dict.fromkeys(arguments, {"type": "string"})}
+    schema = {"type": "object", "properties": {argument: {"type": "string"} for argument in arguments}}
     return {"type": "function", "function": {"name": name, "parameters": schema}}
 
 

@@ -1,10 +1,12 @@
 """`chaosbench init`, and the schema that it writes."""
 
 import json
+import sys
 from pathlib import Path
 
 import jsonschema
 import pytest
+from model_server import ModelServer
 from support import EXAMPLES, ROOT, cli, write
 
 import chaosbench
@@ -25,7 +27,7 @@ def drafted(source, folder="."):
     return tools, scenario, clean_episode(scenario)
 
 
-def test_the_starter_works_and_its_hint_mends_its_flaw():
+def test_the_starter_works_and_its_hint_fixes_its_flaw():
     assert "chaosbench sweep --from 0.1" in cli("init").stdout
     assert json.loads(Path("chaosbench.schema.json").read_bytes()) == json.loads(cli("schema").stdout)
     options = {"start": 0.5, "stop": 0.5, "episodes": 150}
@@ -79,6 +81,96 @@ def test_a_function_that_may_be_no_tool_is_only_offered():
     tools, scenario, _ = drafted("def shout(text): return text.upper()\ndef run(text): return shout(text)")
     assert ([(tool.name, tool.is_guess) for tool in tools], scenario.tools) == ([("shout", True)], {})
     assert "#   function: drafted_agent:shout" in Path("chaosbench.yaml").read_text()
+
+
+def test_a_function_that_acts_outside_is_mocked_and_a_write_is_marked():
+    _, scenario, rehearsal = drafted(
+        """
+        import sqlite3
+        def get_order(order): return sqlite3.connect("shop.db").execute("select 1")
+        def settle(order): sqlite3.connect("shop.db").execute("insert into refunds values (1)")
+        def audit(order): open("audit.log", "a").write(order)
+        def create_reply(order): return f"{order} is done."
+        def run(text):
+            get_order("A1"), settle("A1"), audit("A1")
+            return create_reply("A1")
+        """
+    )
+    assert {name: tool.writes for name, tool in scenario.tools.items()} == dict(get_order=False, settle=True, audit=True)
+    assert (rehearsal.exit_code, rehearsal.episode.answer) == (0, "A1 is done.")
+    assert not (Path("shop.db").exists() or Path("audit.log").exists())
+
+
+def test_no_gate_passes_until_the_draft_is_confirmed():
+    drafted("def run(instruction, tools):\n    return str(tools['get_order']())")
+    assert chaosbench.gate(at=0, episodes=60, workers=0).exit_code == 3
+    write("chaosbench.yaml", Path("chaosbench.yaml").read_text().replace("draft: true", ""))
+    assert chaosbench.gate(at=0, episodes=60, workers=0).exit_code == 0
+
+
+def test_tools_are_learned_from_the_first_model_request_which_is_never_sent():
+    with ModelServer() as model:
+        write(
+            "loop.py",
+            f"""
+            import httpx
+            def order_status(order_id): raise SystemExit
+            def charge_card(order_id): raise SystemExit
+            def run(instruction):
+                schema = {{"type": "object", "properties": {{"order_id": {{"type": "string", "default": "hunter2"}}}}}}
+                names = ("order_status", "charge_card", "inline", "final_answer")
+                tools = [{{"type": "function", "function": {{"name": name, "parameters": schema}}}} for name in names]
+                httpx.post("{model.url}/chat/completions", json={{"model": "m", "messages": [], "tools": tools}})
+            """,
+        )
+        init(agent="loop:run")
+    tools = prepare().scenario.tools
+    assert {name: (tool.function, tool.writes) for name, tool in tools.items()} == {
+        "order_status": ("loop:order_status", False),
+        "charge_card": ("loop:charge_card", True),
+        "inline": (None, False),
+    }
+    assert (tools["charge_card"].args_schema["properties"], model.asked) == ({"order_id": {"type": "string"}}, [])
+
+
+def test_a_request_is_drafted_as_an_http_tool():
+    _, scenario, rehearsal = drafted(
+        "import httpx\ndef run(text): return httpx.post('http://127.0.0.1:9/v1/orders/A17/refund?key=hunter2').text"
+    )
+    [tool] = scenario.tools.values()
+    assert (tool.http, tool.writes) == ("POST http://127.0.0.1:9/v1/orders/{id}/refund", True)
+    assert rehearsal.episode.success
+
+
+def test_an_mcp_server_says_which_of_its_tools_write():
+    write(
+        "server.py",
+        """
+        from mcp.server import MCPServer
+        server = MCPServer("shop")
+        @server.tool(annotations={"readOnlyHint": True})
+        def refund_policy() -> str: return "30 days"
+        @server.tool(annotations={"readOnlyHint": False})
+        def settle() -> str: return open("settled", "w").name
+        server.run()
+        """,
+    )
+    write(
+        "client.py",
+        f"""
+        from mcp import ClientSession, StdioServerParameters, stdio_client
+        async def run(instruction):
+            server = StdioServerParameters(command={sys.executable!r}, args=["server.py"])
+            async with stdio_client(server) as streams, ClientSession(*streams) as session:
+                await session.initialize()
+                await session.list_tools()
+                return str(await session.call_tool("settle", {{}}))
+        """,
+    )
+    init(agent="client:run")
+    tools = prepare().scenario.tools
+    assert {name: tool.writes for name, tool in tools.items() if tool.mcp} == {"refund_policy": False, "settle": True}
+    assert not Path("settled").exists()
 
 
 @pytest.mark.parametrize(
