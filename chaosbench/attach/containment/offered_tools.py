@@ -16,6 +16,7 @@ from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.scenario.agents import CommandSpec, OutsideAgent
 from chaosbench.workers.shipping import files_under
+lazy from chaosbench.attach.mcp.links import why_unreachable
 
 # Frameworks offer these to end a run, to give its answer a shape, to think, or to pass the work to another agent.
 _FRAMEWORKS_OWN = re.compile(
@@ -53,7 +54,7 @@ class ModelBoundary:
         self._harness, self._scenario, self._functions = harness, harness.scenario, functions
         self._cleared: set[str] = set()
         self._called_by_name = False  # a call has come through `tools`, or the proxy's own endpoints
-        self._servers = {tool.mcp.name or name for name, tool in self._scenario.tools.items() if tool.mcp}
+        self._servers = {tool.mcp.name or name: name for name, tool in self._scenario.tools.items() if tool.mcp}
 
     def check(self, episode: LiveEpisode, offered: Sequence[OfferedTool], calls: Sequence[ToolCall]) -> str | None:
         """Give the reason to refuse a request, or the reply that makes these calls, and stop the run."""
@@ -71,7 +72,7 @@ class ModelBoundary:
     def _problems(self, tools: list[OfferedTool], called: set[str]) -> list[str]:
         problems, undeclared = [], []
         for tool in tools:
-            name = self._functions.declared_as(tool.name)
+            name = self._functions.declared_as(tool.name) or self._on_a_server(tool)
             if name and (problem := self._without_route(name, tool)):
                 problems.append(problem)
             elif name or self._may_go_undeclared(tool):
@@ -89,6 +90,8 @@ class ModelBoundary:
                 f"tools.{name}: the provider runs it, so it can't be mocked or blocked. "
                 f"Take it off the agent, or replace its declaration with {yaml_list('allow_tools', offered.name)}."
             )
+        if tool.mcp and isinstance(self._scenario.agent, OutsideAgent):
+            return why_unreachable(self._harness, name)
         if tool.http or tool.mcp or name in self._functions.targets or self._can_call_by_name:
             return None
         return self._functions.no_route(name)
@@ -98,10 +101,14 @@ class ModelBoundary:
         if is_listed([name], self._scenario.allow_tools) or is_frameworks_own(tool, functions):
             return True
         behind = [held for held in functions.parts.tools if same_name(held.name, name)] or functions.parts.called(name)
-        if behind:  # declared under another name
-            return functions.is_intercepted(behind[0], name)
-        # Clients put the server's name before the tool's.
-        return not tool.hosted and any(re.fullmatch(rf"(.+[_.-])?{re.escape(known)}", name) for known in self._servers)
+        return bool(behind) and functions.is_intercepted(behind[0], name)  # declared under another name
+
+    def _on_a_server(self, tool: OfferedTool) -> str | None:
+        """Give the declared MCP tool that this is. Clients put the server's name before the tool's."""
+        if tool.hosted or (tool.name not in self._servers and self._functions.parts.called(tool.name)):
+            return None
+        fitting = (known for known in self._servers if re.fullmatch(rf"(.+[_.-])?{re.escape(known)}", tool.name))
+        return self._servers.get(max(fitting, key=len, default=""))
 
     def _undeclared(self, tool: OfferedTool) -> str:
         name, allowed = tool.name, yaml_list("allow_tools", tool.name)
