@@ -88,9 +88,11 @@ class FunctionTools:
 
     def refuse_unrouted(self) -> None:
         """Raise BadInput for each mocked tool that no call could reach."""
+        if self.by_name or self.parts.only_talks:
+            return
         tools, held = self._scenario.tools, {self.declared_as(tool.name) for tool in self.parts.tools}
         # One that the agent holds, but its provider runs, is refused in other words.
-        unrouted = [name for name in self._without_route() if name not in held and not self.by_name]
+        unrouted = [name for name in self._without_route() if name not in held]
         if names := [name for name in unrouted if tools[name].is_mocked and not tools[name].forbidden]:
             raise BadInput(*map(self.no_route, names))
 

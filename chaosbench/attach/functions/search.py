@@ -8,7 +8,7 @@ import types
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec, resolve_name
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from chaosbench.attach.callable_agent import CallableAgent
@@ -21,6 +21,8 @@ from chaosbench.scenario.code import resolve
 _HOLDER = re.compile(r"tool|agent|task|registry|crew|executor|member|participant|team|workbench").search
 _NAMES = ("name", "tool_name", "_tool_name", "_name")
 _RUNNERS = ("func", "function", "fn", "_func", "_tool_func", "forward", "_run", "_arun", "run", "execute", "__call__")
+_IDLE_MODULES = ("asyncio", "json", "logging", "random", "re", "time")
+_WAYS_OUT = {"open", "os", "pathlib", "shutil", "importlib", "__import__", "globals", "eval", "exec"}
 _CALL_PATH = {"call_tool", "acall_tool", "drive", "drive_sync"}
 
 
@@ -82,6 +84,19 @@ class AgentParts:
         methods = [function for function in self.functions if function.__name__ == name]
         found = [*listed, *(names[name] for names in modules if name in names), *methods]
         return [each for each in found if callable(each) and not isinstance(each, type)]
+
+    @property
+    def only_talks(self) -> bool:
+        """Whether it is one function that refers to nothing with which it could run a tool, as a stub does."""
+        names = {name for function in self.functions for code in codes_in(function.__code__) for name in code.co_names}
+        acting = (
+            part
+            for part in self.all[1:]
+            if (part.__name__ not in _IDLE_MODULES if isinstance(part, ModuleType) else callable(part))
+            or type(part).__module__.partition(".")[0] not in ("builtins", *_IDLE_MODULES)
+        )
+        is_function = isinstance(self.agent, FunctionType | BuiltinFunctionType)
+        return is_function and not (any(True for _ in acting) or names & _WAYS_OUT)
 
     @property
     def reaches_tools_by_name(self) -> bool:
