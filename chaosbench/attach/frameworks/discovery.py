@@ -56,13 +56,6 @@ def as_tool(value: Any) -> AgentTool | None:
     return adapter.as_tool(value) if adapter else None
 
 
-def tools_of(agent: Any) -> list[AgentTool]:
-    """Those of a framework's agent and of the agents that it hands over to, or of any that a function refers to."""
-    if not any(map(_is_loaded, _ADAPTERS)):
-        return []
-    return [part for part in reachable(agent) if isinstance(part, AgentTool)]
-
-
 def reachable(agent: Any, more: Callable[[Any], Iterable[Any]] = lambda value: ()) -> Iterator[Any]:
     """Everything that the agent refers to, as far as the user's own code and the frameworks go, nearest first.
 
@@ -87,7 +80,11 @@ def is_users(module_name: Any, home: str = "") -> bool:
     """Whether a module is the user's own: in the agent's package, or not installed."""
     package = str(module_name).partition(".")[0]
     file = getattr(sys.modules.get(module_name), "__file__", None)
-    return package != "chaosbench" and (package == home or not file or not file.startswith(_LIBRARY_FOLDERS))
+    if file:
+        is_installed = file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file or "dist-packages" in file
+    else:
+        is_installed = package in sys.stdlib_module_names
+    return package != "chaosbench" and (package == home or not is_installed)
 
 
 def closure_of(function: FunctionType) -> Iterator[Any]:
@@ -109,7 +106,9 @@ def _references(value: Any, home: str) -> Iterable[Any]:
     kind = value if isinstance(value, type) else type(value)
     if kind.__module__ == "builtins" or not is_users(kind.__module__, home):
         return ()
-    return [*getattr(value, "__dict__", {}).values(), kind]
+    with suppress(Exception):  # an object's own `__getattr__` may raise anything
+        return [*vars(value).values(), kind]
+    return [kind]
 
 
 def _named_by(function: FunctionType, home: str) -> list[Any]:
