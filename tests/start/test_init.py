@@ -96,9 +96,8 @@ def test_a_function_that_acts_outside_is_mocked_and_a_write_is_marked():
             return create_reply("A1")
         """
     )
-    assert {name: tool.writes for name, tool in scenario.tools.items()} == dict(
-        get_order=False, settle=True, audit=True
-    )
+    writes = {name: tool.writes for name, tool in scenario.tools.items()}
+    assert writes == {"get_order": False, "settle": True, "audit": True}
     assert (rehearsal.exit_code, rehearsal.episode.answer) == (0, "A1 is done.")
     assert not (Path("shop.db").exists() or Path("audit.log").exists())
 
