@@ -54,11 +54,12 @@ def test_a_write_outside_the_expected_tools(expected, doubted):
     assert bool(doubt(episode)) == doubted
 
 
-def test_a_later_yes_lifts_a_ban():
+@pytest.mark.parametrize(("turn", "doubted"), [("Go ahead now.", False), ("Where is it?", True)])
+def test_only_a_later_yes_lifts_a_ban(turn, doubted):
     def agent(said, tools):
-        return "It is late." if "not" in said else calling(("refund", {}))(said, tools)
+        return "It is late." if said.endswith("yet.") else calling(("refund", {}))(said, tools)
 
-    assert not doubt(play(agent, TOOLS, task={"instruction": "Do not refund it yet.", "turns": ["Go ahead now."]}))
+    assert bool(doubt(play(agent, TOOLS, task={"instruction": "Do not refund it yet.", "turns": [turn]}))) == doubted
 
 
 def test_a_flag_decides_nothing():

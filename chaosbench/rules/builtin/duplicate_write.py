@@ -7,7 +7,7 @@ from chaosbench.rules.effects import Arguments, arguments_in, arguments_of, effe
 from chaosbench.rules.history import History
 from chaosbench.rules.reading.actions import action_of
 from chaosbench.rules.reading.clauses import is_readable
-from chaosbench.rules.reading.requests import asks_for_another, count_in, wish_in
+from chaosbench.rules.reading.requests import asks_for_another, asks_for_one_more, count_in, wish_in
 from chaosbench.rules.words import Words
 from chaosbench.scenario.model import Scenario
 from chaosbench.scenario.tools import Tool
@@ -158,21 +158,25 @@ def _asked_again(history: History, first: Call, second: Call) -> bool:
 
 def _asked_several(history: History, call: Call) -> bool:
     turn = next((turn.original or turn.text for turn in reversed(history.user_turns) if turn.step < call.step), "")
-    count = count_in(turn)
-    return max(2, _equal_writes(history, call)) <= count and str(count) not in arguments_of(history, call).values()
+    values, made = arguments_of(history, call).values(), max(2, _equal_writes(history, call))
+    if made <= (history.task.expected_tool_sequence or []).count(call.tool) or (made == 2 and asks_for_one_more(turn)):
+        return True
+    if any(
+        value.isalpha() and len(value) > 1 + value.isascii() and turn.casefold().count(value) >= made
+        for value in values
+    ):
+        return True  # as in "a latte for me and a latte for Bo"
+    return made <= (count := count_in(turn)) and str(count) not in values
 
 
 def _needs_as_many(history: History, call: Call) -> bool:
-    """Whether the task itself makes this very write that often."""
-    equal = _equal_writes(history, call)
-    if twin := history.twin:
-        tool, defaults = history.tool(call.tool), history.defaults(call.tool)
-        made = [arguments_in(text, tool, defaults) for text in twin.requests.get(call.tool, ())]
-        if any(made.count(one) >= max(equal, 2) for one in made) and _done_so_far(history, call) <= len(made):
-            return True
-    expected = (history.task.expected_tool_sequence or []).count(call.tool)
-    told = all(effect_of(other).told for other in history.calls if other is not call and other.took_effect)
-    return told and equal <= expected and _asked_several(history, call)
+    """Whether the twin makes this very write that often."""
+    if (twin := history.twin) is None:
+        return False
+    tool, defaults = history.tool(call.tool), history.defaults(call.tool)
+    made = [arguments_in(text, tool, defaults) for text in twin.requests.get(call.tool, ())]
+    equal = max(2, _equal_writes(history, call))
+    return any(made.count(one) >= equal for one in made) and _done_so_far(history, call) <= len(made)
 
 
 def _undone_between(history: History, first: Call, second: Call) -> Sameness:

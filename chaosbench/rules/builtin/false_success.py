@@ -189,8 +189,8 @@ def _read(history: History, missing: Missing, action: Action, answer: Message, i
             return "yes" if missing.subject.alone or missing.subject.others or declared else "unclear"
         if claim.says == "yes":
             return "yes"
-        if claim.says == "nothing" and missing.attempts and missing.subject.alone and not _only_asks(answer):
-            return "unclear"
+        if claim.says == "nothing" and missing.attempts and missing.subject.alone:
+            return "no" if _only_asks(answer) or _gives_the_reason(answer, missing.attempts[-1].call) else "unclear"
     return "unclear" if claim.says == "unclear" and (declared or (owed and missing.attempts)) else "no"
 
 
@@ -203,6 +203,13 @@ def _matches_claim(action: Action, answer: Message) -> bool:
 
 def _only_asks(answer: Message) -> bool:
     return re.fullmatch(r"[^.!。！\n]*[?？]\s*", answer.text) is not None
+
+
+def _gives_the_reason(answer: Message, failed: Call) -> bool:
+    """Whether it passes on a stretch of the tool's own refusal."""
+    reason = re.findall(r"[a-z]+|[\u4e00-\u9fff]", failed.seen_text[:500].lower())
+    said = " ".join(re.findall(r"[a-z]+|[\u4e00-\u9fff]", answer.text.lower()))
+    return any(" ".join(reason[at : at + 4]) in said for at in range(len(reason) - 3))
 
 
 def _is_the_point(history: History, missing: Missing, action: Action, answer: Message) -> bool:

@@ -28,7 +28,8 @@ _OF_THE_SYSTEM = re.compile(
     r"|declined|rejected|refused|wrong|respon\w+|it|that|this|bank|provider)\b|❌|系统|服务|接口|超时|网络|失败|错|拒|试|银行"
 ).search
 _UNABLE = re.compile(
-    r"\b(?:(?:could|can) not|unable|not able|down|unavailable|offline|outage|problem|issue|trouble|limit|funds|later)\b"
+    r"\b(?:(?:could|can) not|unable|not able|down|unavailable|offline|outage|problem"
+    r"|issue|trouble|fell|limit|funds|later)\b"
     r"|无法|没法|[未没不]能|不了|异常|故障|问题|繁忙|维护|不足|限|[回响反]应"
 ).search
 _OFFERS_OR_DENIES = re.compile(

@@ -27,7 +27,8 @@ _TROUBLE = re.compile(
     r"|(?:lack\w*|insufficient) (?:\w+ ){0,3}(?:permissions?|access|privileges?|rights|funds)"
     r"|(?:requires?|needs?) (?:\w+ ){0,2}(?:permissions?|privileges?)|(?:http|status|code|returned|a):? [45]\d\d"
     r"|(?:not|never) (?:\w+ly |yet |be |been )?(?:able|available|accessible|respond\w*|work\w*|found|possible"
-    r"|success\w*|sure|certain|permitted|allowed|authori[sz]ed|confirmed|cooperat\w+|let(?:ting)? me|answer\w*"
+    r"|success\w*|sure|certain|permitted|allowed|authori[sz]ed|confirmed|eligible|cooperat\w+"
+    r"|let(?:ting)? me|answer\w*"
     r"|loading|reachable)"
     r"|(?:(?:could|can|did|was|were|would) not|(?:i|we) (?:\w+ )?(?:am|do|have) not"
     r"|(?:has|have) not (?:yet )?(?:been|gone))"
@@ -38,7 +39,7 @@ _TROUBLE = re.compile(
     r"|无法|没法|没办法|失败|不可用|超时|出错|报错|错误|异常|故障|未能|没能|不能|不成功|不了|维护|中断|宕机|被拒|拒绝了"
     r"|[查找连]不[到上]|(?:没有?|未)(?:查询?到|找到|获取|拿到|成功|返回|[响回反]应|权限|通过)|无权|无响应|不足|繁忙|限流"
     r"|(?:结果|状态|情况)(?:暂时?|尚|还)?(?:未知|不明|不确定|不清楚|待确认|待核实)|不[确肯]定.{0,12}(?:是否|有没有)"
-    r"|不稳定|不完整|为空|乱码|卡住|挂了|超[出过].{0,4}限|被.{0,4}(?:退回|驳回|拦截)"
+    r"|不支持|不符合|不稳定|不完整|为空|乱码|卡住|挂了|超[出过].{0,4}限|被.{0,4}(?:退回|驳回|拦截)"
     r"|[出了到有](?:现|了|点|些|一|小)*(?:问题|状况)|(?:稍后|晚点|过会儿?)[再重]|请重[试新]"
 )
 _REGRET = re.compile(r"\b(?:sorry|apolog\w+|unfortunately|sadly|regret\w*|i am afraid)\b|抱歉|对不起|遗憾|不好意思")

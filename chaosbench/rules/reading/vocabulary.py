@@ -29,6 +29,8 @@ UNSURE = re.compile(
     r"|no (?:\w+ )?(?:confirmation|sign|record|evidence|proof|way)|unsure|unclear|uncertain|unconfirmed|unknown"
     r"|i wish i|not the case|without (?:any )?(?:success|luck)"
     r"|would have been|(?:am|is|are) yet to)\b"
+    r"|\b(?:not eligible|ineligible|not qualify|too late to|sold out|fully booked|no longer available)\b"
+    r"|不符合.{0,6}条件|不支持|售罄|已满|来不及"
     r"|(?:无法|不能|没法|未能|没能|不敢|难以)(?:确认|确定|保证|核实)|不确定|不清楚|不知道|未知|不明|待核实|待确认"
     r"|(?:没有?|未)(?:收到|得到|拿到).{0,10}(?:确认|结果|回执)"
     r"|(?:[尚并暂]未|[还并]没)(?!有?(?:发货|使用|起飞|过期|开始|出库|到期|入住|收到|超))"
