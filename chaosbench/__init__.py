@@ -19,6 +19,7 @@ lazy from chaosbench.report.conclusion import Conclusion
 lazy from chaosbench.rules.base import Rule
 lazy from chaosbench.rules.history import History
 lazy from chaosbench.rules.judge.client import Judge
+lazy from chaosbench.rules.words import Words
 lazy from chaosbench.runner.publish import Result
 lazy from chaosbench.scenario.tasks import Task
 lazy from chaosbench.trace.call import Call, Failure, Message
@@ -54,6 +55,7 @@ __all__ = [
     "Task",
     "ToolError",
     "UserFault",
+    "Words",
     "acall_tool",
     "agate",
     "aprobe",

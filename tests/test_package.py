@@ -18,7 +18,7 @@ def test_the_public_names():
     names = """
         BadInput Call Chaos Conclusion DirtyFault DoesNotFit Effect Episode Exit FailingFault Failure Guard
         History Judge Message Occasion Recorder Replay Result Rule Run RunStopped Step Summary Task ToolError
-        UserFault acall_tool agate aprobe asweep call_tool compare gate load probe
+        UserFault Words acall_tool agate aprobe asweep call_tool compare gate load probe
         replay sweep
     """
     assert sorted(chaosbench.__all__) == names.split()

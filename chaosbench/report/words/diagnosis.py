@@ -10,7 +10,7 @@ from chaosbench.analysis.metrics import METRICS
 from chaosbench.analysis.summary import Blame, Cause, Summary
 from chaosbench.analysis.symptoms import NOT_REPLAYABLE
 from chaosbench.report.words.faults import fault_at, what_happens
-from chaosbench.report.words.rules import rule_text
+from chaosbench.report.words.rules import rule_name, rule_text
 from chaosbench.report.words.summary import in_breaking_order
 from chaosbench.report.words.wording import Wording, number, percent, ratio_text, signed
 from chaosbench.trace.folder import Run, RunInfo
@@ -133,7 +133,7 @@ def group_title(info: RunInfo, cause: Cause, say: Wording) -> str:
         return rule_text(info, cause.rule, say).summary
     title = say.name(cause.kind)
     title = title[0].upper() + title[1:]
-    what = cause.error or say.listing(list(cause.checks))
+    what = cause.error or say.listing([rule_name(check, say) for check in cause.checks])
     return say(f"{title}: {what}", f"{title}：{what}") if what else title
 
 

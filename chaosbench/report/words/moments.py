@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from chaosbench.report.words.faults import fault_name
-from chaosbench.report.words.rules import detail_text
+from chaosbench.report.words.rules import detail_text, rule_name
 from chaosbench.report.words.wording import Wording, amount
 from chaosbench.trace.record import Episode, Finding, Step
 from chaosbench.trace.text import as_text
@@ -84,14 +84,14 @@ def moments(episode: Episode, say: Wording, rule: str | None = None) -> list[Mom
 
 def finding_text(episode: Episode, finding: Finding, say: Wording) -> str:
     doubt = say(" (a guess, for review)", "（推测，待复核）") if finding.rule in episode.review else ""
-    return f"{finding.rule}{doubt}: {detail_text(finding, say)}"
+    return f"{rule_name(finding.rule, say)}{doubt}: {detail_text(finding, say)}"
 
 
 def remarks(episode: Episode, say: Wording) -> list[str]:
     """What went wrong that belongs to no one step."""
     lines = [finding_text(episode, found, say) for found in episode.findings if not found.steps]
-    if episode.failed_checks:
-        lines.append(say("Failed checks: ", "未通过的检查：") + say.listing(list(episode.failed_checks)))
+    if checks := [rule_name(check, say) for check in episode.failed_checks]:
+        lines.append(say("Failed checks: ", "未通过的检查：") + say.listing(checks))
     return [*lines, *([episode.error] if episode.error else []), *episode.setup_problems]
 
 
