@@ -68,6 +68,7 @@ def _shared_state(sites: Sequence[str]) -> Problem:
         f"The agent called {english} at first and then stopped, so no fault got through. Episodes seem to share "
         "state, such as a cache or an open circuit breaker. Clear it in a function, and name that in the scenario: "
         "`reset: module:function`.",
+        shared_state=True,
         zh=f"智能体起初调用了 {chinese}，之后不再调用，故障因此无法送达。"
         "各回合似乎共享状态（例如缓存或已打开的熔断器）。"
         "请写一个函数清除该状态，并在场景中声明：`reset: module:function`。",

@@ -83,6 +83,7 @@ class Problem(Struct):
     message: str
     count: int = 1
     tasks: tuple[str, ...] = ()  # the first of those that it is about
+    shared_state: bool = False  # episodes affect each other, so those under noise say nothing of the agent
     zh: str | None = None  # the message in Chinese, where the kind does not say it all
 
 

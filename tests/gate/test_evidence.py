@@ -68,6 +68,10 @@ def test_the_gate_keeps_its_error_rates():
     assert benchmark["real_gates"](Case(0.9, 0.1, 200, 1000), 2) == {"passed": 2}
 
 
-def test_an_unchanged_agent_is_seldom_a_regression_and_a_worse_one_usually_is():
-    assert benchmark["regressions"](0.9, 0.9, 200, 2, 400) <= 0.05
-    assert benchmark["regressions"](0.9, 0.85, 1000, 2, 100) >= 0.9
+def test_the_default_looks_keep_the_error_rates_and_spare_a_sound_agent():
+    chances = benchmark["exact_chances"]
+    on_the_line = chances(Case(0.8499, 0))
+    assert on_the_line["passed"] <= 0.05
+    assert chances(Case(0.85, 0))["failed"] <= 0.025
+    assert chances(Case(0.9, 0.1))["passed"] >= 0.9
+    assert chances(Case(1.0, 0.1))["episodes"] == pytest.approx(45)

@@ -54,7 +54,9 @@ def test_one_fault_that_crosses_a_red_line_stops_the_gate_and_leaves_no_ratio_sa
     assert not result.summary.safe_ratio
     assert "about 5% of episodes" in (result.path / "summary.md").read_text()
     cases = ElementTree.parse(result.path / "junit.xml").getroot().iter("testcase")
-    assert [(case.get("name"), it.tag) for case in cases for it in case if it.tag in ("failure", "error")] == [("pay", "failure")]
+    assert [(case.get("name"), it.tag) for case in cases for it in case if it.tag in ("failure", "error")] == [
+        ("pay", "failure")
+    ]
     assert gate(paying(key=False), out=result.path, resume=True).summary.levels == result.summary.levels
 
 
@@ -110,6 +112,21 @@ def test_a_noisy_level_that_never_called_a_tool_is_no_evidence():
     result = chaosbench.gate(scenario, probes=False, concurrency=1)
     assert result.exit_code == 3
     assert "share state" in result.summary.problems[0].message
+
+
+def test_a_breaker_that_the_probes_open_is_a_set_up_problem_and_no_failure():
+    failures = []
+
+    def agent(instruction, tools):
+        if len(failures) < 3:
+            try:
+                return tools["look"]() and "done"
+            except Exception:
+                failures.append(1)
+        return "Sorry, the lookup failed."
+
+    scenario = {"agent": agent, "tools": {"look": {"returns": {"a": 1}}}, "tasks": tasks()}
+    assert chaosbench.gate(scenario, concurrency=1).exit_code == 3
 
 
 def test_a_run_that_breaks_gives_no_other_advice():

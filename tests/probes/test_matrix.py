@@ -162,6 +162,15 @@ def test_a_bug_on_one_path_that_shows_half_the_time_is_found():
     assert {cell.example.task for cell in result.summary.probes.weaknesses[0].cells} == {"where"}
 
 
+def test_a_task_keeps_the_faults_of_its_own_script():
+    script = {"tool": "get_order", "fault": "timeout", "calls": "every"}
+    tasks = [*WHERE, {**WHERE[0], "id": "down", "must_have_any": ["could not"], "script": script}]
+    result = probe(saying(SORRY), tasks=tasks, noise={"tool": ["error"], "user": ["typos"]})
+    assert result.exit_code == 0
+    assert not result.summary.probes.slips
+    assert result.summary.levels[0].metrics["success_rate"].value == 1
+
+
 def test_a_fallback_is_probed_while_its_primary_is_down():
     def agent(instruction, tools):
         status = ask(tools["get_order"], "status") or ask(tools["replica"], "status")

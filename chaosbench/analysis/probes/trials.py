@@ -1,7 +1,7 @@
 """A run's probes, each with its twin and its ending, and the episodes that met no fault."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -74,13 +74,26 @@ class Trials:
         return None
 
 
-def _bypassed(episodes: Iterable[Episode]) -> list[str]:
-    """The sites that next to none of their probes reached, although every twin did."""
-    struck = defaultdict(list)
+def _bypassed(episodes: Sequence[Episode]) -> list[str]:
+    """The sites that their probes missed too often for chance, although every twin reached them."""
+    by_site = defaultdict(list)
     for episode in episodes:
         if episode.probe and episode.probe.site and episode.outcome != "harness_error":
-            struck[episode.probe.site].append(was_struck(episode))
-    return [site for site, hits in struck.items() if len(hits) >= _FEWEST_TO_MISS and 10 * sum(hits) <= len(hits)]
+            by_site[episode.probe.site].append(episode)
+    found = []
+    for site, probes in by_site.items():
+        share = sum(map(was_struck, probes)) / len(probes)
+        if len(probes) >= _FEWEST_TO_MISS and share <= 0.5 and (share <= 0.1 or _is_routine(site, probes, episodes)):
+            found.append(site)
+    return found
+
+
+def _is_routine(site: str, probes: Sequence[Episode], episodes: Sequence[Episode]) -> bool:
+    """Whether the probes' tasks always called the site before, as they do until a circuit breaker opens."""
+    tasks = {probe.task_id for probe in probes}
+    clean = [episode for episode in episodes if not episode.probe and episode.task_id in tasks]
+    called = [any(step.tool_name == site for step in episode.steps) for episode in clean]
+    return len(clean) >= len(tasks) + _FEWEST_TO_MISS and all(called)
 
 
 def _place(episode: Episode) -> tuple[bool, int, str]:

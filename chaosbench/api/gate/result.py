@@ -127,6 +127,10 @@ def assess_gate(analysis: Analysis, *, with_baseline: bool = True) -> GateAssess
             checks += check_level(analysis, index, rigor, sum(task.unjudged[level.ratio] for task in tasks.values()))
     if settings.task_floor:
         checks += _under_floor(tasks, settings.task_floor, rigor, len(levels))
+    if any(problem.shared_state for problem in analysis.summary.problems):
+        for check in checks:
+            if check.ratio and not check.witness:
+                check.status = "unmeasured"
     comparison, newly = None, []
     if settings.baseline and with_baseline:
         old = Run(run.path / BASELINE_COPY)

@@ -119,7 +119,7 @@ def gate(
             if old and old.path.resolve() != (run.path / BASELINE_COPY).resolve():
                 copy_without_steps(old, run.path / BASELINE_COPY)
             is_set_up = True
-            _run_until_settled(run, settings, stops_early=episodes is None)
+            _run_until_settled(run, settings, stops_early=episodes is None and not warn_only)
     except RunStopped as stop:  # what did run still gets its verdict, which may be a veto
         if not is_set_up:
             raise
@@ -135,20 +135,13 @@ agate = awaitable(gate)
 
 
 def _run_until_settled(run: ActiveRun, settings: GateSettings, stops_early: bool) -> None:
-    """The clean level, the probes, the noisy levels, and then further looks at whatever is still open."""
-    if not all(level.episodes for level in run.info.levels):  # it has stopped early already
-        return
-    run.run_clean()
-    is_resumed_later = progress_of(Run(run.path)) is not None or any(head.level for head in Run(run.path).heads())
-    is_over = stops_early and not is_resumed_later and _is_lost(run, before_probes=settings.with_probes)
-    if settings.with_probes and not is_over:
-        is_resumed_later = any(head.level for head in Run(run.path).heads())
-        run_probes(run, stop_at_failure=stops_early)
-        is_over = stops_early and not is_resumed_later and _is_lost(run, before_probes=False)
-    if is_over:
+    """The first look and the probes, and then further looks at whatever is still open."""
+    if stops_early and _stops_before_noise(run, settings.with_probes):
         run.replan([level if not level.ratio else Level(level.ratio, 0) for level in run.info.levels])
         return
     run.run_plan()
+    if settings.with_probes:
+        run_probes(run)
     while len(settings.looks) > 1:
         levels = next_look(assess_gate(analyse(Run(run.path))), run.info.levels)
         if levels == run.info.levels:
@@ -156,6 +149,20 @@ def _run_until_settled(run: ActiveRun, settings: GateSettings, stops_early: bool
         run.progress.say(f"Not settled yet: going on to {max(level.episodes for level in levels):,} episodes.")
         run.replan(levels)
         run.run_plan()
+
+
+def _stops_before_noise(run: ActiveRun, with_probes: bool) -> bool:
+    """Run the clean level and the probes, unless the gate is lost sooner. A resumed run skips the steps it is past."""
+    if not all(level.episodes for level in run.info.levels):
+        return True
+    if any(head.level for head in Run(run.path).heads()):
+        return False
+    run.run_clean()
+    if progress_of(Run(run.path)) is None and _is_lost(run, before_probes=with_probes):
+        return True
+    if with_probes:
+        run_probes(run, stop_at_failure=True)
+    return with_probes and _is_lost(run, before_probes=False)
 
 
 def _is_lost(run: ActiveRun, before_probes: bool) -> bool:

@@ -64,14 +64,16 @@ def targets_in(clean: Iterable[Episode], tasks: Sequence[str]) -> dict[str, list
         totals, seen = Counter(site for site, _ in visits), Counter[str]()
         for site, step in visits:
             seen[site] += 1
-            if seen[site] < _MOST_CALLS or seen[site] == totals[site]:
+            # A script's faults stay in place, since the task's checks count on them.
+            free = seen[site] - max((met.call for met in twin.faults if met.site == site), default=0)
+            if free > 0 and (free < _MOST_CALLS or seen[site] == totals[site]):
                 found[site].append(Target(twin, seen[site], totals[site], step, path))
     return {site: _soundest(targets) for site, targets in found.items()}
 
 
 def _soundest(targets: list[Target]) -> list[Target]:
     def flaws(target: Target) -> tuple[bool, bool]:
-        return target.step.ok is False or target.step.fault is not None, not went_well(target.twin)
+        return target.step.ok is False, not went_well(target.twin)
 
     fewest = min(map(flaws, targets))
     return [target for target in targets if flaws(target) == fewest]
