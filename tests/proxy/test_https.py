@@ -1,9 +1,11 @@
 """Agents with hard-coded addresses. The proxy answers the .example names itself, and the rest are on loopback."""
 
+import asyncio
 import json
 import os
 import shutil
 import sys
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 import pytest
@@ -86,9 +88,41 @@ def test_faults_strike_inside_the_tunnel(fault, said):
 @pytest.mark.parametrize("variable", ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"])
 def test_a_hard_coded_model_is_recorded_and_verified_by_the_users_own_authorities(variable, real, monkeypatch):
     agent = {"command": [*CURL, *ASKING, f"{real[0]}/v1/chat/completions"]}
-    assert "Certificate" in play(agent).answer and real[1] == []
+    assert "SSLCertVerificationError" in play(agent).answer and real[1] == []
     monkeypatch.setenv(variable, os.path.abspath("real.pem"))
     assert (play(agent).tokens, real[1]) == (7, ["/v1/chat/completions"])
+
+
+@asynccontextmanager
+async def users_own_proxy(asked):
+    """Gives its address. It joins each client to the port on loopback that it asks for."""
+
+    async def copy(source, sink):
+        with closing(sink):
+            while piece := await source.read(1 << 16):
+                sink.write(piece)
+
+    async def join(reader, writer):
+        asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
+        far = await asyncio.open_connection("127.0.0.1", int(asked[-1].split()[1].partition(":")[2]))
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await asyncio.gather(copy(reader, far[1]), copy(far[0], writer), return_exceptions=True)
+
+    async with await asyncio.start_server(join, "127.0.0.1") as server:
+        yield f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+
+
+def test_real_servers_are_reached_through_the_users_own_proxy(real, monkeypatch):
+    asked, agent = [], {"command": [*CURL, *ASKING, f"{real[0]}/v1/chat/completions"]}
+    with in_background(users_own_proxy(asked)) as address:
+        for name, value in {
+            "https_proxy": f"http://a:b@{address}",
+            "no_proxy": "",
+            "SSL_CERT_FILE": "real.pem",
+        }.items():
+            monkeypatch.setenv(name, value)
+        assert play(agent).tokens == 7
+    assert asked[0].startswith(f"CONNECT {real[0].removeprefix('https://')} ") and "Basic YTpi" in asked[0]
 
 
 def test_an_allowed_host_is_reached_unread_and_verified_by_the_agent(real):

@@ -216,7 +216,7 @@ async def test_a_key_that_a_model_api_echoes_is_masked():
     ("header", "arrives"),
     [
         (b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAA\r\n", b"hello"),  # as Java sends
-        (b"X-Name: caf\xe9\r\n", "X-Name: café\r\n".encode()),
+        (b"X-Name: caf\xe9\r\n", b"X-Name: caf\xe9\r\n"),
     ],
 )
 async def test_unusual_requests_arrive(header, arrives):

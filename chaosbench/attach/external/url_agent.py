@@ -17,7 +17,7 @@ from chaosbench.attach.external.surroundings import surrounding
 from chaosbench.attach.proxy.addresses import EPISODE_HEADER
 from chaosbench.attach.proxy.authority import ca_files, verifying
 from chaosbench.attach.proxy.bodies import read_start
-from chaosbench.attach.proxy.upstream import BROKEN, new_session
+from chaosbench.attach.proxy.connections import BROKEN
 from chaosbench.engine.episode import Agent, LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.mocks import in_mock
@@ -30,6 +30,8 @@ _ANSWER_KEYS = ("answer", "output", "response", "reply", "text", "content", "mes
 _PLACEHOLDER = re.compile(r"\{(instruction|history|messages|episode)\}")
 # These say that the scenario addresses the service wrongly, not that the agent failed.
 _SET_UP_WRONGLY = (301, 302, 307, 308, 401, 403, 404, 405, 415, 422)
+_CONNECT_SECONDS = 30
+_IDLE_SECONDS = 1  # shorter than services keep an idle connection
 
 
 @asynccontextmanager
@@ -43,7 +45,15 @@ async def url_agent(harness: Harness, spec: UrlSpec) -> AsyncIterator[Agent]:
         if spec.command:
             surroundings = await stack.enter_async_context(surrounding(harness, spec, proxy))
             copies = await stack.enter_async_context(running_copies(harness, spec, surroundings, proxy.episodes))
-        yield _UrlAgent(spec, proxy, await stack.enter_async_context(new_session(decompress=True)), copies)
+        yield _UrlAgent(spec, proxy, await stack.enter_async_context(_new_session()), copies)
+
+
+def _new_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+    )
 
 
 class _UrlAgent:

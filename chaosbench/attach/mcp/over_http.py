@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-from aiohttp import ClientResponse
-
 from chaosbench.attach.external.children import LONGEST_LINE
 from chaosbench.attach.http.credentials import learn_credentials, without
 from chaosbench.attach.http.events import Splitter, data_of
@@ -15,10 +13,11 @@ from chaosbench.attach.mcp.mock_server import respond
 from chaosbench.attach.mcp.sessions import failed_step, site_of
 from chaosbench.attach.proxy.addresses import Episodes
 from chaosbench.attach.proxy.bodies import read_start
+from chaosbench.attach.proxy.connections import BROKEN, RealResponse
 from chaosbench.attach.proxy.relay import fail_like, pass_on, unreachable
 from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.transit import WireTransit
-from chaosbench.attach.proxy.upstream import BROKEN, Outbound
+from chaosbench.attach.proxy.upstream import Outbound
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import ToolError
@@ -83,7 +82,7 @@ class _Exchange:
         self._outlet = writer
         self._redactor = harness.redactor
         self._held = bytearray()
-        self.real: ClientResponse | None = None
+        self.real: RealResponse | None = None
 
     async def forward(self, episode: LiveEpisode) -> Message:
         try:
@@ -122,7 +121,7 @@ class _Exchange:
             self._outlet.open_like(self.real)
         await self._outlet.write(bytes(self._held))
 
-    async def _until_response(self, real: ClientResponse) -> str:
+    async def _until_response(self, real: RealResponse) -> str:
         await self._outlet.write()
         splitter = Splitter()
         while piece := await _next_piece(real, len(splitter)):
@@ -136,7 +135,7 @@ class _Exchange:
         return ""
 
 
-async def _next_piece(real: ClientResponse, held: int) -> bytes:
+async def _next_piece(real: RealResponse, held: int) -> bytes:
     if held > LONGEST_LINE:
         raise ToolError(f"the MCP server's response is over {LONGEST_LINE >> 20} MB.", 502)
     return await real.content.readany()

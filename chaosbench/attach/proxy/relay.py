@@ -1,12 +1,11 @@
 """Takes a request that a real server is to answer along the call path. Without a fault, no byte of it changes."""
 
-from aiohttp import ClientResponse
-
 from chaosbench.attach.http.credentials import credentials_in, learn_credentials, without
 from chaosbench.attach.http.exchange import ENDLESS, MOST_BODY, Request, call_of, response_of
 from chaosbench.attach.proxy.bodies import decoded, read_start, text_of
+from chaosbench.attach.proxy.connections import BROKEN, RealResponse
 from chaosbench.attach.proxy.response_writer import ResponseWriter
-from chaosbench.attach.proxy.upstream import BROKEN, Outbound
+from chaosbench.attach.proxy.upstream import Outbound
 from chaosbench.engine.drivers import drive
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.errors import ToolError
@@ -25,7 +24,7 @@ async def pass_on(outbound: Outbound, writer: ResponseWriter) -> None:
         await fail_like(unreachable(error), writer)
 
 
-async def stream(real: ClientResponse, writer: ResponseWriter, start: bytes = b"") -> bytes:
+async def stream(real: RealResponse, writer: ResponseWriter, start: bytes = b"") -> bytes:
     """Send `start` and then the rest of the body, each piece as it comes. Gives a bounded copy."""
     body = real.content
     copy = start or body.read_nowait()
@@ -69,7 +68,7 @@ async def relay(
     body = outbound.start and text_of(decoded(outbound.start, request.headers)).encode()
     call = call_of(harness, name, Request(request.method, outbound.url, request.headers, body), path_values)
     credentials = learn_credentials(episode, outbound.url, request.headers, call.args)
-    real: ClientResponse | None = None
+    real: RealResponse | None = None
     start = b""
 
     async def fetch() -> str:
@@ -102,7 +101,7 @@ async def relay(
             real.release()
 
 
-async def _deliver(call: Call, real: ClientResponse | None, start: bytes, writer: ResponseWriter) -> None:
+async def _deliver(call: Call, real: RealResponse | None, start: bytes, writer: ResponseWriter) -> None:
     if call.failure and call.failure.kind in ("timeout", "disconnect"):
         if real and len(start) > 1 and call.failure.kind == "disconnect":
             writer.open_like(real)

@@ -7,9 +7,10 @@ from contextlib import suppress
 from http.client import responses
 from typing import Any
 
-from aiohttp import ClientResponse, HttpVersion11, web
+from aiohttp import HttpVersion11, web
 
 from chaosbench.attach.http.exchange import Response
+from chaosbench.attach.proxy.connections import RealResponse
 from chaosbench.trace.text import as_text
 
 # These describe one connection, so they end at a proxy.
@@ -59,7 +60,7 @@ class ResponseWriter:
         """For the handler to return."""
         return _KEEP_OPEN if self._reusable else _CLOSE
 
-    def open_like(self, real: ClientResponse, length: int | None = None, same_body: bool = True) -> None:
+    def open_like(self, real: RealResponse, length: int | None = None, same_body: bool = True) -> None:
         """With the real response's status and headers. Another body has its own `length`, or None for a stream."""
         dropped = _NOT_RELAYED if same_body else _NOT_OF_ANOTHER_BODY
         headers = [b": ".join(header) for header in real.raw_headers if header[0].lower() not in dropped]

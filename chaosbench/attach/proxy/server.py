@@ -26,13 +26,14 @@ from chaosbench.attach.proxy.addresses import (
 )
 from chaosbench.attach.proxy.authority import Authority, ca_files
 from chaosbench.attach.proxy.bodies import read_start
+from chaosbench.attach.proxy.connections import LONGEST_HEADER, Connections
 from chaosbench.attach.proxy.names import Names
 from chaosbench.attach.proxy.plain_tools import serve_tools
 from chaosbench.attach.proxy.relay import pass_on, relay
 from chaosbench.attach.proxy.response_writer import ResponseWriter
 from chaosbench.attach.proxy.transit import WireTransit, deliver
 from chaosbench.attach.proxy.tunnels import Tunnel, TunnellingServer
-from chaosbench.attach.proxy.upstream import LONGEST_HEADER, Outbound, Upstreams, new_session
+from chaosbench.attach.proxy.upstream import Outbound
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import BadInput, EpisodeOver
@@ -83,8 +84,7 @@ class Proxy:
             max_field_size=LONGEST_HEADER,
         )
         runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
-        async with new_session() as session:
-            self._upstreams = Upstreams(session, self._trusted)
+        async with Connections(self._trusted) as self._connections:
             await runner.setup()
             try:
                 try:
@@ -135,7 +135,7 @@ class Proxy:
         if target.door == "ratio":
             return await self.control(request, start, writer)
         destination = None if target.door else self.addresses.destination(request.method, target)
-        outbound = Outbound(self._upstreams, request, destination.url if destination else "", start)
+        outbound = Outbound(self._connections, request, destination.url if destination else "", start)
         if destination and not destination.tool and self._is_mcp_server(destination, outbound):
             return await relay_mcp(self._episodes, target.episode, self.harness, outbound, writer)
         if target.door == "mcp":

@@ -2,20 +2,19 @@
 
 from collections.abc import Awaitable
 
-from aiohttp import ClientResponse
-
 from chaosbench.attach.http.exchange import Request
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.attach.proxy.bodies import decoded, read_start
+from chaosbench.attach.proxy.connections import BROKEN, RealResponse
 from chaosbench.attach.proxy.relay import fail_like, no_reply, unreachable
 from chaosbench.attach.proxy.response_writer import HOP_BY_HOP, ResponseWriter
-from chaosbench.attach.proxy.upstream import BROKEN, Outbound
+from chaosbench.attach.proxy.upstream import Outbound
 
 _MOST_REQUEST = 64 << 20  # a model's request may hold images
 
 
 class _Arriving:
-    def __init__(self, real: ClientResponse) -> None:
+    def __init__(self, real: RealResponse) -> None:
         self._real = real
 
     async def read(self) -> bytes:

@@ -2,109 +2,67 @@
 
 from collections.abc import AsyncIterator, Mapping
 from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
-from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
 from aiohttp import web
-from multidict import CIMultiDict
 from yarl import URL
 
-from chaosbench.attach.proxy.authority import verifying
+from chaosbench.attach.proxy.addresses import split_origin
+from chaosbench.attach.proxy.connections import Connections, RealResponse
 from chaosbench.attach.proxy.response_writer import HOP_BY_HOP
 
-# What can go wrong between here and a server.
-BROKEN = (aiohttp.ClientError, OSError)
-
-LONGEST_HEADER = 1 << 16
-_NOT_FORWARDED = HOP_BY_HOP | {"host", "expect"}
-_CONNECT_SECONDS = 30
-_IDLE_SECONDS = 1  # shorter than servers keep an idle connection, so that none is reused just as it closes
-
-
-def new_session(*, decompress: bool = False) -> aiohttp.ClientSession:
-    session = aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        auto_decompress=decompress,
-        skip_auto_headers=None if decompress else ("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
-        max_line_size=LONGEST_HEADER,
-        max_field_size=LONGEST_HEADER,
-    )
-    session._retry_connection = False  # or it sends a PUT or a DELETE twice, unseen
-    return session
+_NOT_FORWARDED = frozenset(name.encode() for name in (*HOP_BY_HOP, "host", "expect"))
 
 
 @lru_cache(maxsize=256)
-def _outer_proxy(host: str) -> str | None:
-    return None if proxy_bypass(host) else getproxies().get("https")
-
-
-def _sendable(value: str) -> str:
-    """aiohttp sends only UTF-8, and would drop the other bytes. They are taken as Latin-1."""
-    raw = value.encode(errors="surrogateescape")
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("latin-1")
-
-
-class Upstreams(NamedTuple):
-    session: aiohttp.ClientSession
-    trusted: tuple[Path, ...]  # the user's files of authorities
+def _host_header(origin: str) -> bytes:
+    return f"Host: {URL(origin).host_port_subcomponent}".encode()
 
 
 class Outbound:
     """A request that may be sent to `url`. `start` is the part of its body that has been read."""
 
-    __slots__ = ("request", "start", "upstreams", "url")
+    __slots__ = ("_connections", "request", "start", "url")
 
-    def __init__(self, upstreams: Upstreams, request: web.BaseRequest, url: str, start: bytes) -> None:
-        self.upstreams = upstreams
+    def __init__(self, connections: Connections, request: web.BaseRequest, url: str, start: bytes) -> None:
+        self._connections = connections
         self.request = request
         self.url = url
         self.start = start
 
     async def send(
         self, *, plain: bool = False, body: bytes | None = None, changed_headers: Mapping[str, str | None] | None = None
-    ) -> aiohttp.ClientResponse:
+    ) -> RealResponse:
         """`plain` asks for a response that is not compressed. `body` replaces the request's own.
 
         A header that is changed to None is left out.
         """
-        request = self.request
-        # aiohttp drops a repeated header unless each is spelled the same.
-        spellings: dict[str, str] = {}
-        headers = CIMultiDict(
-            [
-                (spellings.setdefault(lower, name), value if value.isascii() else _sendable(value))
-                for name, value in request.headers.items()
-                if (lower := name.lower()) not in _NOT_FORWARDED
-            ]
-        )
+        request, changed = self.request, dict(changed_headers or ())
+        is_whole = body is not None or request.content.at_eof()
+        is_chunked = "Transfer-Encoding" in request.headers
         if plain:
-            headers["Accept-Encoding"] = "identity"
+            changed["Accept-Encoding"] = "identity"
         if body is not None:
-            headers.popall("Content-Length", None)
-            headers.popall("Content-Encoding", None)
-        for name, changed in changed_headers.items() if changed_headers else ():
-            headers.popall(name, None)
-            if changed is not None:
-                headers[name] = changed
-        url = URL(self.url, encoded=True)
-        return await self.upstreams.session.request(
-            request.method,
-            url,
-            headers=headers,
-            data=body or ((self.start or None) if request.content.at_eof() else self._whole_body()),
-            allow_redirects=False,
-            proxy=_outer_proxy(url.raw_host) if url.scheme == "https" else None,
-            ssl=verifying(self.upstreams.trusted) if url.scheme == "https" else True,
-        )
+            changed["Content-Encoding"] = None
+        elif is_whole:
+            body = self.start
+        if body is not None and (is_chunked or body is not self.start):
+            changed["Content-Length"] = str(len(body))
+        elif is_chunked:
+            changed["Transfer-Encoding"] = "chunked"
+        dropped = _NOT_FORWARDED | {name.lower().encode() for name in changed} if changed else _NOT_FORWARDED
+        origin, _, path = split_origin(self.url)
+        line = f"{request.method} {'' if path.startswith('/') else '/'}{path} HTTP/1.1".encode(errors="surrogateescape")
+        lines = [line, _host_header(origin)]
+        lines += [b": ".join(header) for header in request.raw_headers if header[0].lower() not in dropped]
+        lines += [f"{name}: {value}".encode() for name, value in changed.items() if value is not None]
+        start = b"\r\n".join((*lines, b"", body or b""))
+        rest = None if is_whole else self._streamed_body(is_chunked)
+        return await self._connections.exchange(origin, start, rest, request.method == "HEAD")
 
-    async def _whole_body(self) -> AsyncIterator[bytes]:
-        yield self.start
-        async for chunk in self.request.content.iter_any():
-            yield chunk
+    async def _streamed_body(self, is_chunked: bool) -> AsyncIterator[bytes]:
+        piece = self.start or await self.request.content.readany()
+        while piece:
+            yield b"%x\r\n%b\r\n" % (len(piece), piece) if is_chunked else piece
+            piece = await self.request.content.readany()
+        if is_chunked:
+            yield b"0\r\n\r\n"
