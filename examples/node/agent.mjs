@@ -1,8 +1,8 @@
 // An order-status agent that knows nothing of chaosbench. It reads a question on standard input,
-// asks the shop at SHOP_URL, logs to standard error and answers on standard output.
+// asks the shop, logs to standard error and answers on standard output.
 import { text } from "node:stream/consumers";
 
-const SHOP_URL = process.env.SHOP_URL ?? "https://shop.example";
+const SHOP_URL = "https://shop.example";
 const ATTEMPTS = 3;
 
 async function getOrder(id) {

@@ -2,8 +2,6 @@
 name: node-orders
 agent:
   command: [node, agent.mjs]
-  base_urls:
-    SHOP_URL: https://shop.example # each episode gets a URL at the proxy in its place
 tools:
   get_order:
     http: GET https://shop.example/orders/{id}

@@ -23,6 +23,16 @@ PYTHON = """
         print({get})
 """
 NODE = "for (const url of process.argv.slice(1)) console.log(await (await fetch(url)).text())"
+# As vendors' SDKs do it.
+NODE_WITH_AGENTS = """
+    import http from "node:http";
+    import https, { Agent } from "node:https";
+    import { text } from "node:stream/consumers";
+    for (const url of process.argv.slice(1)) {
+      const [library, agent] = url.startsWith("https") ? [https, new Agent()] : [http, new http.Agent({})];
+      console.log(await text(await new Promise((resolve) => library.get(url, { agent }, resolve))));
+    }
+"""
 CURL = ["curl", "-sS", "-m", "60", "-w", "\\n"]
 COMPLETION = {
     "model": "m",
@@ -39,7 +49,9 @@ def client(name):
         return [sys.executable, str(write("agent.py", PYTHON.format(library="urllib.request", get=get)))]
     if name in ("requests", "httpx"):
         return [sys.executable, str(write("agent.py", PYTHON.format(library=name, get=f"{name}.get(url).text")))]
-    return CURL if name == "curl" else ["node", "--input-type=module", "-e", NODE]
+    return (
+        CURL if name == "curl" else ["node", "--input-type=module", "-e", NODE if name == "node" else NODE_WITH_AGENTS]
+    )
 
 
 @pytest.fixture
@@ -56,7 +68,7 @@ def real():
         yield url, reached
 
 
-@pytest.mark.parametrize("name", ["curl", "node", "urllib", "requests", "httpx"])
+@pytest.mark.parametrize("name", ["curl", "node", "node sdk", "urllib", "requests", "httpx"])
 def test_hard_coded_addresses_meet_their_mocks(name, real):
     local = real[0].replace("127.0.0.1", "localhost")
     tools = ORDER | {
@@ -132,8 +144,10 @@ def test_an_allowed_host_is_reached_unread_and_verified_by_the_agent(real):
     assert (json.loads(episode.answer), episode.setup_problems, real[1]) == ({"status": "real"}, (), ["/"])
 
 
-def test_a_client_that_ignores_the_proxy_completes_no_real_request(real):
-    episode = play({"command": [*CURL, "--noproxy", "*", real[0]], "env": {"CURL_CA_BUNDLE": "real.pem"}})
+@pytest.mark.parametrize("name", ["curl", "node"])
+def test_a_client_that_ignores_the_proxy_completes_no_real_request(name, real):
+    env = {"no_proxy": "*", "NO_PROXY": "*", "CURL_CA_BUNDLE": "real.pem", "NODE_EXTRA_CA_CERTS": "real.pem"}
+    episode = play({"command": [*client(name), real[0]], "env": env})
     assert real[1] == [] and "ignores https_proxy" in episode.setup_problems[0]
 
 

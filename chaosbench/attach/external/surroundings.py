@@ -1,5 +1,6 @@
 """The environment and the files that lead a child's HTTP, HTTPS and MCP through the proxy."""
 
+import json
 import os
 import shlex
 import shutil
@@ -22,6 +23,7 @@ from chaosbench.scenario.addresses import expanded
 from chaosbench.scenario.agents import OutsideAgent
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+_FOR_NODE = Path(__file__).with_name("node_agents.cjs")
 # It leaves this process's family, so that it outlives a kill. Its input closes only when this process ends.
 _JANITOR = 'exec 3<&0; (trap "" INT TERM HUP; read _ <&3; /bin/rm -rf -- "$0") &'
 
@@ -39,12 +41,15 @@ class Surroundings:
         self._inherited |= dict.fromkeys(("no_proxy", "NO_PROXY"), proxy.address)
         assert proxy.authority
         bundle = home / "authorities.pem"
-        self._trust = dict.fromkeys(CA_VARIABLES, str(bundle))
+        self._imposed = dict.fromkeys(CA_VARIABLES, str(bundle))
+        node_options = [given.get("NODE_OPTIONS", ""), "--require", json.dumps(str(_FOR_NODE), ensure_ascii=False)]
         others: Sequence[Path] = ()
         if harness.scenario.allow_hosts:  # the child verifies these for itself
             others = (*ca_files(given, self._folder), Path(certifi.where()))
         else:  # a client that ignores the proxy then can't complete a real HTTPS request
-            self._trust["SSL_CERT_DIR"] = str(home)
+            self._imposed["SSL_CERT_DIR"] = str(home)
+            node_options += [] if "-ca" in node_options[0] else ["--use-openssl-ca"]  # Node takes only one such option
+        self._imposed["NODE_OPTIONS"] = " ".join(node_options).strip()
         bundle.write_bytes(b"\n".join([proxy.authority.certificate, *map(Path.read_bytes, others)]))
 
     @contextmanager
@@ -56,7 +61,7 @@ class Surroundings:
             # These scripts know their episode, since MCP clients pass little of their environment on.
             to_bridge = shlex.join([sys.executable, "-I", "-S", bridge.__file__, str(self._stdio.port), key])
             env["CHAOSBENCH_MCP_COMMAND"] = _script(Path(programs, "chaosbench-mcp"), f'exec {to_bridge} "$@"')
-            env |= self._own | self._trust
+            env |= self._own | self._imposed
             for program in {command[0] for command in self._stdio.commands if os.sep not in command[0]}:
                 _script(Path(programs, program), self._stand_in(program, to_bridge))
                 env["PATH"] = os.pathsep.join((programs, self._path))

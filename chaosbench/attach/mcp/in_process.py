@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
 from typing import Any
 
-from chaosbench.attach.http.on_import import hooked_on_import
+from chaosbench.attach.http.on_import import Misfit, hooked_on_import
 from chaosbench.attach.mcp.calls import Server, call_tool
 from chaosbench.attach.mcp.messages import CONNECTION_CLOSED, REQUEST_TIMEOUT, Message, is_tool_call
 from chaosbench.attach.mcp.sessions import DISCOVER, failed_step, site_of
@@ -45,9 +45,12 @@ def _guarded_episode() -> LiveEpisode | None:
 
 @contextmanager
 def _hook(module: ModuleType) -> Iterator[None]:
-    from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
-    from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
-    from mcp_types import ListToolsRequest, ListToolsResult, PaginatedRequestParams
+    try:
+        from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
+        from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+        from mcp_types import ListToolsRequest, ListToolsResult, PaginatedRequestParams
+    except ImportError:
+        raise Misfit("mcp 2.4 or later, or run the agent as a `command`") from None
 
     send_request, send_discover = module.ClientSession.send_request, module.ClientSession.send_discover
     errors: dict[int, type[MCPError]] = {REQUEST_TIMEOUT: RequestTimeoutError, CONNECTION_CLOSED: ConnectionClosedError}

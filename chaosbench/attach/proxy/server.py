@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 
+from chaosbench.attach.containment.refusals import refuse_host
 from chaosbench.attach.http.dispatch import is_allowed
 from chaosbench.attach.http.tool_calls import call_tool
 from chaosbench.attach.mcp.over_http import is_mcp, relay_mcp, serve_mcp
@@ -37,7 +38,7 @@ from chaosbench.attach.proxy.upstream import Outbound
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import BadInput, EpisodeOver
-from chaosbench.scenario.addresses import web_url
+from chaosbench.scenario.addresses import host_names, web_url
 from chaosbench.trace.text import describe
 
 _BACKLOG = 4096
@@ -191,7 +192,7 @@ class Proxy:
             if not await deliver(hold_to_limits(episode, transit), writer):
                 await pass_on(outbound, writer)
         else:
-            await writer.refuse(403, episode.refuse_host(urlsplit(destination.url).hostname or ""))
+            await writer.refuse(403, refuse_host(episode, *host_names(destination.url)))
 
     async def _refuse_path(
         self, episode: LiveEpisode, method: str, target: RequestTarget, writer: ResponseWriter
@@ -207,7 +208,7 @@ class Proxy:
             url = urlsplit(web_url(f"https://{place}"))
             host, is_known = url.hostname or "", self.addresses.knows(place)
             if not self._authority:
-                await writer.refuse(403, self._why_no_tunnel(self._episodes.enter(key), host, is_known))
+                await writer.refuse(403, self._why_no_tunnel(self._episodes.enter(key), host, place, is_known))
             elif not is_known and is_allowed(self.harness, url.geturl()):
                 self._server.relay_tunnel(request, host, url.port or 443)
             else:
@@ -217,10 +218,10 @@ class Proxy:
         except ValueError:
             await writer.refuse(400, "CONNECT takes a host and a port.")
 
-    def _why_no_tunnel(self, episode: LiveEpisode, host: str, is_known: bool) -> str:
+    def _why_no_tunnel(self, episode: LiveEpisode, host: str, place: str, is_known: bool) -> str:
         try:
             if not is_known:
-                return episode.refuse_host(host)
+                return refuse_host(episode, host, place)
             problem = (
                 f"A request went straight to {host}, where faults can't reach it, and was refused. HTTPS is opened "
                 "only for an agent that the run starts: give its `command`, or send it to /_chaosbench/via/HOST."
