@@ -91,9 +91,6 @@ class Wording:
             return self(f"the model {model}", f"模型 {model}")
         return self.name(site) if site.startswith("<") else site
 
-    def fault_at(self, fault: str, site: str) -> str:
-        return self(f"{fault} on {self.site(site)}", f"{self.site(site)} 上的 {fault}")
-
     def episodes(self, count: int) -> str:
         return self(f"{count:,} episode{'' if count == 1 else 's'}", f"{count:,} 个回合")
 
