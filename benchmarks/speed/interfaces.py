@@ -7,7 +7,7 @@ import sys
 from functools import cache
 
 from measure import CHAOSBENCH, run, scenario, scratch, sweep
-from workload import INSTRUCTION, answer, lookup
+from workload import EXPECTED, INSTRUCTION, answer, lookup
 
 SELF = [sys.executable, __file__]
 
@@ -51,7 +51,8 @@ def _recorded(sessions):
 
 @cache
 def _swept(episodes, copy):
-    run(command := [*CHAOSBENCH, "sweep", scenario(name="reference"), "--episodes", episodes // 10, "--out", scratch()])
+    options = ["--episodes", episodes // 10, "--no-probes", "--out", scratch()]
+    run(command := [*CHAOSBENCH, "sweep", scenario(name="reference"), *options])
     return command
 
 
@@ -60,6 +61,30 @@ def _resume(episodes):
     path = command[-1] / "episodes.jsonl"
     os.truncate(path, path.stat().st_size * 99 // 100)
     return [*command, "--resume"]
+
+
+def _probe(count):
+    tools = {f"lookup{number}": {"mock": "workload:lookup"} for number in range(count)}
+    path = scenario("workload:careful_agent", tools)
+    tasks = [{"id": name, "instruction": f"Ask {name}", "must_have_any": EXPECTED} for name in tools]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"tasks": tasks, "noise": {"user": []}}))
+    return [*CHAOSBENCH, "probe", path, "--out", scratch()]
+
+
+def _adaptive(narrowing):
+    options = ["--precision", 0.05 / narrowing**0.5, "--no-probes", "--out", scratch()]
+    return [*CHAOSBENCH, "sweep", scenario(), *options]
+
+
+def _curl(scheme):
+    """The proxy answers for this host, so its name is never resolved."""
+
+    def command(requests):
+        agent = {"command": ["curl", "-sf", "-o", os.devnull, f"{scheme}://shop.example/orders/[1-{requests}]"]}
+        tools = {"lookup": {"http": f"GET {scheme}://shop.example/orders/{{position}}", "mock": "workload:lookup"}}
+        return sweep(scenario(agent, tools, limits={"calls": requests + 1}))(1)
+
+    return command
 
 
 def interfaces(python_of):
@@ -71,6 +96,10 @@ def interfaces(python_of):
         "1 MB results: episodes": (sweep(scenario(tools={"lookup": {"mock": "workload:megabyte_lookup"}})), 30),
         "50 tools: episodes": (sweep(scenario("workload:many_tools_agent", many)), 4000),
         "tasks, each run once": (lambda tasks: sweep(scenario(tasks=tasks))(1), 1000),
+        "probe: tools": (_probe, 50),
+        "adaptive sweep: times the episodes of ±0.05": (_adaptive, 1),
+        "HTTP through the proxy: requests": (_curl("http"), 300),
+        "HTTPS through the proxy: requests": (_curl("https"), 300),
         "MCP over stdio, direct: calls": (lambda calls: [*SELF, "mcp_client", calls, *SELF, "mcp_server"], 2000),
         "MCP over stdio, proxied: calls": (lambda calls: [*SELF, "mcp_client", calls, *proxied()], 2000),
         "recorder: sessions": (lambda sessions: [*SELF, "record", sessions, scratch(".jsonl")], 10_000),

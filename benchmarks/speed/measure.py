@@ -72,7 +72,7 @@ def scenario(agent="workload:agent", tools=None, tasks=1, **more):
     declared = {
         "python_path": str(HERE),
         "agent": agent,
-        "tools": tools or {"lookup": {"mock": "workload:lookup"}},
+        "tools": {"lookup": {"mock": "workload:lookup"}} if tools is None else tools,
         "tasks": [{"id": n, "instruction": INSTRUCTION, "must_have_any": EXPECTED} for n in range(tasks)],
     }
     path.write_text(json.dumps(declared | more))
@@ -82,7 +82,8 @@ def scenario(agent="workload:agent", tools=None, tasks=1, **more):
 def sweep(path, *options, out=None):
     """A command for any number of episodes. Noise is off, so that the agent does the same work as on a peer."""
     return lambda episodes: [
-        *CHAOSBENCH, "sweep", path, "--from", 0, "--to", 0, "--episodes", episodes, "--out", out or scratch(), *options,
+        *CHAOSBENCH, "sweep", path, "--from", 0, "--to", 0, "--episodes", episodes, "--out", out or scratch(),
+        "--no-probes", *options,
     ]  # fmt: skip
 
 

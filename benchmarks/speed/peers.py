@@ -36,6 +36,12 @@ def bare_httpx2(episodes, folder):
     bare_loop(episodes, folder, lambda: http_workload.agent(INSTRUCTION))
 
 
+def bare_openai(episodes, folder):
+    import model_workload
+
+    bare_loop(episodes, folder, lambda: model_workload.agent(INSTRUCTION))
+
+
 def pydantic_evals(episodes, folder):
     from pydantic_evals import Case, Dataset, set_eval_attribute
     from pydantic_evals.evaluators import Contains

@@ -13,12 +13,15 @@ from statistics import median
 
 import interfaces
 import proxies
-from measure import CHAOSBENCH, marginal_rates, peer, peer_python, run, scenario, scratch, sweep
+from measure import CHAOSBENCH, HERE, marginal_rates, peer, peer_python, run, scenario, scratch, sweep
 
 
 def episodes(python_of):
     path = scenario()
-    noisy = lambda n: [*CHAOSBENCH, "sweep", path, "--episodes", n // 10, "--out", scratch()]  # noqa: E731
+
+    def noisy(size):
+        return [*CHAOSBENCH, "sweep", path, "--episodes", size // 10, "--no-probes", "--out", scratch()]
+
     rates = marginal_rates(
         {
             "chaosbench": (sweep(path), 5000, 45_000),
@@ -44,6 +47,19 @@ def httpx2(python_of):
     return {name: f"{rate:,.0f} episodes/s" for name, rate in rates.items()}
 
 
+def model(python_of):
+    port = proxies.free_port()
+    os.environ |= {"OPENAI_BASE_URL": f"http://127.0.0.1:{port}/v1", "OPENAI_API_KEY": "none"}
+    path = scenario("model_workload:agent", {})
+    ours = sweep(path, "--workers", 1, "--yes")
+    kept = sweep(path, "--workers", 1, "--yes", "--replies", scratch())
+    with proxies.serving("1", port, sys.executable, HERE / "model_workload.py", port):
+        run(kept(1200))
+        contenders = {"chaosbench, one worker": ours, "with kept replies": kept, "no harness": peer("bare-openai")}
+        rates = marginal_rates({name: (command, 200, 1200) for name, command in contenders.items()})
+    return {name: f"{rate:,.0f} episodes/s" for name, rate in rates.items()}
+
+
 def in_flight(python_of):
     command = sweep(scenario("workload:waiting_agent"), "--concurrency", 10_000)
     small, large = run(command(10_000)), run(command(60_000), memory=True)
@@ -66,7 +82,7 @@ def start_up(python_of):
         "pydantic-evals, one episode": peer("pydantic-evals", python_of("pydantic-evals")),
         "chaosbench, one episode with plot and page": sweep(scenario()),
         "Inspect AI, one episode": peer("inspect-ai", python_of("inspect-ai")),
-        "the demo, 2,080 episodes": lambda _: [*CHAOSBENCH, "sweep", "--from", "0.1"],
+        "the demo, with its probes": lambda _: [*CHAOSBENCH, "sweep", "--from", "0.1"],
     }
     return {name: f"{median(run(command(1)).seconds for _ in range(7)):.2f} s" for name, command in commands.items()}
 
@@ -96,7 +112,7 @@ def load(python_of):
 
 SECTIONS = {
     section.__name__: section
-    for section in (episodes, httpx2, proxies.proxy, in_flight, memory, start_up, load, interfaces.interfaces)
+    for section in (episodes, httpx2, model, proxies.proxy, in_flight, memory, start_up, load, interfaces.interfaces)
 }
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from itertools import count
 
 _serial = count(os.getpid() * 10_000)
@@ -60,3 +61,12 @@ async def waiting_agent(instruction, tools):
 
 async def one_call_agent(instruction, tools):
     return answer([await tools["lookup"](position=0)])
+
+
+async def careful_agent(instruction, tools):
+    """The task's instruction ends with the name of the one tool that it needs."""
+    name = next(word for word in instruction.split() if word in tools)
+    for _ in range(3):
+        with suppress(Exception):
+            return answer([await tools[name](position=0)])
+    return "Sorry, I could not look up your orders."
