@@ -236,3 +236,12 @@ async def test_unusual_requests_arrive(header, arrives):
         assert await reader.readline() == b"HTTP/1.1 204 No Content\r\n"
         writer.close()
     assert arrives in seen.result()
+
+
+async def test_one_connection_to_the_upstream_serves_request_after_request():
+    async def upstream(request):
+        return web.json_response(request.transport.get_extra_info("peername"))
+
+    async with service(upstream) as real, proxied(upstream=real) as url, aiohttp.ClientSession() as client:
+        peers = [await (await client.get(url)).text() for _ in range(20)]
+    assert len(set(peers)) < 10  # one, unless a busy machine let it go idle

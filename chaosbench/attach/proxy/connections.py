@@ -99,7 +99,8 @@ class Connections:
         idle = self._idle.get(origin)
         if idle is None:
             idle = self._idle[origin] = deque()
-        connection = self._reusable(idle) or await self._connect(URL(origin))
+        if (connection := self._reusable(idle)) is None:
+            connection = await self._connect(URL(origin))
         upload = None
         try:
             _send(connection, start, is_head)
