@@ -303,11 +303,13 @@ def test_check_lists_everything_at_once(service):
             tools["get_order"]()
             with contextlib.suppress(OSError): subprocess.run(["touch", "made"])
             sqlite3.connect("shop.db")
+            never_reached()
+        def never_reached(): subprocess.run(["touch", "made"])
         """,
     )
     tasks = [{"id": "t", "instruction": "Go"}]
     write("chaosbench.yaml", {"agent": "shop:run", "tools": {"get_order": {"returns": 1}}, "tasks": tasks})
     done = cli("check", env={"COLUMNS": "400"})
-    assert done.returncode == 3
+    assert done.returncode == 3 and done.stdout.count("also uses") == 1 and "subprocess (shop.py:9)" in done.stdout
     for place, line in ((4, f"hosts: [{service.name}]"), (6, "commands: [touch]"), (7, "databases: [shop.db]")):
         assert any(f"(shop.py:{place})" in text and f"allow_{line}" in text for text in done.stdout.splitlines())

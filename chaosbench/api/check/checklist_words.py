@@ -72,7 +72,7 @@ SENTENCES: Sentences[Shown] = {
         "{run} 只完成了 {planned:,} 个回合中的 {count:,} 个。请用 --resume 跑完。",
     ),
     "harness_errors": (
-        "{run} holds {count:,} harness errors. Mend them, and run again.",
+        "{run} holds {count:,} harness errors. Fix them, and run again.",
         "{run} 中有 {count:,} 个回合测试设施出错。请修复后重新运行。",
     ),
     "no_tool_call": (

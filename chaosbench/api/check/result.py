@@ -1,8 +1,9 @@
 """What `check` finds: the plan, the release checklist, and how one clean episode went."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from chaosbench.api.check.unreached import Unreached
 from chaosbench.api.rules.result import Outdated
 from chaosbench.errors import Exit
 from chaosbench.report.words.reasons import Reason
@@ -45,6 +46,7 @@ class Rehearsal:
     episode: Episode
     notes: list[str]  # problems beyond those that the episode itself holds
     missed_tools: bool  # the task should have reached a tool, and none was intercepted
+    unreached: list[Unreached] = field(default_factory=list)  # after a refusal, what may be refused next
 
     @property
     def exit_code(self) -> Exit:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from chaosbench.api.check.checklist import checklist
 from chaosbench.api.check.result import Plan, Rehearsal
+from chaosbench.api.check.unreached import unreached
 from chaosbench.api.sweep.run import sweep_ratios
 from chaosbench.attach.functions.routing import FunctionTools
 from chaosbench.engine.job import Job
@@ -41,6 +42,8 @@ def clean_episode(scenario: Scenario, task_id: str | None = None, allow_live_wri
     job = Job(trace_id_of(0, 0.0, task.id, 0), scenario.tasks.index(task), 0, 0.0, only=())
     with Bench(scenario, Execution(allow_live_writes=allow_live_writes)) as bench:
         [episode] = bench.run([job])
+    if bench.refusals:
+        return Rehearsal(episode, list(bench.notes), False, unreached(scenario, bench.refusals))
     should_reach = bool(scenario.tools) and task.expected_tool_sequence != [] and episode.outcome not in BROKE_OFF
     return Rehearsal(episode, list(bench.notes), should_reach and not episode.intercepted)
 

@@ -79,6 +79,13 @@ def verdict(rehearsal: Rehearsal, say: Wording) -> str:
 
 def problems(rehearsal: Rehearsal, say: Wording) -> list[str]:
     lines = list(filter(None, (rehearsal.episode.error, *rehearsal.episode.setup_problems, *rehearsal.notes)))
+    lines += [
+        say(
+            f"The agent also uses {library} ({place}). If that is refused next, see `{key}`.",
+            f"智能体还用到了 {library}（{place}）。如果它随后也被拒绝，请使用 `{key}`。",
+        )
+        for library, place, key in rehearsal.unreached
+    ]
     if rehearsal.missed_tools:
         lines.append(
             say(

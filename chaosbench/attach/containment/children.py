@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from multiprocessing.process import BaseProcess
@@ -75,7 +75,7 @@ def _in_shell(script: Any, **options: Any) -> None:
 
 
 # By audit event, its check.
-EVENTS = {
+EVENTS: dict[str, Callable[..., None]] = {
     "subprocess.Popen": lambda program, words, *rest: check_command(words),
     "_posixsubprocess.fork_exec": lambda programs, words, *rest: check_command(words or programs),
     "os.posix_spawn": lambda program, words, *rest: check_command(words),

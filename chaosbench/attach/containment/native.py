@@ -31,7 +31,7 @@ _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 # Native code that reaches nothing outside, or that is contained by other means.
 _HARMLESS = sys.stdlib_module_names | {
     *("aiohttp", "frozenlist", "jiter", "msgspec", "multidict", "numpy", "orjson", "ormsgpack", "propcache", "psutil"),
-    *("pydantic_core", "regex", "rpds", "uuid_utils", "uvloop", "xxhash", "yaml", "yarl"),
+    *("pydantic_core", "re2", "regex", "rpds", "uuid_utils", "uvloop", "xxhash", "yaml", "yarl"),
 }
 
 
@@ -109,6 +109,8 @@ def _native_library(called: Any) -> str | None:
         return None
     if any(base.__name__ == "CFuncPtr" for base in kind.__mro__):
         return "ctypes"
+    if kind.__module__ == "nanobind":
+        return _unless_harmless(getattr(called, "__module__", None) or "nanobind")
     if issubclass(kind, type):
         owner = called
     elif kind.__module__ == "builtins" or "cython" in kind.__name__:

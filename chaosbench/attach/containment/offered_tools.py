@@ -83,15 +83,17 @@ class ModelBoundary:
 
     def _without_route(self, name: str, offered: OfferedTool) -> str | None:
         tool = self._scenario.tools[name]
-        if tool.live and not tool.forbidden:
+        is_live = tool.live and not tool.forbidden
+        if tool.mcp and not offered.hosted and isinstance(self._scenario.agent, OutsideAgent):
+            may_go_unseen = is_live and is_listed([name, offered.name], self._scenario.allow_tools)
+            return None if may_go_unseen else why_unreachable(self._harness, name)
+        if is_live:
             return None
         if offered.hosted:
             return (
                 f"tools.{name}: the provider runs it, so it can't be mocked or blocked. "
                 f"Take it off the agent, or replace its declaration with {yaml_list('allow_tools', offered.name)}."
             )
-        if tool.mcp and isinstance(self._scenario.agent, OutsideAgent):
-            return why_unreachable(self._harness, name)
         if tool.http or tool.mcp or name in self._functions.targets or self._can_call_by_name:
             return None
         return self._functions.no_route(name)

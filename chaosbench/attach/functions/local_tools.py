@@ -52,8 +52,12 @@ class _Local:
         """It has the real parameters and docstring, from which frameworks make the tool's schema."""
         real, signature = self._likeness.__code__, inspect.signature(self._likeness)
         parameters = [each.replace(default=each.empty) for each in signature.parameters.values()]
-        by_place = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.POSITIONAL_ONLY: ""}
-        by_place[inspect.Parameter.POSITIONAL_OR_KEYWORD] = ""
+        kinds = inspect.Parameter
+        by_place: dict[object, str] = {
+            kinds.POSITIONAL_ONLY: "",
+            kinds.POSITIONAL_OR_KEYWORD: "",
+            kinds.VAR_POSITIONAL: "*",
+        }
         return compiled_in_place_of(
             real,
             self,

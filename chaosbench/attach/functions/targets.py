@@ -25,7 +25,7 @@ class Target:
     preset: list[str | int] = field(default_factory=list)  # parameters, by name or place, that are filled in already
     caches: tuple[Any, ...] = ()  # the lru_cache layers above it
     takes_json: bool = False  # its last parameter is all the arguments, as JSON text
-    defined_in: FunctionType | None = None  # what defines the function anew each time that it runs
+    defined_in: Any = None  # what defines the function anew each time that it runs
     siblings: list[Any] = field(default_factory=list)  # objects of the receiver's class that the agent holds
 
     @property

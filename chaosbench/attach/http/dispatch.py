@@ -48,7 +48,8 @@ async def dispatch(transit: Transit) -> Reply | None:
         return None
     episode = current.get()
     if episode is None:
-        return await _stray(transit)
+        await _stray(transit)
+        return None
     harness = episode.harness
     if episode.ended is not None and harness not in _under_test:
         return None
@@ -105,5 +106,5 @@ async def _stray(transit: Transit) -> None:
         harness.note(problem)
         if not asked_for:
             raise NoReply("refused", problem)
-        return None
-    return _contain(transit)
+        return
+    _contain(transit)
