@@ -1,6 +1,7 @@
-"""Agent objects of openai-agents, LangGraph and pydantic-ai. None of them is imported unless the user's code was.
+"""Runs frameworks' agent objects. No framework is imported unless the user's code has imported it.
 
-Each adapter has `as_tool(value)`, `parts_of(value)` and `agent_for(value, admit)`.
+Each adapter has `agent_for(value, admit)`. It may have `as_tool(value)` and `parts_of(value)`, which find its tools,
+and `context_type(agent)` and `state_draft(agent)`, which say what it must be given.
 """
 
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from chaosbench.attach.frameworks.discovery import adapter_for
 from chaosbench.engine.episode import Agent
 from chaosbench.engine.harness import Harness
+lazy from chaosbench.attach.frameworks.context import check_context
 lazy from chaosbench.attach.frameworks.coverage import Coverage
 
 
@@ -17,5 +19,6 @@ def framework_agent(named: Any, harness: Harness) -> Agent | None:
     if adapter is None:
         return None
 
+    check_context(harness.scenario, adapter.context_type(named) if hasattr(adapter, "context_type") else None)
     agent: Agent | None = adapter.agent_for(named, Coverage(named, harness).admit)
     return agent
