@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+from zlib import crc32
 
 from chaosbench.engine.answers import as_answer, refusal_for
 from chaosbench.engine.capture import flush_printed
@@ -152,6 +153,23 @@ def chat_messages(episode: LiveEpisode, tool_calls: bool = False) -> list[dict[s
         elif event.kind in ("user_input", "model_output") and event.step not in decided:
             messages.append({"role": "user" if event.kind == "user_input" else "assistant", "content": event.text})
     return messages
+
+
+def as_the_user_saw_it(episode: LiveEpisode) -> list[dict[str, str]]:
+    """The conversation with the user's turns as they meant them, and with what they were asked to approve."""
+    asked = {decision.step: decision.asked for decision in user_of(episode).decisions}
+    messages = []
+    for said in sorted((*episode.user_turns, *episode.answers), key=lambda said: said.step):
+        if said.step in asked:
+            messages.append({"role": "assistant", "content": f"Approve {asked[said.step]}?"})
+        role = "user" if said.kind == "user_input" else "assistant"
+        messages.append({"role": role, "content": said.original or said.text})
+    return messages
+
+
+def seed_of_move(episode: LiveEpisode) -> int:
+    """It follows the world's seed and not the faults, so that a probe meets the same user as its twin."""
+    return crc32(f"{episode.seed}|{len(episode.user_turns)}".encode()) >> 2
 
 
 def _call_and_result(call: Call) -> list[dict[str, Any]]:

@@ -55,7 +55,7 @@ def _watch_loop(worker: Worker, loop: asyncio.AbstractEventLoop, seconds: float)
     while True:
         time.sleep(_LOOK_EVERY)
         task = asyncio.current_task(loop)
-        if (now := (task, worker.last_tick)) != seen:
+        if (now := (task, worker.stalls.last_tick)) != seen:
             seen, since = now, time.monotonic()
         elif time.monotonic() - since > seconds + _GRACE and (episode := worker.episode_of(task)):
             worker.accuse(episode, "blocking")

@@ -26,8 +26,8 @@ from chaosbench.engine.threads import EpisodeThreads
 from chaosbench.errors import BadInput, EpisodeOver
 from chaosbench.trace.text import describe
 from chaosbench.workers.messages import Done, Fatal, Jobs, Ready, Setup, Snapshot
+from chaosbench.workers.stalls import TICK, Stalls
 
-_TICK = 0.05
 _BATCH = 128
 # More episodes in flight a tick. Thousands that start together also wake together, and hold each other up.
 _RAMP = 200
@@ -57,11 +57,11 @@ class Worker:
         self._slots_taken = 0
         self._planned = 0
         self._cancels = 0
-        # In order of start: each episode's task, and how long the loop had stalled by then.
-        self._running: dict[LiveEpisode, tuple[asyncio.Task[Any] | None, float]] = {}
+        # In order of start: each episode's task, and how long the loop had been stalled and blocked by then.
+        self._running: dict[LiveEpisode, tuple[asyncio.Task[Any] | None, float, float]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._stalled = 0.0
-        self.last_tick = self._last_flush = time.monotonic()
+        self.stalls = Stalls(loop, self._flush)  # a loop that moves from one short block to the next is alive
+        self._last_flush = time.monotonic()
         self._done = Done([], b"", [], False)
         self._lines: list[bytes] = []
         self._flushing = threading.Lock()
@@ -76,7 +76,7 @@ class Worker:
             self._loop.call_soon_threadsafe(self._receive, message, context=Context())
 
     def episode_of(self, task: object) -> LiveEpisode | None:
-        return next((episode for episode, (own, _) in list(self._running.items()) if own is task), None)
+        return next((episode for episode, (own, *_) in list(self._running.items()) if own is task), None)
 
     def accuse(self, episode: LiveEpisode, caught: Literal["exiting", "blocking"]) -> None:
         """Tell the coordinator, from any thread, which episode is the end of this worker."""
@@ -91,6 +91,7 @@ class Worker:
         while not main.done():
             with suppress(SystemExit, KeyboardInterrupt, RuntimeError, asyncio.CancelledError):
                 self._loop.run_until_complete(main)  # an agent's own task can raise these out of the loop
+        self.stalls.stop()
         self._threads.shutdown()
 
     async def _serve(self) -> None:
@@ -116,7 +117,7 @@ class Worker:
 
     async def _until_stopped(self) -> None:
         self._link.post(Ready(self._harness.checks_nothing))
-        self.last_tick = time.monotonic()
+        self.stalls.start()
         self._tick()
         while not self._stopped.done():
             with suppress(asyncio.CancelledError):  # by an agent that cancels every task that it can see
@@ -166,7 +167,7 @@ class Worker:
         harness = self._harness
         task = harness.scenario.tasks[job.task]
         episode = harness.in_flight[job.trace_id] = LiveEpisode(harness, job, task)
-        self._running[episode] = asyncio.current_task(), self._stalled
+        self._running[episode] = asyncio.current_task(), self.stalls.stalled(), self.stalls.blocked
         if job.alone:
             episode.on_progress = lambda: self._snapshot(episode)
         cancels = self._cancels
@@ -185,6 +186,10 @@ class Worker:
             episode.end("crashed", describe(error))
         current.set(None)
         if episode not in self._running:
+            return
+        if "run_again" in episode.state:  # its model provider failed in a way that a retry could not hide
+            del self._running[episode]
+            self._crowd_out(episode)
             return
         if self._is_overdue(episode):
             self._time_out(episode)
@@ -208,11 +213,18 @@ class Worker:
             self._link.post(Snapshot(episode.job.trace_id, _encode(record_of(episode, []))))
 
     def _is_overdue(self, episode: LiveEpisode) -> bool:
-        return time.time() - episode.started - episode.excused > self._seconds
+        over = time.time() - episode.started - episode.excused - self._seconds
+        return over > 0 and over > self._held_up(episode)
+
+    def _held_up(self, episode: LiveEpisode) -> float:
+        """Seconds for which its neighbours blocked the loop. Under load, that is part of what is measured."""
+        if episode.job.start_at is not None:
+            return 0.0
+        return self.stalls.blocked_by_others(episode, self._running[episode][2])
 
     def _time_out(self, episode: LiveEpisode) -> None:
-        _, stalled_before = self._running.pop(episode)
-        stalled = self._stalled - stalled_before + max(0.0, time.monotonic() - self.last_tick - 2 * _TICK)
+        stalled = self.stalls.stalled() - self._running[episode][1] - self._held_up(episode)
+        del self._running[episode]
         job = episode.job
         if stalled > self._seconds / 5 and not job.alone and job.start_at is None:
             self._crowd_out(episode)
@@ -259,9 +271,8 @@ class Worker:
         if self._stopped.done():
             return
         now = time.monotonic()
-        self._stalled += max(0.0, now - self.last_tick - 2 * _TICK)
-        self.last_tick = now
-        self._loop.call_later(_TICK, self._tick)
+        self.stalls.tick()
+        self._loop.call_later(TICK, self._tick)
         self._ramp = self._slots_taken + _RAMP
         self._fill()
         overdue = []

@@ -1,7 +1,7 @@
 """Runs frameworks' agent objects. No framework is imported unless the user's code has imported it.
 
 Each adapter has `agent_for(value, admit)`. It may have `as_tool(value)` and `parts_of(value)`, which find its tools,
-and `context_type(agent)` and `state_draft(agent)`, which say what it must be given.
+and `context_type(agent)`, `needs_state(agent)` and `state_draft(agent)`, which say what it must be given.
 """
 
 from typing import Any
@@ -19,6 +19,6 @@ def framework_agent(named: Any, harness: Harness) -> Agent | None:
     if adapter is None:
         return None
 
-    check_context(harness.scenario, adapter.context_type(named) if hasattr(adapter, "context_type") else None)
+    check_context(harness.scenario, named)
     agent: Agent | None = adapter.agent_for(named, Coverage(named, harness).admit)
     return agent

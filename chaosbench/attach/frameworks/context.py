@@ -35,15 +35,19 @@ class _Field(NamedTuple):
 
 def needs_of(agent: Any) -> list[Need]:
     """What a framework's agent must be given and can't make by itself, each with a draft for its scenario."""
-    adapter = adapter_for(agent)
     needs = []
-    kind = adapter.context_type(agent) if adapter and hasattr(adapter, "context_type") else None
+    kind = _ask_adapter("context_type", agent)
     if kind is not None and _needs_values(kind):
         needs.append(Need("agent_context", _name(kind), _draft(kind)))
-    if state := adapter.state_draft(agent) if adapter and hasattr(adapter, "state_draft") else None:
+    if state := _ask_adapter("state_draft", agent):
         about = "# What its state starts with. {instruction} stands for what the user says."
         needs.append(Need("input_state", "state", [about, "input_state:", *state]))
     return needs
+
+
+def _ask_adapter(question: str, agent: Any) -> Any:
+    answer = getattr(adapter_for(agent), question, None)
+    return answer(agent) if answer else None
 
 
 def sample_line(name: str, kind: Any) -> str | None:
@@ -118,8 +122,15 @@ def _typed(name: str, kind: Any, value: Any) -> Any:
     return value
 
 
-def check_context(scenario: Scenario, kind: Any) -> None:
-    """Raises BadInput if the fields that the scenario and its tasks give do not make the agent's type."""
+def check_context(scenario: Scenario, agent: Any) -> None:
+    """Raises BadInput if what the scenario and its tasks give is not what the agent takes."""
+    has_state = scenario.input_state is not None or all(task.input_state for task in scenario.tasks)
+    if not has_state and _ask_adapter("needs_state", agent):
+        raise BadInput(
+            "agent: the graph's state has no `messages`, so it is not known where the instruction goes. "
+            'Say where, as in `input_state: {question: "{instruction}"}`.'
+        )
+    kind = _ask_adapter("context_type", agent)
     if isinstance(scenario.agent_context, dict | None):
         for task in scenario.tasks:
             if scenario.agent_context is not None or task.agent_context:

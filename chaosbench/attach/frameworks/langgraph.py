@@ -71,21 +71,27 @@ def _inputs(graph: Any) -> dict[str, Any]:
     }
 
 
+def needs_state(graph: Any) -> bool:
+    return (graph := _compiled(graph)) is not None and "messages" not in getattr(graph, "channels", ())
+
+
 def state_draft(graph: Any) -> list[str]:
     """A state also holds what the graph works out, so beside `messages` its fields are only offered."""
     graph = _compiled(graph)
     inputs = {name: kind for name, kind in _inputs(graph).items() if name != "messages"}
     asked = None
-    if "messages" not in getattr(graph, "channels", ()):
+    if needs_state(graph):
         asked = next((name for name, kind in inputs.items() if str in (kind, *get_args(kind))), None)
-    lines = [f"  # {line.strip()}" for name, kind in inputs.items() if name != asked and (line := sample_line(name, kind))]
+    lines = [
+        f"  # {line.strip()}" for name, kind in inputs.items() if name != asked and (line := sample_line(name, kind))
+    ]
     return [f'  {asked}: "{{instruction}}"', *lines] if asked else lines
 
 
 def agent_for(named: Any, admit: Admit) -> Agent | None:
     if (graph := _compiled(named)) is None:
         return None
-    chats = "messages" in getattr(graph, "channels", ())
+    chats = not needs_state(graph)
 
     async def take_turn(episode: LiveEpisode, text: str) -> str:
         # Pausing needs a checkpointer, and the user's own stays clear of test conversations.
@@ -98,8 +104,6 @@ def agent_for(named: Any, admit: Admit) -> Agent | None:
             replaces = type(graph.channels["messages"]).__name__ == "LastValue"
             earlier = before.get("messages", ()) if before and replaces else given.get("messages", ())
             step = {**given, "messages": [*earlier, HumanMessage(text)]}
-        elif not given:
-            not_given(episode, "input_state", 'no `messages` but a state, such as {question: "{instruction}"}')
         if asking := episode.state.pop("asking", None):
             step = asking(text)
         while step is not _FINISHED:
