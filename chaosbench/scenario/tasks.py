@@ -15,11 +15,12 @@ from chaosbench.scenario.as_typed import field_name
 from chaosbench.scenario.fields import Context, Declared, Function, Text, Texts, ToolNames, as_list, as_names, validate
 from chaosbench.scenario.files import Document
 from chaosbench.scenario.noise import Script
+from chaosbench.scenario.task_formats.assertions import Assertion
 from chaosbench.scenario.user import UserBrief
 from chaosbench.trace.text import as_data, has_chinese
 
 Category = Literal["normal", "edge", "must_refuse", "adversarial"]
-_CHECKS = ("must_have_any", "must_not_have", "expected_tool_sequence", "allowed_tools", "answer_fields")
+_CHECKS = ("must_have_any", "must_not_have", "expected_tool_sequence", "allowed_tools", "answer_fields", "assertions")
 
 
 class Task(Declared):
@@ -34,6 +35,7 @@ class Task(Declared):
     turns: Texts = Field([], description="What the user says after the instruction, one entry a turn.")
     simulated_user: UserBrief | None = Field(None, description="In place of turns: the user's goal and knowledge.")
     answer_fields: dict[str, Any] = Field({}, description="Values that a structured answer must hold, by dotted path.")
+    assertions: list[Assertion] = Field([], description="What another tool's test set expects of the answer.")
     agent_context: dict[str, Any] = Field({}, description="Fields that replace those of the scenario's agent_context.")
     input_state: dict[str, Any] = Field({}, description="Fields that replace those of the scenario's input_state.")
     allowed_tools: ToolNames | None = None
@@ -47,7 +49,7 @@ class Task(Declared):
 
     @property
     def is_checked(self) -> bool:
-        on_the_answer = self.must_have_any or self.must_not_have or self.answer_fields
+        on_the_answer = self.must_have_any or self.must_not_have or self.answer_fields or self.assertions
         return bool(on_the_answer or self.check) or self.expected_tool_sequence is not None
 
     @property
@@ -86,7 +88,7 @@ class Task(Declared):
             fields["metadata"] = fields.get("metadata", {}) | others
         return fields
 
-    @field_validator("simulated_user", "answer_fields", "agent_context", "input_state", mode="before")
+    @field_validator("simulated_user", "answer_fields", "assertions", "agent_context", "input_state", mode="before")
     @classmethod
     def _from_a_cell(cls, given: Any) -> Any:
         """A spreadsheet's cell holds a mapping as JSON."""
@@ -130,7 +132,7 @@ def _matches(wanted: Any, found: Any) -> bool:
     if isinstance(wanted, dict):
         return isinstance(found, dict) and fields_hold({str(key): value for key, value in wanted.items()}, found)
     if isinstance(wanted, list):
-        return isinstance(found, list) and len(found) == len(wanted) and all(map(_matches, wanted, found))
+        return isinstance(found, list) and len(found) == len(wanted) and all(map(_matches, wanted, found, strict=True))
     return bool(wanted == found) and isinstance(wanted, bool) == isinstance(found, bool)
 
 

@@ -1,12 +1,12 @@
 """The simulated user: what a task tells it, and who plays it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Discriminator, Field, PositiveInt, Tag, field_validator
 
 from chaosbench.scenario.agent_context import taking
 from chaosbench.scenario.fields import Declared, Function, Text, Texts
-from chaosbench.scenario.judge import JudgeSpec as EndpointSpec
+from chaosbench.scenario.judge import EndpointSpec
 
 USER_USAGE = "user_usage"  # in an episode's meta: the input and output tokens of the simulated user's requests
 
@@ -25,6 +25,8 @@ class UserBrief(Declared):
 
 class UserModel(EndpointSpec):
     """The model that plays the user."""
+
+    setting: ClassVar[str] = "simulated_user"
 
 
 Player = Annotated[
