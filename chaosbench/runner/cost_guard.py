@@ -1,7 +1,7 @@
 """Projects a run's tokens and cost from its episodes so far, and stops a costly run that nobody agreed to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import fmean
@@ -12,7 +12,7 @@ from chaosbench.engine.job import Job
 from chaosbench.errors import BadInput, RunStopped
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.scenario.model import Scenario
-from chaosbench.scenario.prices import cost_of
+from chaosbench.scenario.prices import Prices, cost_of
 from chaosbench.scenario.tasks import Task
 from chaosbench.scenario.user import USER_USAGE, UserModel
 from chaosbench.trace.record import Episode, EpisodeHead, Usage
@@ -46,7 +46,7 @@ class CostGuard:
         self.done = 0  # with those of a resumed run
         self._scenario, self._progress = scenario, progress
         self._agreed = yes or scenario.limits.spend_usd is not None
-        self._has_own_models = bool(_own_models(scenario))
+        self._own_models = _own_models(scenario)
         self._seen = self._planned = 0
         self._next_look = PILOT_EPISODES
         self._total = _Total()
@@ -88,7 +88,7 @@ class CostGuard:
         # Most runs decode nothing.
         if (
             self._total.tokens
-            or self._has_own_models
+            or self._own_models
             or b'"model_calls":' in lines
             or b'"tokens":' in lines
             or b'"cost_usd":' in lines
@@ -121,7 +121,7 @@ class CostGuard:
             usages = [Usage(None, episode.tokens or 0, cost_usd=episode.cost_usd)]
         else:
             usages = [step.usage for step in episode.steps if step.usage]
-        usages += harness_usages(episode, self._scenario).values()
+        usages += harness_usages(episode, self._own_models, self._scenario.prices).values()
         for usage in usages:
             tokens += usage.input + usage.output
             usd += usage.cost_usd or 0.0
@@ -162,21 +162,24 @@ class CostGuard:
         )
 
 
-def harness_usages(episode: EpisodeHead, scenario: Scenario) -> dict[str, Usage]:
-    """What the judge and the simulated user used in an episode, by their keys in its meta."""
-    usages = {
-        key: Usage(model, *episode.meta[key]) for key, model in _own_models(scenario).items() if key in episode.meta
-    }
+def paid_usd(episode: EpisodeHead, scenario: Scenario) -> float:
+    """What an episode took from the budget: with the judge and the simulated user, and without reused replies."""
+    own = harness_usages(episode, _own_models(scenario), scenario.prices).values()
+    return max(0.0, (episode.cost_usd or 0.0) + sum(usage.cost_usd or 0.0 for usage in own) - reuse_in([episode]).usd)
+
+
+def harness_usages(episode: EpisodeHead, models: Mapping[str, str], prices: Prices) -> dict[str, Usage]:
+    """What the judge and the simulated user used in an episode. Both go by their keys in its meta."""
+    usages = {key: Usage(model, *episode.meta[key]) for key, model in models.items() if key in episode.meta}
     for usage in usages.values():
-        usage.cost_usd = cost_of(usage, scenario.prices)
+        usage.cost_usd = cost_of(usage, prices)
     return usages
 
 
 def _own_models(scenario: Scenario) -> dict[str, str]:
     judge, user = scenario.policy and scenario.policy.judge, scenario.simulated_user
-    return ({JUDGE_USAGE: judge.model} if judge else {}) | (
-        {USER_USAGE: user.model} if isinstance(user, UserModel) else {}
-    )
+    models = {JUDGE_USAGE: judge.model} if judge else {}
+    return models | {USER_USAGE: user.model} if isinstance(user, UserModel) else models
 
 
 def _size(task: Task) -> tuple[int, int]:

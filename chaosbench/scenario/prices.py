@@ -80,7 +80,7 @@ def declared_price(model: str, prices: Prices) -> Price | None:
 def _listed(model: str, provider: str | None) -> PriceCalculation | None:
     """The entry of the provider that answered, else of the model's maker, else of the router that uses such names."""
     maker, _, name = model.removeprefix("models/").rpartition("/")  # gateways write openai/gpt-4o
-    places = [(model, provider)] if provider else []
+    places: list[tuple[str, str | None]] = [(model, provider)] if provider else []
     places += [(name, maker), (model, "openrouter"), (model, "litellm")] if maker else [(name, None)]
     for listed_as, listed_by in places:
         with suppress(LookupError):

@@ -8,7 +8,13 @@ import pytest
 from model_server import ModelServer, Refuse, Say
 from support import episodes_of, summary_of, text_of_folder
 
+from chaosbench.api.cost.run import cost
+from chaosbench.api.cost.words import gaps
 from chaosbench.api.sweep.run import sweep
+from chaosbench.attach.models.judge_budget import meter_for
+from chaosbench.engine.episode import current
+from chaosbench.report.words.wording import Wording
+from chaosbench.scenario.user import USER_USAGE
 from chaosbench.trace.folder import Run
 from chaosbench.trace.usage import paid_for, reuse_in
 
@@ -79,3 +85,26 @@ def test_a_refusal_of_the_agents_request_is_kept_but_a_providers_failure_and_a_d
     assert run(server, "second") == first
     assert len(server.asked) == 1
     assert all(episode["outcome"] == "succeeded" for episode in episodes_of("second"))
+
+
+def test_the_harnesss_own_requests_within_an_episode_are_kept_and_priced_apart(server):
+    async def agent(text):
+        async def send():
+            sent.append(text)
+            return {"model": "gpt-4o", "n": len(sent), "usage": {"prompt_tokens": 1000, "completion_tokens": 0}}
+
+        episode = current.get()
+        episode.meta[USER_USAGE] = 1000, 0
+        meter = meter_for(episode.harness.scenario, model="gpt-4o", role="simulated user")
+        return str((await meter({"model": "gpt-4o"}, send))["n"])
+
+    sent = []
+    scenario = {"agent": agent, "noise": {}, "tasks": [{"id": "a", "instruction": "Hi"}]}
+    scenario["simulated_user"] = {"model": "gpt-4o", "url": server.url}
+    for out in ("first", "second"):
+        sweep(scenario, start=0.5, stop=0.5, episodes=2, out=out, replies="kept")
+    assert len(sent) == 4
+    assert gaps(cost("second"), Wording("en"))[:2] == [
+        "Apart from that, the simulated user: 4,000 tokens, $0.0100.",
+        "Of all this, 4,000 tokens came from kept replies, and were not paid for again.",
+    ]

@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from typing import Literal
 
+from chaosbench.attach.models.api import at
 from chaosbench.live.metering import set_cost
-from chaosbench.scenario.prices import Prices
+from chaosbench.runner.cost_guard import harness_usages
+from chaosbench.scenario.prices import Price, Prices
+from chaosbench.scenario.user import USER_USAGE
 from chaosbench.trace.folder import Run
 from chaosbench.trace.record import Episode, Step, Usage, is_model_site
+from chaosbench.trace.usage import JUDGE_USAGE, Reuse, reuse_in
 
 Grouping = Literal["session", "day", "model", "version"]
 UNKNOWN = "unknown"
@@ -50,12 +54,23 @@ class Costs:
     total: Spend = field(default_factory=Spend)
     unpriced_models: set[str] = field(default_factory=set)
     sessions_without_calls: int = 0
+    apart: dict[str, Spend] = field(default_factory=lambda: defaultdict(Spend))  # the judge's and the simulated user's
+    reused: Reuse = field(default_factory=Reuse)
 
 
 def costs_of(run: Run, groupings: list[Grouping], prices: Prices | None = None, zone: tzinfo = UTC) -> Costs:
     """`prices` price the calls anew. Without them, each keeps the cost that it was recorded with."""
     costs = Costs({grouping: defaultdict(Spend) for grouping in groupings})
-    for episode in run.episodes():
+    stored = run.info.scenario
+    named = {JUDGE_USAGE: at(stored, "policy", "judge", "model"), USER_USAGE: at(stored, "simulated_user", "model")}
+    own_models = {key: model or UNKNOWN for key, model in named.items()}
+    own_prices = (
+        {name: Price(**price) for name, price in stored.get("prices", {}).items()} if prices is None else prices
+    )
+    for episode in run.episodes(probes=True):
+        costs.reused = costs.reused.plus(reuse_in([episode]))
+        for key, usage in harness_usages(episode, own_models, own_prices).items():
+            costs.apart[key].add(usage)
         calls = [
             step for step in episode.steps if is_model_site(step.tool_name) and (step.usage or step.ok is not False)
         ]

@@ -8,10 +8,13 @@ from chaosbench.api.cost.result import COUNTS, UNKNOWN, Costs, Grouping, Spend
 from chaosbench.report.conclusion import Table
 from chaosbench.report.terminal.printing import print_line, print_table
 from chaosbench.report.words.wording import Language, Wording
+from chaosbench.scenario.user import USER_USAGE
+from chaosbench.trace.usage import JUDGE_USAGE
 
 _MOST_ROWS = 31
 _COSTLIEST = 10
 _GROUPINGS = {"session": "会话", "day": "日期", "model": "模型", "version": "版本"}
+_ROLES = {JUDGE_USAGE: ("the judge", "评审模型"), USER_USAGE: ("the simulated user", "模拟用户")}
 _COUNTS = {"input": "输入", "cached": "缓存命中", "cache_written": "缓存写入", "output": "输出", "reasoning": "推理"}
 
 
@@ -51,6 +54,18 @@ def table(costs: Costs, grouping: Grouping, say: Wording) -> Table:
 def gaps(costs: Costs, say: Wording) -> list[str]:
     """What the figures leave out."""
     lines = []
+    for key, spend in costs.apart.items():
+        who, tokens, cost = say(*_ROLES[key]), spend.tokens.input + spend.tokens.output, _dollars(spend, say)
+        lines.append(
+            say(f"Apart from that, {who}: {tokens:,} tokens, {cost}.", f"另有{who}：{tokens:,} 个 token，{cost}。")
+        )
+    if tokens := costs.reused.tokens:
+        lines.append(
+            say(
+                f"Of all this, {tokens:,} tokens came from kept replies, and were not paid for again.",
+                f"其中 {tokens:,} 个 token 来自保存的回复，没有再次付费。",
+            )
+        )
     if models := say.listing([_name(model, say) for model in sorted(costs.unpriced_models)[:_MOST_ROWS]]):
         lines.append(
             say(

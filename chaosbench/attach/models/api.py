@@ -169,7 +169,7 @@ def as_object(arguments: str) -> Json:
 def add_delta(whole: Json, delta: Json, joined: Iterable[str] = ()) -> None:
     """Add a stream's piece to what it is a piece of. Lists and `joined` texts grow, and other fields are replaced."""
     for key, value in delta.items():
-        before = whole.get(key)
+        before: Any = whole.get(key)
         if type(before) is type(value) and (isinstance(value, list) or (isinstance(value, str) and key in joined)):
             whole[key] = before + value
         elif isinstance(value, dict) and isinstance(before, dict | None):

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from chaosbench.engine.episode import LiveEpisode
+from chaosbench.trace.usage import REUSED, Reuse
 
 _MOST_IN_MEMORY = 10_000
 
@@ -63,3 +64,9 @@ def key_for(request: Any, episode: LiveEpisode | None) -> str:
             asked[digest := key.digest()] += 1
             key.update(f"{episode.job.trace_id}|{asked[digest]}".encode())
     return key.hexdigest()
+
+
+def note_reuse(episode: LiveEpisode, replies: int, tokens: int, usd: float | None, kept: KeptReply) -> None:
+    """Put on an episode's record what a kept reply saved. Only the agent's own count as `replies`."""
+    reuse = Reuse(replies, tokens, usd or 0.0, max(0, int(episode.clock() - kept.kept_at)))
+    episode.meta[REUSED] = reuse.plus(Reuse(**episode.meta.get(REUSED, {})))._asdict()

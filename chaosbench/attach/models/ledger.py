@@ -6,6 +6,7 @@ from chaosbench.attach.http.credentials import learn_credentials
 from chaosbench.attach.http.transit import Reply
 from chaosbench.attach.models.api import WRONG_SHAPE, Json
 from chaosbench.attach.models.failures import ProviderFailure, refused
+from chaosbench.attach.models.kept_replies import KeptReply, note_reuse
 from chaosbench.attach.models.provider import Sending, providers_of
 from chaosbench.attach.models.recognition import ModelRequest
 from chaosbench.engine.call_path import finish
@@ -15,7 +16,7 @@ from chaosbench.scenario.prices import cost_as_asked
 from chaosbench.trace.call import Call
 from chaosbench.trace.record import MODEL_SITE, Usage, model_site
 from chaosbench.trace.text import as_text
-from chaosbench.trace.usage import REUSED, UNCOUNTED, Reuse, guessed_tokens, read_usage
+from chaosbench.trace.usage import UNCOUNTED, guessed_tokens, read_usage
 
 
 class Ledger:
@@ -33,7 +34,7 @@ class Ledger:
         self.body: Json | None = None
         self.failure: ProviderFailure | None = None
         self.sending: Sending | None = None  # if the provider was asked
-        self.reused_age: float | None = None  # if a kept reply answered
+        self.reused: KeptReply | None = None
         self.is_mocked = bool(self.declared and self.declared.is_mocked)
         self._guess = Usage(request.model, guessed_tokens(http.body), provider=request.provider)
         self._closed = False
@@ -115,8 +116,7 @@ class Ledger:
         if call.usage is None:
             episode.meta[UNCOUNTED] = episode.meta.get(UNCOUNTED, 0) + tokens
             usd = cost_as_asked(used, self.request.model, episode.harness.scenario.prices)
-        if self.reused_age is not None:
-            reuse = Reuse(1, tokens, used.cost_usd or 0.0, int(self.reused_age))
-            episode.meta[REUSED] = reuse.plus(Reuse(**episode.meta.get(REUSED, {})))._asdict()
+        if self.reused:
+            note_reuse(episode, 1, tokens, used.cost_usd, self.reused)
         elif self.sending and self.providers:
             self.providers.spending.pay(episode, self.sending.lease, tokens, usd)

@@ -69,7 +69,7 @@ class Source:
         """It counts as having taken as long as it did when it was kept, so that latencies stay comparable."""
         ledger = self._ledger
         episode, call = ledger.episode, ledger.call
-        ledger.reused_age = max(0.0, episode.clock() - kept.kept_at)
+        ledger.reused = kept
         seconds = 0.0 if ledger.declared and ledger.declared.latency_ms else kept.seconds
         if episode.harness.real_waits:
             call.wait += seconds
