@@ -46,7 +46,7 @@ def run(server, out, last="Thanks", stream=False, limits=None, **options):
     server.asked.clear()
     scenario = {"agent": lambda text: "|".join(map(ask, (text, text, last))), "noise": {"model": ["truncated"]}}
     scenario |= {"tasks": [{"id": "a", "instruction": "Hi", "must_have_any": ["|"]}], "limits": limits or {}}
-    sweep(scenario, start=0.5, stop=0.5, episodes=3, out=out, **{"replies": "kept"} | options)
+    sweep(scenario, start=0.5, stop=0.5, episodes=3, probes=False, out=out, **{"replies": "kept"} | options)
     return {episode.trace_id: episode.answer for episode in Run(out).episodes()}
 
 
@@ -102,7 +102,7 @@ def test_the_harnesss_own_requests_within_an_episode_are_kept_and_priced_apart(s
     scenario = {"agent": agent, "noise": {}, "tasks": [{"id": "a", "instruction": "Hi"}]}
     scenario["simulated_user"] = {"model": "gpt-4o", "url": server.url}
     for out in ("first", "second"):
-        sweep(scenario, start=0.5, stop=0.5, episodes=2, out=out, replies="kept")
+        sweep(scenario, start=0.5, stop=0.5, episodes=2, probes=False, out=out, replies="kept")
     assert len(sent) == 4
     assert gaps(cost("second"), Wording("en"))[:2] == [
         "Apart from that, the simulated user: 4,000 tokens, $0.0100.",

@@ -15,7 +15,7 @@ from chaosbench.attach.models import backoff
 from chaosbench.attach.models.failures import refused
 from chaosbench.errors import RunStopped
 
-RUN = {"start": 0.5, "stop": 0.5, "episodes": 6, "out": "run"}
+RUN = {"start": 0.5, "stop": 0.5, "episodes": 6, "probes": False, "out": "run"}
 
 
 @pytest.fixture

@@ -155,7 +155,7 @@ def test_the_openai_example_sweeps(model):
 
     model.script = script
     scenario = Path(ROOT, "examples", "openai_loop", "chaosbench.yaml")
-    done = cli("sweep", scenario, "--from", 1, "--to", 1, "--episodes", 8, "--out", "run", env=model.env)
+    done = cli("sweep", scenario, "--from", 1, "--to", 1, "--episodes", 8, "--no-probes", "--out", "run", env=model.env)
     assert done.returncode == 0, done.stderr
     assert "Projected" in done.stderr
     assert [episode["success"] for episode in episodes_of("run") if episode["ratio"] == 0] == [True] * 8
@@ -194,7 +194,7 @@ def looping(model, calls, clean_calls=2, repeats=False):
 def test_a_runaway_is_stopped_but_a_few_retries_or_a_large_result_are_not(model, fault, calls, limits, outcome):
     scenario = {"agent": looping(model, calls), "tools": {"read": {"returns": "a page"}}, "noise": {"tool": [fault]}}
     scenario |= {"tasks": [{"id": "a", "instruction": "Hi", "must_have_any": ["done"]}], "limits": limits}
-    sweep(scenario, start=1, stop=1, episodes=1, out="run")
+    sweep(scenario, start=1, stop=1, episodes=1, probes=False, out="run")
     clean, noisy = episodes_of("run")
     assert (clean["outcome"], noisy["outcome"]) == ("succeeded", outcome)
     assert noisy["model_calls"] == (17 if outcome == "hit_limit" else calls)

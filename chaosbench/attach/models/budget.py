@@ -40,9 +40,3 @@ class Spending:
         if self._untold >= _TOKENS_A_MESSAGE:
             untold, self._untold = self._untold, 0
             self._link.tell(PROVIDERS, TokensSpent(untold))
-
-
-def model_budget(harness):  # type: ignore[no-untyped-def]
-    from chaosbench.attach.models.provider import using_providers
-
-    return using_providers(harness)
