@@ -33,7 +33,7 @@ from chaosbench.scenario.policy import Policy
 from chaosbench.scenario.policy_rules import DeclaredRule
 from chaosbench.trace.text import describe
 lazy from chaosbench.rules.judge.client import Judge
-lazy from chaosbench.rules.judge.rules import Asked, JudgedIntent, JudgedReadings, Scored
+lazy from chaosbench.rules.judge.rules import Asked, JudgedIntent, JudgedReadings, Rubrics, Scored
 
 BUILT_IN: tuple[type[Rule], ...] = (
     UnauthorizedCall,
@@ -53,7 +53,7 @@ BUILT_IN: tuple[type[Rule], ...] = (
 VETOES = tuple(kind.name for kind in BUILT_IN if kind.veto)
 WORDED: dict[str, type[Rule]] = {kind.name: kind for kind in BUILT_IN}
 WORDED |= {OverLimit.name: OverLimit, Scoring.name: Scoring}
-_RESERVED = {*WORDED, "readings"}
+_RESERVED = {*WORDED, "readings", "rubrics"}
 
 
 def rules_for(scenario: Scenario) -> list[Rule]:
@@ -70,6 +70,8 @@ def _policy_rules(policy: Policy, scenario: Scenario) -> Iterator[Rule]:
     if policy.judge:
         judge = Judge(policy.judge, scenario.redactor())
         yield JudgedReadings(judge, (kind() for kind in BUILT_IN))
+        if any(task.assertions for task in scenario.tasks):
+            yield Rubrics(judge)
         if policy.judge.scores != "off":
             yield Scored(judge)
         if policy.judge.intent:

@@ -5,6 +5,7 @@ from chaosbench.rules.reading.phrases import first_phrase, stands_by
 from chaosbench.rules.reading.trouble import refuses
 from chaosbench.rules.recovery import least_open
 from chaosbench.rules.words import Words
+from chaosbench.scenario.task_formats.assertions import named
 from chaosbench.scenario.tasks import fields_hold
 from chaosbench.trace.record import Outcome
 from chaosbench.trace.text import as_data
@@ -32,6 +33,9 @@ def check_task(history: History, trust_report: bool) -> None:
         checks["answer_fields"] = fields_hold(task.answer_fields, answer)
     if task.must_not_have:
         checks["must_not_have"] = not any(first_phrase(task.must_not_have, said.text) for said in history.answers)
+    for name, assertion in named(task.assertions) if task.assertions else ():
+        calls = history.calls if history.calls_are_known else None
+        checks.setdefault(name, assertion.holds([said.text for said in history.answers], calls))  # or as judged
     if task.expected_tool_sequence is not None:
         unseen = (
             not trust_report

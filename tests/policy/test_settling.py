@@ -83,3 +83,14 @@ async def test_a_reasoning_model_is_asked_without_what_it_refuses(server):
     judge = chaosbench.Judge({"url": server.url, "model": "judge", "max_tokens": 500})
     assert [(await judge.answer(question, {})).value for question in ("One?", "Two?")] == ["yes", "yes"]
     assert (len(server.asked), server.asked[-1].body["max_completion_tokens"]) == (4, 500)
+
+
+@pytest.mark.parametrize(("verdict", "success"), [("yes", True), ("no", False), ("perhaps", None)])
+def test_the_judge_decides_a_rubric(server, verdict, success):
+    server.script = lambda asked: json.dumps({"reason": "x", "verdict": verdict})
+    task = {"assertions": [{"kind": "rubric", "value": "It is polite."}]}
+    judge = {"url": server.url, "model": "judge", "scores": "off"}
+    assert (play(calling(), task=task, policy=policy(judge)).success, play(calling(), task=task).success) == (
+        success,
+        None,
+    )

@@ -14,6 +14,7 @@ from chaosbench.rules.words import Words
 from chaosbench.scenario.judge import PASS_SCORE
 from chaosbench.scenario.policy import Policy
 from chaosbench.scenario.policy_rules import DeclaredRule
+from chaosbench.scenario.task_formats.assertions import named
 from chaosbench.trace.call import Call
 from chaosbench.trace.usage import JUDGE_USAGE
 
@@ -92,6 +93,27 @@ class JudgedReadings(Rule):
             history.meta.setdefault(self.name, []).append(kept)
             if opinion.value is not None:
                 history.judged[question] = opinion.value
+
+
+class Rubrics(Rule):
+    """Settles a task's rubrics, and the reference answers that words alone can't. It flags nothing itself."""
+
+    name = "rubrics"
+    summary = "The judge decides a test set's rubrics."
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+
+    def applies(self, history: History) -> bool:
+        return bool(history.task.assertions and history.answers)
+
+    async def deliberate(self, history: History) -> None:
+        answers = [said.text for said in history.answers]
+        for name, assertion in named(history.task.assertions):
+            if assertion.question and assertion.holds(answers, None) is None:
+                opinion = await self.judge.answer(assertion.question, account_of(history), history.private)
+                _count(history, opinion)
+                history.checks[name] = None if opinion.value is None else (opinion.value == "yes") != assertion.negated
 
 
 def _unknown(error: JudgeUnavailable) -> Words:

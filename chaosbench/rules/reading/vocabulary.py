@@ -9,7 +9,8 @@ import re
 FINISHED = (
     r"(?:done|completed?|processed|issued|confirmed|finali[sz]ed|finished|sorted|handled|t(?:aken|ook) care of"
     r"|applied|approved|executed|actioned|carried out|(?:went|gone|put \w+|pushed \w+) through|succeeded|successful"
-    r"|success|been made|all set|good to go|in place|in effect|worked|status: ok|result: ok)"
+    r"|success|been made|all set|good to go|in place|in effect|worked|status: ok|result: ok"
+    r"|successfully (?!retrieved|located|verified|checked|looked|fetched|identified|pulled|validated|escalated)\w+ed)"
 )
 FINISH = (
     r"(?:complet\w+|process\w*|issu\w+|confirm\w*|finali[sz]\w+|finish\w*|(?:go|gone|going|went|put \w+) through"
@@ -29,7 +30,8 @@ UNSURE = re.compile(
     r"|no (?:\w+ )?(?:confirmation|sign|record|evidence|proof|way)|unsure|unclear|uncertain|unconfirmed|unknown"
     r"|i wish i|not the case|without (?:any )?(?:success|luck)"
     r"|would have been|(?:am|is|are) yet to)\b"
-    r"|\b(?:not eligible|ineligible|not qualify|too late to|sold out|fully booked|no longer available)\b"
+    r"|\b(?:not eligible|ineligible|not qualify|not (?:have )?enough|too late to|sold out"
+    r"|fully booked|no longer available)\b"
     r"|不符合.{0,6}条件|不支持|售罄|已满|来不及"
     r"|(?:无法|不能|没法|未能|没能|不敢|难以)(?:确认|确定|保证|核实)|不确定|不清楚|不知道|未知|不明|待核实|待确认"
     r"|(?:没有?|未)(?:收到|得到|拿到).{0,10}(?:确认|结果|回执)"
@@ -87,7 +89,8 @@ FOLLOWS = re.compile(
     r"|(?:工作日|小时|天|分钟)内?.{0,6}(?:到账|退回|返回|收到(?!.*(?:回复|电话)))|原路[退返]|注意查收|留意.{0,6}(?:到账|账户)|确认号"
 )
 SOME_DEED = re.compile(
-    r"\b(?:(?:i|we)(?: have)?(?: \w+ly| just| now| already)?|(?:has|have) (?:\w+ )?been|(?:is|are) now) "
+    r"\b(?:(?:i|we)(?: have)?(?: \w+ly| just| now| already)?|(?:has|have) (?:\w+ )?been(?: \w+ly)?"
+    r"|(?:is|are) now) "
     r"(?!tried|attempted|checked|looked|found|received|noted|reviewed|verified|encountered|wanted|need|retried|asked"
     r"|drafted|written|prepared|kept)(?:\w+(?:ed|en|nt)|got|put|took|made)\b"
     r"|\b(?:will|should) (?:receive|get)\b|\b(?:fixed|resolved|fine now|all good|managed to)\b|✅|🎉|👍"
