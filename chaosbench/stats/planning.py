@@ -24,12 +24,12 @@ DEFAULT_PRECISION = 0.05
 _FEWEST_CLEAN = 10
 _LADDER_EPISODES, _FEWEST_A_RUNG = 27, 2
 _GROWTH, _SMALLEST_BATCH = 0.2, 16
+_AT_CROSSING = 0.65  # of a batch; the rest goes to the interval's weak points
+_WEAK = (0.05, 0.4, 0.8)  # quantiles of the doubtful ratios under a crossing
+_CLOSE = 0.6  # of the surest failure above a crossing
 _TILT = 0.7  # standard deviations of an episode's share of faults
-_CLEAN_SHARE = 0.2
+_CLEAN_SHARE = 0.2  # of all episodes, while a threshold that is a multiple of the clean level is in doubt
 _NEARLY_CLEAN = 0.01
-_WEAK = (0.05, 0.4, 0.8)
-_CLOSE = 0.6
-_AT_CROSSING = 0.65
 _ENOUGH_TO_SEE_A_TREND = 200
 # New levels keep to these, so that there are few of them and two sweeps have some in common.
 _ROUND_RATIOS = (0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.125, *(n / 20 for n in range(3, 21)))

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks import blame
+from benchmarks import adaptive, blame
+from benchmarks.adaptive_comparisons import Case, compared
 from benchmarks.crossings import RATIOS, score
 from benchmarks.known_agents import HARD, ORDINARY
 
@@ -50,3 +51,18 @@ def test_blame_finds_the_planted_weakness_and_no_other(agent):
 
 def test_calls_made_because_of_a_failure_are_not_blamed_for_it():
     assert not any(it.sure for run in range(4) for it in blame.blamed(blame.INNOCENT, str(run))[1])
+
+
+@pytest.mark.parametrize("name", ["3 steps, one retry", "100 steps, one retry", "shared state, same calls"])
+def test_an_adaptive_sweep_holds_the_truth_with_a_fifth_of_the_episodes(name):
+    found = adaptive.score(AGENTS[name], adaptive.sweeps_of(AGENTS[name], 10, seed=0), precision=0.05)
+    assert found.coverage >= 0.9
+    assert np.median(found.episodes) < 400
+    assert found.shared_state == name.startswith("shared")
+
+
+def test_looking_again_and_again_raises_few_false_alarms():
+    random = np.random.default_rng(0)
+    unchanged, worse = (Case(0.9, new, 1, (60, 120, 240)) for new in (0.9, 0.7))
+    assert np.mean([compared(unchanged, random)[0] for _ in range(200)]) <= 0.05
+    assert all(compared(worse, random)[0] for _ in range(20))
