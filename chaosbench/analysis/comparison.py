@@ -253,8 +253,9 @@ def rises_by_ratio(pairs: Pairs, ratios: Sequence[float], plain: bool, at: Seque
             old, new = before[rows], after[rows]
             if not rows.any() or not _is_material(old, new, material):
                 continue
+            tasks = pairs.task[rows]
             # A busy machine holds most episodes up, but seldom a task's fastest.
-            if name == _LATENCY and not _is_material(*(_least(it, pairs.task[rows]) for it in (old, new)), material):
+            if name == _LATENCY and not _is_material(_least(old, tasks), _least(new, tasks), material):
                 continue
             alpha = RISE_ALPHA / len(ratios) * at[place].share
             sure = len(old) >= FEWEST_PAIRS and p_mean_above_zero(new - material.surely_times * old) <= alpha
