@@ -18,6 +18,7 @@ from chaosbench.attach.models.judge_budget import judge_budget
 from chaosbench.attach.models.offered import checking_model_tools
 from chaosbench.attach.models.provider import using_providers
 from chaosbench.attach.tool_recording import recording_tools
+from chaosbench.attach.user import simulated_user
 from chaosbench.engine.episode import Agent
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import BadInput
@@ -26,6 +27,7 @@ from chaosbench.scenario.code import name_of, resolve
 _ADAPTERS: tuple[Callable[[Harness], AbstractContextManager[object]], ...] = (
     using_providers,
     judge_budget,
+    simulated_user,
     recording_tools,
     intercepting_http,
 )

@@ -102,6 +102,19 @@ def test_a_function_that_acts_outside_is_mocked_and_a_write_is_marked():
     assert not (Path("shop.db").exists() or Path("audit.log").exists())
 
 
+def test_a_tool_that_the_agent_defines_as_it_runs_is_drafted_and_never_run():
+    _, scenario, rehearsal = drafted(
+        """
+        def tool(function): return function
+        def run(text):
+            @tool
+            def stock(item): raise SystemExit
+            return str(stock("kettle"))
+        """
+    )
+    assert (list(scenario.tools), rehearsal.episode.success) == (["stock"], True)
+
+
 def test_no_gate_passes_until_the_draft_is_confirmed():
     drafted("def run(instruction, tools):\n    return str(tools['get_order']())")
     assert chaosbench.gate(at=0, episodes=60, workers=0).exit_code == 3

@@ -8,6 +8,7 @@ from pathlib import Path
 from chaosbench.api.init.draft import FIRST_INSTRUCTION, draft
 from chaosbench.api.init.tool_search import FoundTool, find_tools
 from chaosbench.api.schema import schema_text
+from chaosbench.attach.frameworks.context import needs_of
 from chaosbench.attach.frameworks.discovery import adapter_for
 from chaosbench.errors import BadInput
 from chaosbench.runner.prepare import DEFAULT_SCENARIO, prepare
@@ -42,7 +43,8 @@ def init(folder: Path = Path(), agent: str | None = None, dataset: Path | None =
             raise BadInput(f"--agent {agent}: that is neither a function nor a framework's agent. Name one.")
         _refuse_to_replace(folder, [DEFAULT_SCENARIO.name])  # before the agent is run
         tools = find_tools(agent, scenario.tasks[0].instruction if scenario.tasks else FIRST_INSTRUCTION)
-        texts = {DEFAULT_SCENARIO.name: draft(agent, [], tools, folder, dataset)}
+        needs = [line for need in needs_of(named) for line in need.draft]
+        texts = {DEFAULT_SCENARIO.name: draft(agent, needs, tools, folder, dataset)}
     texts[DEFAULT_SCENARIO.name] = _HEADER + texts[DEFAULT_SCENARIO.name]
     if not os.path.lexists(folder / SCHEMA_FILE):
         texts[SCHEMA_FILE] = schema_text()

@@ -1,6 +1,7 @@
 """Finds an agent's tools, in its code and in its first model request, so that a scenario can be drafted."""
 
 import inspect
+import linecache
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,7 @@ from chaosbench.attach.models.api import OfferedTool
 from chaosbench.scenario.code import resolve
 
 _HANDED = re.compile(r"""\btools(?:\[|\.get\()\s*["']([^"'\n]+)["']""")
+_TOOL_DECORATOR = re.compile(r"\s*@[\w.]*tool").match
 _SDKS = {"openai", "anthropic", "litellm", "google", "boto3", "dashscope", "mcp", "crewai", "smolagents", "strands"}
 _SAMPLES: dict[Any, Any] = {str: "ok", int: 1, float: 1.0, bool: True, list: ["ok"]}
 
@@ -71,18 +73,37 @@ def _in_code(parts: AgentParts) -> list[FoundTool]:
     if parts.reaches_tools_by_name:
         return found + [_named(name) for function in parts.functions for name in _HANDED.findall(_source(function))]
     found += _registered(parts)
+    found += _made_later(parts, found)
     taken = [target.function for tool in found for target in _targets_behind(tool, parts)]
     within = {name for function in taken for code in codes_in(function.__code__) for name in code.co_names}
     for function in parts.functions:
         is_helper = function is parts.agent or function in taken or function.__name__ in within
-        if not is_helper and (tool := _of_function(function.__name__, function)):
+        defines_a_tool = any(code.co_name == tool.name for code in codes_in(function.__code__)[1:] for tool in found)
+        if not (is_helper or defines_a_tool) and (tool := _of_function(function.__name__, function)):
             acts = acts_outside(function)
             found += [replace(tool, is_guess=not acts)] if acts or not taken else []
     return found
 
 
+def _made_later(parts: AgentParts, found: list[FoundTool]) -> Iterator[FoundTool]:
+    """Give the tools that exist only once the agent runs: those of its classes, and the functions that it defines."""
+    taken = [target.function for tool in found for target in _targets_behind(tool, parts)]
+    classes = [
+        tool for tool in parts.tool_classes() if not any(each.function in taken for each in usable_targets(tool))
+    ]
+    tools = list(map(_of_framework, classes))
+    for outer in (function for function in parts.functions if function not in taken):
+        for code in (code for code in codes_in(outer.__code__)[1:] if code.co_name.isidentifier()):
+            is_marked = _TOOL_DECORATOR(linecache.getline(code.co_filename, code.co_firstlineno))
+            for target in local_targets([outer], code.co_name)[:1]:
+                if is_marked or acts_outside(target.function):
+                    tools.append(replace(_named(code.co_name, function=target.function), signature=target.signature))
+    return (tool for tool in tools if not any(same_name(tool.name, known.name) for known in found))
+
+
 def _targets_behind(tool: FoundTool, parts: AgentParts) -> list[Target]:
-    held = [resolve(tool.function)] if tool.function else [each for each in parts.tools if each.name == tool.name]
+    named = (each for each in (*parts.tools, *parts.tool_classes()) if each.name == tool.name)
+    held = [resolve(tool.function)] if tool.function else list(named)
     return [target for each in held for target in usable_targets(each, tool.name)]
 
 

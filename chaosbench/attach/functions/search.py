@@ -72,10 +72,10 @@ class AgentParts:
                 return AgentTool(str(name), (function,))
         return None
 
-    def tool_classes(self, name: str) -> list[AgentTool]:
-        """Give the classes of a tool that the agent makes only when it runs."""
+    def tool_classes(self, name: str | None = None) -> list[AgentTool]:
+        """Give the classes of a tool, or of all, which the agent may make only when it runs."""
         shaped = (self._by_shape(part) for part in self.all if isinstance(part, type))
-        return [tool for tool in shaped if tool and same_name(tool.name, name)]
+        return [tool for tool in shaped if tool and (name is None or same_name(tool.name, name))]
 
     def called(self, name: str) -> list[Any]:
         """Give what a hand-written loop would run for the name: an entry of a table, or a function of that name."""
