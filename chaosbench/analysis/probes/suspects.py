@@ -68,7 +68,8 @@ class Suspect:
 
     @property
     def is_likely(self) -> bool:
-        return bool(self.repeats) or self.is_recurring or beyond_slips(self._count(self._reached)) > 1
+        is_widespread = len(self.found) >= _MOST_TRIED
+        return is_widespread or bool(self.repeats) or self.is_recurring or beyond_slips(self._count(self._reached)) > 1
 
     @property
     def best_witness(self) -> Trial:

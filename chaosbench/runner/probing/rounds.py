@@ -135,12 +135,11 @@ def _next_round(trials: Trials, room: int, has_failed: bool) -> list[Probe]:
     """`room` is what is left of the allowance. Only a suspect that may yet decide the verdict goes beyond it."""
     suspects = suspects_in(trials)
     undecided = [suspect for suspect in suspects if suspect.standing == "open"]
-    if likely := [suspect for suspect in undecided if suspect.is_likely or len(suspect.found) > 5]:
-        # One at a time: it may end the run, and its controls serve the next.
-        for suspect in likely:
-            if probes := _fresh_trials(suspect):
-                return probes[: max(room, 0)] if has_failed else probes
-    probes = [probe for suspect in undecided for probe in _fresh_trials(suspect)]
+    likely = [suspect for suspect in undecided if suspect.is_likely]
+    if not has_failed and (probes := next(filter(None, map(_fresh_trials, likely)), None)):
+        return probes  # one at a time, since it may end the run
+    ordered = sorted(undecided, key=lambda suspect: not suspect.is_likely)
+    probes = list(dict.fromkeys(probe for suspect in ordered for probe in _fresh_trials(suspect)))
     if not probes:  # a confirmed suspect may hold a slip too
         confirmed = (suspect for suspect in suspects if suspect.standing == "confirmed")
         alone = (trial.setup for suspect in confirmed for trial in suspect.found if not suspect.reruns_of(trial.setup))
