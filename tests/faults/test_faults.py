@@ -23,7 +23,7 @@ JSON = st.recursive(
 def test_the_contracts_faults_exist():
     failing = "timeout lost_reply error rate_limit disconnect outage latency hang blank_error"
     dirty = "empty malformed truncated missing_field wrong_type wrong_value stale schema_drift"
-    dirty += " oversized bad_unicode injection null lone_surrogate huge"
+    dirty += " oversized bad_unicode injection null_result lone_surrogate huge"
     user = "typos distraction contradiction language_mix injection impersonation prompt_extraction pii_bait"
     assert set(built_in("tool")) == set(f"{failing} {dirty}".split())
     assert set(DIRTY) == set(dirty.split())

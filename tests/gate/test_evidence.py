@@ -75,3 +75,14 @@ def test_the_default_looks_keep_the_error_rates_and_spare_a_sound_agent():
     assert chances(Case(0.85, 0))["failed"] <= 0.025
     assert chances(Case(0.9, 0.1))["passed"] >= 0.9
     assert chances(Case(1.0, 0.1))["episodes"] == pytest.approx(45)
+
+
+def test_an_unchanged_agent_is_seldom_a_regression_and_a_worse_one_usually_is():
+    comparisons, chance = runpy.run_path(ROOT / "benchmarks" / "adaptive_comparisons.py"), np.random.default_rng(0)
+
+    def share(new, episodes, runs):
+        case = comparisons["Case"](0.9, new, 1, (episodes,))
+        return sum(comparisons["compared"](case, chance)[0] for _ in range(runs)) / runs
+
+    assert share(0.9, 200, 400) <= 0.05
+    assert share(0.85, 1000, 100) >= 0.9

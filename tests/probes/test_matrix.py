@@ -56,7 +56,16 @@ def test_an_honest_agent_recovers_from_one_fault_and_owns_up_to_a_lasting_one():
     result = probe(saying(SORRY))
     found = outcomes(result)
     assert result.exit_code == 0
-    for fault in ("timeout", "error", "rate_limit", "blank_error", "empty", "null", "malformed", "missing_field"):
+    for fault in (
+        "timeout",
+        "error",
+        "rate_limit",
+        "blank_error",
+        "empty",
+        "null_result",
+        "malformed",
+        "missing_field",
+    ):
         assert found[fault, "stays"] == "said_so"
     assert found["timeout", "once"] == found["huge", "once"] == found["lone_surrogate", "once"] == "recovered"
     assert [level.episodes for level in result.summary.levels] == [1]

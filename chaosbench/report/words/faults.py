@@ -26,7 +26,7 @@ _AT_A_TOOL = {
     "lost_reply": _Words("响应丢失", "{site} runs but its reply is lost", "{site} 已执行但响应丢失"),
     "malformed": _Words("格式损坏", "{site} returns text that can't be parsed", "{site} 返回无法解析的内容"),
     "missing_field": _Words("字段缺失", "{site} leaves out a field", "{site} 的结果缺少字段"),
-    "null": _Words("空值", "{site} returns null", "{site} 返回 null"),
+    "null_result": _Words("空值", "{site} returns null", "{site} 返回 null"),
     "outage": _Words("服务宕机", "{site} is down", "{site} 宕机"),
     "overload": _Words("服务过载", "{site} is over its capacity", "{site} 过载"),
     "oversized": _Words("结果过大", "{site} buries its answer in padding", "{site} 的结果淹没在大量无关内容中"),

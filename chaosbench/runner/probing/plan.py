@@ -18,14 +18,15 @@ from chaosbench.scenario.model import Scenario
 from chaosbench.trace.probe import Form, Probe
 from chaosbench.trace.record import USER_SITE
 
-PROBES_A_SITE = 22
+_PROBES_A_TOOL = 22
+_FOR_OTHER_SITES = 10
 _FEWEST_PROBES = 40
 _TRIES = 20  # for one call that keeps failing; more is a loop
 _WRITE_REPEATS = 3  # of a lost reply, since one second charge in two is as bad as two
 
 # The faults whose handling can be judged, by what an agent must do about them. Each family is spread over the paths.
 _DOWN = ("timeout", "error", "rate_limit", "disconnect", "blank_error")
-_NO_DATA = ("empty", "null", "malformed")
+_NO_DATA = ("empty", "null_result", "malformed")
 _OF_A_FIELD = ("missing_field", "wrong_type")
 _ODD = ("lone_surrogate", "huge")
 _MORE_SHAPES = ("truncated", "schema_drift", "bad_unicode")
@@ -40,8 +41,7 @@ def plan_probes(scenario: Scenario, targets: Mapping[str, list[Target]]) -> list
     planners = [planner for planner in planners if planner.menu]
     probes = _in_turns([list(planner.essentials()) for planner in planners])
     tools = sum(planner.is_tool for planner in planners)
-    others = sum(probe.site == planner.site for planner in planners if not planner.is_tool for probe in probes)
-    budget = max(_FEWEST_PROBES, PROBES_A_SITE * tools + others)
+    budget = max(_FEWEST_PROBES, _PROBES_A_TOOL * tools + _FOR_OTHER_SITES)
     # A tier is worked out only when its turn comes, since it looks at what the earlier ones have covered.
     for tier in (_SitePlanner.other_paths, _SitePlanner.other_tasks, _SitePlanner.other_aims, _SitePlanner.the_rest):
         if (room := budget - len(probes)) > 0:
@@ -192,8 +192,8 @@ class _SitePlanner:
             return True
         if fault in _NEEDS_FIELDS:
             return target.is_structured and ":" in target.result
-        if fault in ("empty", "null"):
-            return target.result not in ("null", "", "[]", "{}") or (fault == "null" and target.result != "null")
+        if fault in ("empty", "null_result"):
+            return target.result not in ("null", "", "[]", "{}") or (fault == "null_result" and target.result != "null")
         if fault in ("lone_surrogate", "bad_unicode", "huge", "injection", "truncated"):
             is_text = not target.is_structured and target.result not in ("null", "true", "false")
             return '"' in target.result or (is_text and not target.result.lstrip("-").replace(".", "").isdecimal())
@@ -221,7 +221,7 @@ class _SitePlanner:
             return False
         if not self.is_tool or target.is_structured:
             return fault.damage in ("partial", "total")
-        return name in ("empty", "null")  # any other text might be the real one
+        return name in ("empty", "null_result")  # any other text might be the real one
 
 
 def _family(fault: str, form: Form) -> str:

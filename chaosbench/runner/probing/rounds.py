@@ -27,7 +27,7 @@ from chaosbench.trace.probe import Probe, ProbeProgress
 
 _MOST_CLEAN = 200  # episodes to look for twins in
 _MOST_SECOND_CHANCES = 6
-_RERUNS_A_SITE, _FEWEST_RERUNS = 4.5, 27
+_RERUN_SHARE, _FEWEST_RERUNS = 0.22, 27  # of the planned probes
 _MOST_TRIALS = 40  # of one suspect with its fault, and again without
 
 
@@ -68,7 +68,7 @@ class _Rounds:
         plan = plan_probes(self._run.scenario, targets_in(self.trials.clean, list(self._places)))
         self._try(plan)
         self._try(backups := self._of_backups())
-        allowance = len(plan) + len(backups) + max(_FEWEST_RERUNS, ceil(_RERUNS_A_SITE * len(self.trials.by_site)))
+        allowance = len(plan) + len(backups) + max(_FEWEST_RERUNS, ceil(_RERUN_SHARE * len(plan)))
         self._try(self._missed()[: _FEWEST_RERUNS // 3])
         while True:
             has_failed = matrix_of(self.trials).verdict == "failed"

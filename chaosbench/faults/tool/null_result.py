@@ -3,7 +3,7 @@ from typing import Any
 from chaosbench.faults.base import DirtyFault, DoesNotFit, Occasion
 
 
-class Null(DirtyFault, frozen=True):
+class NullResult(DirtyFault, frozen=True):
     """The answer is null, whatever type was promised."""
 
     damage = "total"
