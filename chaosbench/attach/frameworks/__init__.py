@@ -6,7 +6,7 @@ and `context_type(agent)`, `needs_state(agent)` and `state_draft(agent)`, which 
 
 from typing import Any
 
-from chaosbench.attach.frameworks.discovery import adapter_for
+from chaosbench.attach.frameworks.discovery import runner_for
 from chaosbench.engine.episode import Agent
 from chaosbench.engine.harness import Harness
 lazy from chaosbench.attach.frameworks.context import check_context
@@ -15,7 +15,7 @@ lazy from chaosbench.attach.frameworks.coverage import Coverage
 
 def framework_agent(named: Any, harness: Harness) -> Agent | None:
     """None for anything but a framework's agent. Raises BadInput if one of its tools is not declared."""
-    adapter = adapter_for(named)
+    adapter = runner_for(named)
     if adapter is None:
         return None
 

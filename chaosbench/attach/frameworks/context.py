@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, NoReturn, get_args, get_origin, get
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from typing_extensions import is_typeddict
 
-from chaosbench.attach.frameworks.discovery import adapter_for
+from chaosbench.attach.frameworks.discovery import runner_for
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.mocks import in_mock
 from chaosbench.errors import BadInput, EpisodeOver, suggest
@@ -46,7 +46,7 @@ def needs_of(agent: Any) -> list[Need]:
 
 
 def _ask_adapter(question: str, agent: Any) -> Any:
-    answer = getattr(adapter_for(agent), question, None)
+    answer = getattr(runner_for(agent), question, None)
     return answer(agent) if answer else None
 
 
@@ -127,7 +127,7 @@ def check_context(scenario: Scenario, agent: Any) -> None:
     has_state = scenario.input_state is not None or all(task.input_state for task in scenario.tasks)
     if not has_state and _ask_adapter("needs_state", agent):
         raise BadInput(
-            "agent: the graph's state has no `messages`, so it is not known where the instruction goes. "
+            "agent: it takes a state that has no `messages`, so it is not known where the instruction goes. "
             'Say where, as in `input_state: {question: "{instruction}"}`.'
         )
     kind = _ask_adapter("context_type", agent)

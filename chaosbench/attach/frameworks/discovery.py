@@ -17,6 +17,8 @@ _ADAPTERS = {
     "langgraph": "langgraph",
     "pydantic_ai": "pydantic_ai",
 }
+# These are only run from here. Their tools are known by their shape, and at the model boundary.
+_RUNNERS = {"crewai": "crewai", "google.adk": "google_adk", "smolagents": "smolagents", "strands": "strands"}
 _LIBRARY_FOLDERS = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 _MOST_OBJECTS = 50_000
 _LARGEST_CONTAINER = 1000  # a larger one holds data
@@ -51,6 +53,13 @@ def adapter_for(value: Any) -> ModuleType | None:
     return None
 
 
+def runner_for(agent: Any) -> ModuleType | None:
+    """The module here that can run a framework's agent."""
+    modules = [f"{kind.__module__}." for kind in type(agent).__mro__]
+    name = next((name for package, name in _RUNNERS.items() if any(m.startswith(f"{package}.") for m in modules)), None)
+    return import_module(f"{__package__}.{name}") if name else adapter_for(agent)
+
+
 def as_tool(value: Any) -> AgentTool | None:
     adapter = adapter_for(value)
     return adapter.as_tool(value) if adapter else None
@@ -62,6 +71,8 @@ def reachable(agent: Any, more: Callable[[Any], Iterable[Any]] = lambda value: (
     `more` gives further parts of a value to follow.
     """
     home = str(getattr(agent, "__module__", "")).partition(".")[0]
+    if (home in _ADAPTERS and _is_loaded(home)) or any(home == package.partition(".")[0] for package in _RUNNERS):
+        home = ""
     pending = [agent]
     seen = {id(agent)}
     for value in pending:
@@ -69,7 +80,7 @@ def reachable(agent: Any, more: Callable[[Any], Iterable[Any]] = lambda value: (
         if adapter := adapter_for(value):
             parts = [tool] if (tool := adapter.as_tool(value)) else adapter.parts_of(value)
         else:
-            parts = _references(value, "" if home in _ADAPTERS and _is_loaded(home) else home)
+            parts = _references(value, home)
         for part in (*parts, *more(value)):
             if id(part) not in seen and len(pending) < _MOST_OBJECTS and not isinstance(part, str | int | float | None):
                 seen.add(id(part))
