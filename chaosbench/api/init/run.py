@@ -9,7 +9,7 @@ from chaosbench.api.init.draft import FIRST_INSTRUCTION, draft
 from chaosbench.api.init.tool_search import FoundTool, find_tools
 from chaosbench.api.schema import schema_text
 from chaosbench.attach.frameworks.context import needs_of
-from chaosbench.attach.frameworks.discovery import adapter_for
+from chaosbench.attach.frameworks.discovery import runner_for
 from chaosbench.errors import BadInput
 from chaosbench.runner.prepare import DEFAULT_SCENARIO, prepare
 from chaosbench.scenario.code import resolve
@@ -39,7 +39,7 @@ def init(folder: Path = Path(), agent: str | None = None, dataset: Path | None =
     else:
         scenario = prepare({}, agent, dataset, to_run=False).scenario
         named = resolve(scenario.agent)
-        if not (callable(named) or adapter_for(named)):
+        if not (callable(named) or runner_for(named)):
             raise BadInput(f"--agent {agent}: that is neither a function nor a framework's agent. Name one.")
         _refuse_to_replace(folder, [DEFAULT_SCENARIO.name])  # before the agent is run
         tools = find_tools(agent, scenario.tasks[0].instruction if scenario.tasks else FIRST_INSTRUCTION)

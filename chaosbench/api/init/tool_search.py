@@ -144,7 +144,7 @@ def _with_learned(found: list[FoundTool], learned: Sequence[Learned], parts: Age
 
 
 def _named(name: str, offer: OfferedTool | None = None, function: FunctionType | None = None) -> FoundTool:
-    summary = _first_line((function and inspect.getdoc(function)) or (offer and offer.description) or "")
+    summary = _first_line((function and function.__doc__) or (offer and offer.description) or "")
     writes = why_it_writes(name, function)
     return FoundTool(name, summary=summary, schema=offer and offer.schema, writes=writes, only_reads=is_read(name))
 

@@ -12,7 +12,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import Any
 
 from chaosbench.attach.callable_agent import CallableAgent
-from chaosbench.attach.frameworks.discovery import AgentTool, adapter_for, is_users, reachable
+from chaosbench.attach.frameworks.discovery import AgentTool, adapter_for, is_users, reachable, runner_for
 from chaosbench.engine.mocks import in_mock
 from chaosbench.errors import BadInput
 from chaosbench.scenario.code import resolve
@@ -101,7 +101,7 @@ class AgentParts:
     @property
     def reaches_tools_by_name(self) -> bool:
         """Whether it is handed its tools, or takes them to the call path through an adapter of the user's."""
-        if callable(self.agent) and not adapter_for(self.agent):
+        if callable(self.agent) and not runner_for(self.agent):
             with suppress(BadInput):
                 if CallableAgent(self.agent)._tools_parameter:
                     return True
