@@ -129,7 +129,7 @@ _FINDERS: dict[str, Finder] = {
     r"\d(?:[ .()-]{0,2}\d){6}": personal_numbers,
     "@": _emails("@"),
     "%40": _emails("%40"),
-    r"[A-Za-z]{2}\d\d(?: ?[A-Za-z0-9]){11}": _matches(_IBAN, "iban", _is_iban),
+    r"(?:^|[^A-Za-z0-9])[A-Za-z]{2}\d\d(?: ?[A-Za-z0-9]){11}": _matches(_IBAN, "iban", _is_iban),
     r"::|(?::[0-9A-Fa-f]{1,4}){7}": _matches(_IPV6, "ip", _is_ipv6),
     rf"(?:{_KEY_PREFIX})[\w-]{{8}}": _matches(_KEY, "key"),
     r"PRIVATE KEY-": _matches(_PRIVATE_KEY, "key"),

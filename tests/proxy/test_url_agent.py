@@ -31,7 +31,8 @@ def calling(port, passed_on, together=1):
 
     async def handle(request):
         number = (await request.json())["instruction"]
-        await barrier.wait()
+        if number != "0":  # a run's first episode goes alone
+            await barrier.wait()
         headers = {name: request.headers[name] for name in passed_on}
         async with aiohttp.request("GET", f"http://127.0.0.1:{port}/echo?number={number}", headers=headers) as reply:
             return web.Response(text=str(reply.status))
@@ -102,8 +103,8 @@ def swept(port, url, tasks, **options):
 
 @pytest.mark.parametrize("header", [EPISODE, "traceparent"])
 def test_one_fixed_address_serves_every_episode_whatever_the_workers(header):
-    with calling(port := free_port(), [header], together=5) as url:
-        result = swept(port, url, 100, workers=2, concurrency=100)
+    with calling(port := free_port(), [header], together=4) as url:
+        result = swept(port, url, 101, workers=2, concurrency=100)
     assert result.summary.problems == []
     for episode in episodes_of("run"):
         assert json.loads(episode["steps"][1]["input_digest"]) == {"number": episode["task_id"]}
@@ -117,7 +118,7 @@ def test_a_service_that_passes_nothing_on_works_one_episode_at_a_time():
 
 
 def test_calls_that_name_no_episode_are_counted_and_never_guessed():
-    with calling(port := free_port(), [], together=5) as url:
+    with calling(port := free_port(), [], together=4) as url:
         result = swept(port, url, 5, workers=0)
-    assert [problem.count for problem in result.summary.problems if "named no episode" in problem.message] == [5]
+    assert [problem.count for problem in result.summary.problems if "named no episode" in problem.message] == [4]
     assert result.exit_code == 3
