@@ -14,7 +14,7 @@ from chaosbench.errors import BadInput, Refused, RunStopped
 from chaosbench.faults.schedule import trace_id_of
 from chaosbench.report.terminal.progress import Progress
 from chaosbench.rules.twin import Twin
-from chaosbench.runner.cost_guard import CostGuard
+from chaosbench.runner.cost_guard import CostGuard, paid_usd
 from chaosbench.runner.inputs import INPUTS, Inputs
 from chaosbench.runner.options import RunOptions, within_budget
 from chaosbench.runner.twins import TWIN_TRIALS, task_twins
@@ -22,7 +22,6 @@ from chaosbench.runner.workers import coordinator_for
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.folder import RESULTS, Level, Run, RunInfo, runs_under
 from chaosbench.trace.record import Episode, EpisodeHead
-from chaosbench.trace.usage import paid_for
 from chaosbench.trace.writer import RunWriter
 from chaosbench.workers.alerts import Alerts
 from chaosbench.workers.budget import Budget
@@ -197,7 +196,7 @@ class ActiveRun:
             else:
                 place = episode.trial * len(places) + places[episode.task_id]
                 self._marks(episode.level, place + 1)[place] = 1
-            spent += paid_for(episode)[1]
+            spent += paid_usd(episode, self.scenario)
             count += 1
         self.progress.advance(count)
         self._cost_guard.done = count
