@@ -19,6 +19,11 @@ NO_UPLOADS = {
     "LOGFIRE_SEND_TO_LOGFIRE": "false",
     "LANGFUSE_TRACING_ENABLED": "false",
     "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    # These two only ask for news, but containment would stop the run over that.
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
 }
 
 
