@@ -102,6 +102,11 @@ class Evidence:
                 found.append(Doubt(it, low, first, first))
         return found
 
+    @property
+    def wants_a_second_look(self) -> bool:
+        """The run is small, and hints at shared state that it can't yet confirm."""
+        return self.cells.count.sum() < _ENOUGH_TO_SEE_A_TREND and success_trends(self.cells, self.success)
+
     def widest(self) -> Doubt | None:
         return max(self.doubts(), key=lambda doubt: doubt.reach, default=None)
 
@@ -134,7 +139,7 @@ class Planner:
             if done >= 2 * self.suspected_at:
                 return "shared_state"
             return Counter(dict(zip(cells.ratios.tolist(), map(int, sizes), strict=True)))
-        if done < _ENOUGH_TO_SEE_A_TREND and success_trends(cells, evidence.success):
+        if evidence.wants_a_second_look:
             return _spread(self.ladder[1:], size)
         if clean < done / 2 and clean_level_disagrees(cells, evidence.success):
             return Counter({0.0: self._whole_rounds(size)})

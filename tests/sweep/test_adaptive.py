@@ -178,7 +178,8 @@ def test_shared_state_is_named_and_not_narrowed():
         shut[0] = 0 if "found" in answer else 3
         return answer
 
-    result = sweep(suite(behind_a_breaker), precision=0.05, concurrency=1)
+    assert sweep(suite(behind_a_breaker), max_episodes=60, concurrency=1).exit_code == 3
+    result = sweep(suite(behind_a_breaker), max_episodes=2000, concurrency=1, resume=True)
     assert (result.exit_code, summary_of("run")["adaptive"]["stopped_by"]) == (3, "shared_state")
     assert result.summary.crossings["success_rate"].high is None
     assert len(episodes_of("run")) < 600

@@ -29,6 +29,7 @@ class Reached(Struct, kw_only=True):
     probe_episodes: int | None
     reached: float | None = None  # the furthest that an interval extends from its crossing
     widest: str | None = None  # that interval's metric
+    may_share_state: bool = False  # the budget ended before a hint of it was followed up
     next_precision: float | None = None
     next_cost: Spending | None = None
 
@@ -40,7 +41,9 @@ def sweep_conclusion(analysis: Analysis, say: Wording) -> Conclusion:
     if found.reached is None and analysis.summary.health == "green":
         analysis.summary.health = "yellow"
     return Conclusion(
-        Exit.COULD_NOT_TELL if analysis.summary.problems or found.reached is None else Exit.DONE,
+        Exit.COULD_NOT_TELL
+        if analysis.summary.problems or found.reached is None or found.may_share_state
+        else Exit.DONE,
         reasons=[_ending_text(found, say), *_going_on_text(found, str(analysis.run.path), say)],
         fields={"adaptive": msgspec.to_builtins(found)},
     )
@@ -60,6 +63,7 @@ def _reached(analysis: Analysis) -> Reached:
         return found
     if evidence.cells.ratios[-1] < settings.top:  # the budget ran out on the ladder
         return found
+    found.may_share_state = bool(evidence.wants_a_second_look)
     widest = evidence.widest()
     found.reached = round(widest.reach, 4) if widest else 0.0
     if widest and found.reached:
@@ -111,6 +115,9 @@ def _outcome(found: Reached, say: Wording) -> tuple[str, str]:
     if found.stopped_by in _LIMITS:
         limit = _LIMITS[found.stopped_by]
         english, chinese = f"The sweep stopped at {limit[0]}. ", f"扫描因{limit[1]}用尽而停止。"
+    if found.may_share_state:
+        english += "Episodes may share state, which would make its intervals wrong, and it was too small to tell. "
+        chinese += "各回合可能共享状态，这会使区间不可信，而回合数太少，尚无法确认。"
     if found.reached is None:
         return f"{english}No crossing could be placed.", f"{chinese}未能确定任何交叉点。"
     if found.widest is None:
