@@ -159,6 +159,13 @@ def test_a_budget_holds_with_the_probes_and_says_what_more_would_cost(asking, li
     assert f"a higher --max-{limit}" in result.conclusion.reasons[-1]
 
 
+def test_a_rerun_with_kept_replies_stops_where_the_first_run_did(asking):
+    for name in ("first", "again"):
+        sweep(suite(asking), name, max_tokens=20_500, replies="replies")
+    assert played("first") == played("again")
+    assert all(episode["meta"]["reused_replies"] for episode in episodes_of("again"))
+
+
 def test_a_budget_too_small_for_the_ladder_gives_no_answer_until_it_is_raised():
     declared = suite(looking_up())
     assert sweep(declared, max_episodes=15).exit_code == 3
