@@ -22,6 +22,14 @@ PYTHON = """
     for url in sys.argv[1:]:
         print({get})
 """
+AIOHTTP = """
+    import asyncio, sys, aiohttp
+    async def main():
+        async with aiohttp.ClientSession() as session:
+            for url in sys.argv[1:]:
+                print(await (await session.get(url)).text())
+    asyncio.run(main())
+"""
 NODE = "for (const url of process.argv.slice(1)) console.log(await (await fetch(url)).text())"
 # As vendors' SDKs do it.
 NODE_WITH_AGENTS = """
@@ -47,6 +55,8 @@ def client(name):
     if name == "urllib":
         get = "urllib.request.urlopen(url).read().decode()"
         return [sys.executable, str(write("agent.py", PYTHON.format(library="urllib.request", get=get)))]
+    if name == "aiohttp":
+        return [sys.executable, str(write("agent.py", AIOHTTP))]
     if name in ("requests", "httpx"):
         return [sys.executable, str(write("agent.py", PYTHON.format(library=name, get=f"{name}.get(url).text")))]
     return (
@@ -68,7 +78,7 @@ def real():
         yield url, reached
 
 
-@pytest.mark.parametrize("name", ["curl", "node", "node sdk", "urllib", "requests", "httpx"])
+@pytest.mark.parametrize("name", ["curl", "node", "node sdk", "urllib", "requests", "httpx", "aiohttp"])
 def test_hard_coded_addresses_meet_their_mocks(name, real):
     local = real[0].replace("127.0.0.1", "localhost")
     tools = ORDER | {
@@ -76,9 +86,9 @@ def test_hard_coded_addresses_meet_their_mocks(name, real):
         "by_address": {"http": f"GET {real[0]}/a", "returns": "a"},
         "plain": {"http": "GET http://{shop}.example/b", "returns": "b"},
     }
-    urls = ["https://shop.example/orders/A1", f"{local}/refunds", f"{real[0]}/a", "http://any.example/b"]
+    urls = [f"{local}/refunds", f"{real[0]}/a", "https://shop.example/orders/A1", "http://any.example/b"]
     episode = play({"command": client(name) + urls, "env": {"NODE_EXTRA_CA_CERTS": "real.pem"}}, tools)
-    assert episode.answer.split() == ['{"status":"shipped"}', "mocked", "a", "b"]
+    assert episode.answer.split() == ["mocked", "a", '{"status":"shipped"}', "b"]
     assert (episode.tool_calls, episode.setup_problems, real[1]) == (4, (), [])
     assert [step for step in episode.steps if step.step_type == "log"] == []
 
@@ -154,6 +164,12 @@ def test_a_client_that_ignores_the_proxy_completes_no_real_request(name, real):
 def test_a_client_with_its_own_authorities_is_a_problem_of_the_set_up(real):
     command = ["sh", "-c", "curl -s --cacert real.pem https://shop.example/orders/A1; sleep 0.3"]
     assert "did not trust the run's certificate" in play({"command": command}, ORDER).setup_problems[0]
+
+
+def test_a_python_agent_keeps_its_own_start_up_module():
+    write("own/sitecustomize.py", "greeting = 'Hello.'")
+    command = [sys.executable, "-c", "import sitecustomize; print(sitecustomize.greeting)"]
+    assert play({"command": command, "env": {"PYTHONPATH": "own"}}).answer == "Hello."
 
 
 def test_each_run_has_its_own_authority_which_nothing_else_is_given():

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib.metadata import version
 from typing import Annotated
 
 import mcp_shop
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 from support import play, write
 from wire_support import in_background, proxied
 
+from chaosbench import BadInput
 from chaosbench.scenario.mcp import MCP_LISTING_SITE, MCP_START_SITE
 
 FILE = json.dumps({"salary": "48213977", "team": "north"})
@@ -153,3 +155,9 @@ def test_a_command_that_starts_the_declared_server_by_name_gets_it_through_the_r
     write("server.sh", SERVER)
     agent = {"command": [sys.executable, "-S", str(write("client.py", CLIENT)), *command]}
     assert play(agent, {"refund": {"mcp": "sh server.sh", "returns": "mocked"}}, script=script).answer == answer
+
+
+def test_a_version_of_mcp_that_the_hook_does_not_fit_is_named(monkeypatch):
+    monkeypatch.delattr("mcp.shared.exceptions.RequestTimeoutError")  # as before 2.4
+    with pytest.raises(BadInput, match=rf"mcp {version('mcp')}.* 2\.4 or later"):
+        play(calling("find_order"), {"find_order": {"mcp": True, "returns": None}})

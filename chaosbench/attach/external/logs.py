@@ -13,7 +13,7 @@ _DISTRUST = re.compile(
 ).search
 _BYPASSED = (
     "The agent rejected a certificate, so one of its clients ignores https_proxy or brings its own authorities. "
-    "Let it read the environment (for aiohttp, trust_env=True), or give it a base URL under `base_urls`."
+    "Let it read the environment, or give it a base URL under `base_urls`."
 )
 
 

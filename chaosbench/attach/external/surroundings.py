@@ -24,6 +24,7 @@ from chaosbench.scenario.agents import OutsideAgent
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _FOR_NODE = Path(__file__).with_name("node_agents.cjs")
+_FOR_PYTHON = Path(__file__).with_name("python_startup")
 # It leaves this process's family, so that it outlives a kill. Its input closes only when this process ends.
 _JANITOR = 'exec 3<&0; (trap "" INT TERM HUP; read _ <&3; /bin/rm -rf -- "$0") &'
 
@@ -49,6 +50,7 @@ class Surroundings:
         else:  # a client that ignores the proxy then can't complete a real HTTPS request
             self._imposed["SSL_CERT_DIR"] = str(home)
             node_options += [] if "-ca" in node_options[0] else ["--use-openssl-ca"]  # Node takes only one such option
+        self._imposed["PYTHONPATH"] = os.pathsep.join(filter(None, (str(_FOR_PYTHON), given.get("PYTHONPATH"))))
         self._imposed["NODE_OPTIONS"] = " ".join(node_options).strip()
         bundle.write_bytes(b"\n".join([proxy.authority.certificate, *map(Path.read_bytes, others)]))
 
