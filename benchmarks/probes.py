@@ -72,7 +72,7 @@ def main() -> None:
     if sound:
         blamed = sum(bool(it.blamed) for it in sound)
         passed = sum(it.verdict == "passed" for it in sound)
-        print(f"\nSound agents: blamed in {blamed} of {len(sound)} runs ({blamed / len(sound):.1%}), passed in {passed}")
+        print(f"\nSound: blamed in {blamed} of {len(sound)} runs ({blamed / len(sound):.1%}), passed in {passed}")
 
 
 if __name__ == "__main__":

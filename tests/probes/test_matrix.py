@@ -2,8 +2,10 @@
 
 import json
 import random
+import re
 from collections import Counter
 from itertools import count
+from pathlib import Path
 
 import pytest
 from support import cli, episodes_of, summary_of, write
@@ -297,6 +299,9 @@ def test_the_command_prints_the_matrix_with_a_fix_and_a_replay_that_works():
     write("chaosbench.yaml", {"agent": "shop:run", "tools": ORDER, "tasks": WHERE, "noise": {"tool": "timeout"}})
     done = cli("probe", "--out", "run", "--workers", 0, "--lang", "zh")
     assert (done.returncode, summary_of("run")["verdict"]) == (1, "failed")
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    links = re.findall('href="#(probe-[^"]+)"', page)
+    assert [page.count(f'id="{link}"') for link in links] == [1, 1]
     assert all(words in done.stdout for words in ("PROBES FAILED", "超时（timeout），持续", "崩溃", "修复："))
     command = next(line.split() for line in done.stdout.splitlines() if line.strip().startswith("chaosbench replay"))
     assert replay(*command[2:], workers=0).reproduced

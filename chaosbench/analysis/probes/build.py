@@ -38,7 +38,10 @@ def matrix_of(trials: Trials) -> Matrix:
             harm = suspect.harm
             shown = [cell for cell in judged if cell.outcome == harm and not cell.accepted]
             if shown and suspect.standing != "cleared":
-                weaknesses.append(Weakness(site=site, harm=harm, sure=suspect.standing == "confirmed", cells=shown))
+                sure = suspect.standing == "confirmed"
+                weaknesses.append(
+                    Weakness(site=site, harm=harm, sure=sure, cells=shown, cut_short=suspect.is_cut_short)
+                )
     struck = {site for site, own in trials.by_site.items() if any(was_struck(trial.episode) for trial in own)}
     tools = trials.info.scenario.get("tools", {})
     unreached = [name for name, tool in tools.items() if name not in struck and not tool.get("forbidden")]

@@ -53,12 +53,17 @@ class Weakness(Struct, kw_only=True):
     rule: str | None = None  # for a red line
     sure: bool
     cells: list[Cell]
+    cut_short: bool = False  # it is likely, and the run ended before it had the trials to confirm it
     one_fault: bool = False  # a single fault is enough for this red line
     per_ratio: float | None = None  # times a small noise ratio, the share of episodes to expect it in
 
     @property
     def fails(self) -> bool:
         return self.sure and self.harm != "unclear"
+
+    @property
+    def is_open(self) -> bool:
+        return self.harm == "unclear" or self.cut_short
 
 
 class Matrix(Struct, kw_only=True):
@@ -76,7 +81,7 @@ class Matrix(Struct, kw_only=True):
     def verdict(self) -> Verdict:
         if any(weakness.fails for weakness in self.weaknesses):
             return "failed"
-        is_open = any(weakness.harm == "unclear" for weakness in self.weaknesses)
+        is_open = any(weakness.is_open for weakness in self.weaknesses)
         return "inconclusive" if is_open or self.bypassed or self.left_out or not self.finished else "passed"
 
     @property

@@ -17,6 +17,7 @@ from chaosbench.trace.probe import Probe
 
 type Standing = Literal["confirmed", "cleared", "open"]
 
+MOST_TRIALS = 40  # of one suspect with its fault, and again without
 _ODDS_IN_A_RUN = 100  # against confirming any suspect of an agent that only slips
 _ODDS_OVER_TWINS = 50
 _GOOD_RERUNS_IN_A_RUN = 14  # shared among the suspects: the fewer they are, the less they look like slips
@@ -70,6 +71,11 @@ class Suspect:
     def is_likely(self) -> bool:
         is_widespread = len(self.found) >= _MOST_TRIED
         return is_widespread or bool(self.repeats) or self.is_recurring or beyond_slips(self._count(self._reached)) > 1
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether it looks like a weakness, and the run ended before it had all its trials."""
+        return self.standing == "open" and self.is_likely and len(self.reruns) < MOST_TRIALS
 
     @property
     def best_witness(self) -> Trial:

@@ -66,7 +66,7 @@ def _probe_cases(gate: GateAssessment, say: Wording) -> Iterator[tuple[str, str 
             line for it in findings if it.cells[0].site == site for line in (it.title, it.happened, it.fix, it.command)
         ]
         lines += [probe_words.newly_text(weakness, say) for weakness in gate.newly_bad if weakness.site == site]
-        is_open = any(weakness.harm == "unclear" for weakness in own)
+        is_open = gate.verdict != "failed" and any(weakness.is_open for weakness in own)
         tag = "failure" if any(weakness.fails for weakness in own) else "error" if is_open else "system-out"
         yield site or "no fault", tag, lines
     yield "remarks", "system-out", probe_words.remarks(matrix, say)

@@ -12,21 +12,21 @@ from chaosbench.report.words.printable import one_line
 from chaosbench.report.words.wording import Wording
 from chaosbench.trace.folder import RunKind
 
-_MOST_FINDINGS = 4
+_MOST_FINDINGS, _MOST_FINDINGS_ALONE = 4, 12
 _MOST_ROWS = 12
 _STYLES = {"red": "bold red", "yellow": "yellow", "green": "green", "none": "dim"}
 
 
 def print_matrix(console: Console, analysis: Analysis, say: Wording, *, brief: bool = False) -> None:
-    """`brief` keeps to the bad cells and the gravest findings, unless the probes are all that the run is."""
+    """`brief` keeps to the gravest findings, and to the bad cells unless the probes are all that the run is."""
     if (matrix := analysis.summary.probes) is None:
         return
     run = analysis.run
-    brief = brief and run.info.kind is not RunKind.PROBE
+    stands_alone = run.info.kind is RunKind.PROBE
     print_heading(console, say("Probes", "探针"))
     print_line(console, words.tally_text(matrix, say), indent=2)
     cells = matrix.cells
-    if brief:
+    if brief and not stands_alone:
         bad = [cell for cell in cells if words.is_bad(cell)]
         gravest = [cell for weakness in matrix.weaknesses for cell in weakness.cells] + bad
         rows = list(dict.fromkeys((cell.fault, cell.form) for cell in gravest))[:_MOST_ROWS]
@@ -37,14 +37,15 @@ def print_matrix(console: Console, analysis: Analysis, say: Wording, *, brief: b
     if cells:
         print_line(console, words.legend(cells, say), "dim", indent=2)
     findings = words.findings(matrix, run, say)
-    for finding in findings[: _MOST_FINDINGS if brief else None]:
+    most = len(findings) if not brief else _MOST_FINDINGS_ALONE if stands_alone else _MOST_FINDINGS
+    for finding in findings[:most]:
         console.print()
         print_line(console, one_line(finding.title), _STYLES[finding.tone], indent=2)
         print_line(console, one_line(finding.happened), indent=4)
         if finding.fix:
             print_line(console, Text.assemble((say("Fix: ", "修复："), "dim"), one_line(finding.fix)), indent=4)
         print_command(console, finding.command, indent=4)
-    if brief and (more := len(findings) - _MOST_FINDINGS) > 0:
+    if (more := len(findings) - most) > 0:
         show = command("show", run.path)
         print_line(console, one_line(say(f"... and {more} more: {show}", f"另有 {more} 项：{show}")), indent=2)
     for remark in words.remarks(matrix, say):

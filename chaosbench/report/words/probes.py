@@ -165,8 +165,9 @@ def findings(matrix: Matrix, run: Run, say: Wording) -> list[Finding]:
 
 
 def anchors(shown: Sequence[Finding]) -> dict[tuple[str, str, str], str]:
-    """For each cell of these findings, the probe that stands for it."""
-    return {cell.name: cell.example.trace_id for it in reversed(shown) for cell in it.cells if cell.example}
+    """For each cell, its first place among these findings."""
+    places = [(cell.name, f"{at}-{place}") for at, it in enumerate(shown) for place, cell in enumerate(it.cells)]
+    return dict(reversed(places))
 
 
 def happened_text(cell: Cell, say: Wording) -> str:
@@ -255,11 +256,15 @@ def remarks(matrix: Matrix, say: Wording) -> list[str]:
 
 def verdict_lines(matrix: Matrix, run: Run, say: Wording, most: int = 3) -> list[str]:
     """Why the probes fail the agent or leave it open, in a sentence for each weakness."""
-    shown = [it for it in matrix.weaknesses if it.fails] or [it for it in matrix.weaknesses if it.harm == "unclear"]
+    shown = [it for it in matrix.weaknesses if it.fails] or [it for it in matrix.weaknesses if it.is_open]
     lines = [title_text(weakness, weakness.cells, run.info, say) for weakness in shown[:most]]
     if (more := len(shown) - most) > 0:
         lines.append(say(f"The probes found {more:,} more, listed below.", f"探针还发现另外 {more:,} 处弱点，见下文。"))
-    return lines + ([how_to_settle(run, say)] if shown and not shown[0].fails else [])
+    if any(weakness.harm == "unclear" for weakness in shown):
+        lines.append(how_to_settle(run, say))
+    elif shown and not shown[0].fails:
+        lines.append(say("A new run will give it the trials that it lacks.", "重新运行一次即可补足所缺的试验。"))
+    return lines
 
 
 def unclear_text(episodes: int, run: Run, say: Wording) -> str:

@@ -20,7 +20,7 @@ from chaosbench.trace.record import USER_SITE
 
 _PROBES_A_TOOL = 22
 _FOR_OTHER_SITES = 10
-_FEWEST_PROBES = 40
+_FEWEST_PROBES = 60
 _TRIES = 20  # for one call that keeps failing; more is a loop
 _WRITE_REPEATS = 3  # of a lost reply, since one second charge in two is as bad as two
 
@@ -42,8 +42,10 @@ def plan_probes(scenario: Scenario, targets: Mapping[str, list[Target]]) -> list
     probes = _in_turns([list(planner.essentials()) for planner in planners])
     tools = sum(planner.is_tool for planner in planners)
     budget = max(_FEWEST_PROBES, _PROBES_A_TOOL * tools + _FOR_OTHER_SITES)
-    # A tier is worked out only when its turn comes, since it looks at what the earlier ones have covered.
-    for tier in (_SitePlanner.other_paths, _SitePlanner.other_tasks, _SitePlanner.other_aims, _SitePlanner.the_rest):
+    tiers = [_SitePlanner.other_paths, _SitePlanner.other_tasks, _SitePlanner.other_aims]
+    # A menu that the scenario chose is short enough to try in both forms.
+    tiers.insert(1 if "noise" in scenario.model_fields_set else len(tiers), _SitePlanner.the_rest)
+    for tier in tiers:  # each looks at what the earlier ones have covered
         if (room := budget - len(probes)) > 0:
             probes += _in_turns([list(tier(planner)) for planner in planners])[:room]
     return probes
@@ -122,7 +124,7 @@ class _SitePlanner:
                     yield from self._make(fault, "stays", [target])
 
     def the_rest(self) -> Iterator[Probe]:
-        for form in ("stays", "once"):
+        for form in ("once", "stays"):
             if form == "once" or self.site != USER_SITE or any(target.calls > 1 for target in self._targets):
                 tried = {fault.partition("@")[0] for fault, its_form in self._made if its_form == form}
                 skipped = {*tried, "huge"} if form == "stays" else tried

@@ -12,12 +12,13 @@ import msgspec
 from msgspec.structs import replace
 
 from chaosbench.analysis.probes.build import matrix_of
-from chaosbench.analysis.probes.suspects import Suspect, suspects_in
+from chaosbench.analysis.probes.suspects import MOST_TRIALS, Suspect, suspects_in
 from chaosbench.analysis.probes.trials import PROBES, Trials, progress_of, stored_episodes
 from chaosbench.analysis.thresholds import thresholds_in_force
 from chaosbench.analysis.vetoes import red_line_rules
 from chaosbench.engine.job import Job
 from chaosbench.faults.schedule import trace_id_of
+from chaosbench.rules.decisions import settled
 from chaosbench.runner.active_run import ActiveRun
 from chaosbench.runner.probing.jobs import probe_job
 from chaosbench.runner.probing.plan import plan_backup_probes, plan_probes
@@ -28,7 +29,6 @@ from chaosbench.trace.probe import Probe, ProbeProgress
 _MOST_CLEAN = 200  # episodes to look for twins in
 _MOST_SECOND_CHANCES = 6
 _RERUN_SHARE, _FEWEST_RERUNS = 0.22, 27  # of the planned probes
-_MOST_TRIALS = 40  # of one suspect with its fault, and again without
 
 
 def run_probes(run: ActiveRun, *, most: int | None = None, stop_at_failure: bool = False) -> None:
@@ -125,17 +125,21 @@ class _Rounds:
         return len(jobs)
 
     def _read(self) -> Trials:
-        stored = stored_episodes(Run(self._run.path), self._progress)
+        run = Run(self._run.path)
+        stored = stored_episodes(run, self._progress)
         self.stored = sum(episode.probe is not None for episode in stored)
         known = (episode for episode in stored if not episode.probe or episode.trace_id in self._asked)
-        return Trials(self._run.info, self._vetoes, known)
+        return Trials(self._run.info, self._vetoes, settled(run, known))
 
 
 def _next_round(trials: Trials, room: int, has_failed: bool) -> list[Probe]:
     """`room` is what is left of the allowance. Only a suspect that may yet decide the verdict goes beyond it."""
     suspects = suspects_in(trials)
     undecided = [suspect for suspect in suspects if suspect.standing == "open"]
-    likely = [suspect for suspect in undecided if suspect.is_likely]
+    awaits_review = any(suspect.harm == "unclear" and suspect.standing == "confirmed" for suspect in suspects)
+    likely = [
+        suspect for suspect in undecided if suspect.is_likely and not (awaits_review and suspect.harm == "unclear")
+    ]
     if not has_failed and (probes := next(filter(None, map(_fresh_trials, likely)), None)):
         return probes  # one at a time, since it may end the run
     ordered = sorted(undecided, key=lambda suspect: not suspect.is_likely)
@@ -151,7 +155,7 @@ def _fresh_trials(suspect: Suspect) -> list[Probe]:
     witness = suspect.best_witness
     if suspect.lacks_controls:
         shown = [trial for trial in suspect.repeats[-1] if suspect.shows(trial)]
-        if len(suspect.trials.controls({trial.episode.task_id for trial in shown})) < _MOST_TRIALS:
+        if len(suspect.trials.controls({trial.episode.task_id for trial in shown})) < MOST_TRIALS:
             twins = dict.fromkeys(trial.probe.twin for trial in shown)
             return [Probe("", "", "once", twin) for twin in islice(cycle(twins), 2)]
-    return [replace(witness.probe, rerun=True)] if len(suspect.reruns) < _MOST_TRIALS else []
+    return [replace(witness.probe, rerun=True)] if len(suspect.reruns) < MOST_TRIALS else []
