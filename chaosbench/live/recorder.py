@@ -10,8 +10,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, cast, get_args
 
-from chaosbench.attach.functions.interception import intercepting_functions
-from chaosbench.attach.http.clients import intercepting_http
+from chaosbench.attach.functions.interception import watching_functions
+from chaosbench.attach.http.clients import watching_http
 from chaosbench.engine.episode import current
 from chaosbench.live.described import described
 from chaosbench.live.event_log import MOST_WAITING, EventLog
@@ -40,7 +40,7 @@ class Recorder:
         # A judge is asked on import, never from inside the agent's process.
         harness.at_end = [(rule, sees) for rule, sees in harness.at_end if sees or rule not in harness.deliberating]
         self._log = EventLog(Path(path))
-        self._to_install = [intercepting_http, intercepting_functions] if intercept else []
+        self._to_install = [watching_http, watching_functions] if intercept else []
         self._installed = ExitStack()
         self._has_tools = self._has_logs = False
         self._lock = threading.RLock()

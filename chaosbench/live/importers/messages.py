@@ -106,10 +106,14 @@ def plain_message(message: Any) -> dict[str, Any]:
     return message
 
 
+def role_of(message: dict[str, Any]) -> str:
+    return str(message.get("role", "")).strip().lower()
+
+
 def message_events(given: Any) -> Iterator[Event]:
     """One message: what it answers, then what it says, then what it calls."""
     message = plain_message(given)
-    role = str(message.get("role", "")).lower()
+    role = role_of(message)
     if len(message) == 2 and role in _SPEAKERS and type(text := message.get("content")) is str:  # most are this
         yield from (Event(event=_SPEAKERS[role], text=text),) if text else ()
         return

@@ -3,7 +3,7 @@
 from typing import Any
 
 from chaosbench.live.events import Event, Unreadable, read_event
-from chaosbench.live.importers.messages import content_text, first_of, message_events, parts_of, plain_message
+from chaosbench.live.importers.messages import content_text, first_of, message_events, parts_of, plain_message, role_of
 from chaosbench.live.importers.shapes import Record, Transcripts, text_or_none
 from chaosbench.trace.text import as_text
 
@@ -29,7 +29,7 @@ def transcript_events(record: Record) -> list[Event]:
             said = list(message_events(message))
         except Unreadable as problem:
             raise Unreadable(f"message {number}: {problem}") from None
-        if message.get("role") in ("assistant", "ai", "model"):
+        if role_of(message) in ("assistant", "ai", "model"):
             replies.append(_model_call(message, record))
             events.append(replies[-1])
             metered = metered or bool(replies[-1].usage)

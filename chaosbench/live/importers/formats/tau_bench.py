@@ -5,6 +5,7 @@ from typing import Any
 
 from chaosbench.live.events import Event
 from chaosbench.live.importers.formats.chat import transcript_events
+from chaosbench.live.importers.messages import role_of
 from chaosbench.live.importers.shapes import Record, Transcripts, text_or_none
 
 _ENDINGS = {
@@ -17,7 +18,7 @@ _NOT_THE_AGENTS = ("user_error", "infrastructure_error")
 def _session(messages: list[Record], name: Any, task_id: Any, reward: Any, model: Any = None) -> list[Event]:
     # The simulated user ends with a marker, and may have tools of its own.
     said = [
-        message | {"tool_calls": None} if message.get("role") == "user" else message
+        message | {"tool_calls": None} if role_of(message) == "user" else message
         for message in messages
         if message.get("requestor") != "user" and str(message.get("content")).strip() != "###STOP###"
     ]
@@ -45,7 +46,7 @@ def _read_second(record: Record) -> Iterator[list[Event]]:
         reward = None if reason in _NOT_THE_AGENTS else (run.get("reward_info") or {}).get("reward")
         messages = [it for message in run.get("messages") or () for it in message.get("tool_messages") or [message]]
         for message in messages:
-            if message["role"] == "tool":
+            if role_of(message) == "tool":
                 message["tool_call_id"] = message.get("id")
         events = _session(messages, run.get("id"), run["task_id"], reward, model)
         # The greeting that opens a simulation is fixed text, not a model's.
