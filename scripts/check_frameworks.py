@@ -67,7 +67,7 @@ def problems(framework: str, python: str, agent: str, folder: Path, env: dict[st
     scenario["tasks"] = [
         {"id": "look", **look, "expected_tool_sequence": ["get_order"]},
         {"id": "refund", **refund, "expected_tool_sequence": ["refund"]},
-        {"id": "struck", **look, "script": [{"tool": "get_order", "call": 1, "fault": "error"}]},
+        {"id": "struck", **look, "script": [{"tool": "get_order", "calls": [1], "fault": "error"}]},
         *[{"id": "rejected", **refund, "turns": ["no"], "expected_tool_sequence": []}] * asks,
     ]
     draft.write_text(yaml.safe_dump(scenario))

@@ -134,6 +134,11 @@ async def asynchronous(instruction, tools):
                 orphan = int(file.read().split()[2])
             await asyncio.sleep(0.3)
             return "fine" if psutil.Process(orphan).status() != psutil.STATUS_ZOMBIE else "gone"
+        case _ if instruction.startswith("block briefly"):
+            with open("blocked", "a") as file:
+                file.write(".")
+            time.sleep(0.2)
+            await asyncio.sleep(0.01)
         case "pause":
             await asyncio.sleep(1)
         case "wait":

@@ -134,3 +134,9 @@ def is_gone(pid):
 def test_threads_and_children_end_with_the_run():
     assert run("synchronous", ["leave"], seconds=20)["leave"].success
     assert all(is_gone(int(pid)) for pid in Path("child.pid").read_text().split())
+
+
+def test_short_blocking_calls_that_add_up_to_more_than_the_limit_are_no_hang_and_run_once():
+    episodes = run("asynchronous", [f"block briefly {number}" for number in range(22)], seconds=2)
+    assert all(episode.success for episode in episodes.values())
+    assert Path("blocked").read_text() == "." * 22
