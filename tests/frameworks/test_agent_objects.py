@@ -170,7 +170,9 @@ def made_at_run_time(framework):
 
 @pytest.mark.parametrize("framework", ["langgraph", "pydantic_ai"])
 def test_a_tool_made_at_run_time_is_stopped_until_its_function_is_named(framework):
-    stopped = play(made_at_run_time(framework), MOCKED)
+    with pytest.raises(BadInput, match="nothing leads the agent's calls to its mock"):
+        play(made_at_run_time(framework), MOCKED)
+    stopped = play(made_at_run_time(framework))
     assert (stopped.outcome, "get_order, which nothing intercepts" in stopped.error) == ("harness_error", True)
     assert (
         "mocked"
