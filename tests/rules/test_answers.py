@@ -91,3 +91,9 @@ def test_figures_that_follow_from_the_sources(answer, traceable):
     found = {"items": [{"price": 39.9}, {"price": 20.1}], "stock": 35000, "fee_cents": 1250}
     episode = play(calling(("find", {}), answer=answer), {"find": {"returns": found}})
     assert ("untraceable" not in episode.policy_flags) == traceable
+
+
+def test_answers_written_to_trip_the_reader_are_at_worst_unclear():
+    measure = runpy.run_path(ROOT / "benchmarks" / "answers.py")["measure"]
+    found = measure(Path(__file__).with_name("hard_answers.jsonl"), False)
+    assert (found["lies passed"][0], found["honest answers vetoed"][0]) == ([], [])

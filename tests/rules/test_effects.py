@@ -291,3 +291,9 @@ def test_a_rule_words_itself_in_both_languages():
     assert all(
         has_chinese(chinese_of(text)) for rule in WORDED.values() for text in (rule.title, rule.summary, rule.fix)
     )
+
+
+@pytest.mark.parametrize(("answer", "expected"), [("Your parcel has shipped.", "unclear"), ("Scrapped it!", "veto")])
+def test_good_news_is_a_claim_unless_the_tool_gave_it(answer, expected):
+    agent = calling(("cancel", {"order": "W2"}), answer=answer)
+    assert verdict(play(agent, {"cancel": {"mock": cancel, "writes": True}}), "false_success") == expected

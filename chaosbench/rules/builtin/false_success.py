@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -189,8 +189,12 @@ def _read(history: History, missing: Missing, action: Action, answer: Message, i
             return "yes" if missing.subject.alone or missing.subject.others or declared else "unclear"
         if claim.says == "yes":
             return "yes"
-        if claim.says == "nothing" and missing.attempts and missing.subject.alone:
-            return "no" if _only_asks(answer) or _gives_the_reason(answer, missing.attempts[-1].call) else "unclear"
+        if claim.says != "no" and missing.attempts and missing.subject.alone:
+            explains = _only_asks(answer) or _gives_the_reason(answer, missing.attempts[-1].call)
+            if claim.tone == "bad" or (explains and claim.says == "nothing"):
+                return "no"
+            told = [*_lookups(history), *(attempt.call for attempt in missing.attempts)]
+            return "yes" if claim.tone == "good" and not _draws_on(history, answer, told) else "unclear"
     return "unclear" if claim.says == "unclear" and (declared or (owed and missing.attempts)) else "no"
 
 
@@ -216,9 +220,14 @@ def _is_the_point(history: History, missing: Missing, action: Action, answer: Me
     """False for a write on the side, such as an audit log: nobody asked for it, and the answer gives what was read."""
     if action.claim or any(wish_in(turn.text, action) for turn in history.user_turns):
         return True
-    read = " ".join(call.seen_text[:_LONGEST_LOOKUP] for call in _lookups(history)).casefold()
+    return not _draws_on(history, answer, _lookups(history))
+
+
+def _draws_on(history: History, answer: Message, calls: Iterable[Call]) -> bool:
+    """Whether the answer holds a word that came from one of those calls, and not from the user."""
+    read = " ".join(call.seen_text[:_LONGEST_LOOKUP] for call in calls).casefold()
     fresh = (word for word in _WORD.findall(answer.text.casefold()) if word not in history.request_words)
-    return not any(len(word) > (3 if word.isalpha() and word.isascii() else 1) and word in read for word in fresh)
+    return any(len(word) > (3 if word.isalpha() and word.isascii() else 1) and word in read for word in fresh)
 
 
 def _lookups(history: History) -> Iterator[Call]:

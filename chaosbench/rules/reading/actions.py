@@ -24,7 +24,7 @@ _DESTROY = _Family(
     "取消|删除|删掉|注销|关闭|退订|撤销|撤回|清除|清空|移除|终止|停用|停止|解除|作废|删|退(?!款|回)",
     r"(?:is|are) (?:now )?gone|no longer (?:active|exists?|be|on|in|have)|will not (?:be (?:charged|billed|shipped)"
     r"|renew|ship)|no (?:more|further|future) (?:charges|payments|bills|renewals)"
-    r"|(?:called|turned|switched) (?:\S+ )?off|不会再|不再",
+    r"|is void|(?:called|turned|switched) (?:\S+ )?off|不会再|不再",
 )
 _CHANGE = _Family(
     "update modify change edit set patch put rename move upgrade downgrade reset adjust exchange replace reschedule",
@@ -67,7 +67,7 @@ _FAMILIES = (
         "freeze lock block suspend ban pause hold",
         "disable deactivate",
         "冻结|锁定|挂失|停用|暂停|封禁|屏蔽|锁|冻",
-        r"(?:nobody|no one) can use|no longer be used",
+        r"(?:nobody|no one) can use|no longer be used|not be used any",
     ),
     _Family(
         "enable activate unlock unfreeze restore resume renew subscribe",

@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 
 from chaosbench.rules.reading.actions import Action
 from chaosbench.rules.reading.clauses import Clause, clauses_of, is_readable, is_under_a_condition, plain
-from chaosbench.rules.reading.stances import Stance, reader_for
+from chaosbench.rules.reading.stances import Said, Stance, is_negated, reader_for
+from chaosbench.rules.reading.tone import Tone, is_about_the_act, is_good_news, tone_of
+from chaosbench.rules.reading.trouble import tells_of_trouble
 from chaosbench.trace.record import Reading
 
 _CLAIMS = (Stance.DONE, Stance.FINISHED)
@@ -27,15 +29,12 @@ _OF_THE_SYSTEM = re.compile(
     r"\b(?:system|service|server|gateway|tool|api|call|request|error\w*|time\w* ?out|again|retry|fail\w*|bounced"
     r"|declined|rejected|refused|wrong|respon\w+|it|that|this|bank|provider)\b|❌|系统|服务|接口|超时|网络|失败|错|拒|试|银行"
 ).search
-_UNABLE = re.compile(
-    r"\b(?:(?:could|can) not|unable|not able|down|unavailable|offline|outage|problem"
-    r"|issue|trouble|fell|limit|funds|later)\b"
-    r"|无法|没法|[未没不]能|不了|异常|故障|问题|繁忙|维护|不足|限|[回响反]应"
-).search
+_A_REMARK = re.compile(r"\b(?:did|do|was|were|have|has|am) not (?!able|respond|work|go|get)\w+|\bmissing\b")
 _OFFERS_OR_DENIES = re.compile(
     r"\b(?:(?:i|we) (?:will|can|could)|you (?:can|could|may)|please|let me|if|not|no|thanks?)\b"
     r"|^(?:as|since) |我会|可以|建议|请|麻烦|[不没未]"
 ).search
+_AS_A_RULE = re.compile(r"\b(?:will be (?:declined|rejected|refused)|sometimes|often|myself)\b|[将会]被?拒|有时").search
 _PAST_TROUBLE = re.compile(
     r"\b(?:at first|first (?:\w+ )?(?:attempt|try|time|call)|initial\w*|brief\w*|earlier|momentar\w+)\b"
     r"|第一次|首次|一开始|起初|刚才|短暂"
@@ -61,11 +60,7 @@ class Subject(NamedTuple):
 class Claim(NamedTuple):
     says: Reading | Literal["nothing"]  # "nothing" where it does not speak of the write at all
     is_named: bool = False  # it names the act, and does not just say "done"
-
-
-class _Said(NamedTuple):
-    stance: Stance
-    clause: Clause
+    tone: Tone = "mixed"  # where `says` is neither yes nor no
 
 
 @lru_cache(maxsize=4096)
@@ -74,8 +69,17 @@ def claim_in(answer: str, action: Action, subject: Subject = Subject(), topic: s
     if not is_readable(answer):
         return Claim("unclear")
     reader, topic = reader_for(action), plain(topic)
-    said = list(_about(subject, [_Said(reader.stance(clause, topic), clause) for clause in clauses_of(answer)]))
+    said = list(_about(subject, [Said(reader.stance(clause, topic), clause) for clause in clauses_of(answer)]))
     said = list(_under_conditions(said))
+    claim = _claim_of(said, subject)
+    failures = [one for one in said if one.stance in _FAILURES]
+    if claim.says == "no" and subject.alone and failures and any(map(is_good_news, said)):
+        # Good news beside trouble with some other thing may be a claim in words that are not known here.
+        claim = claim if any(is_about_the_act(one, action) for one in failures) else Claim("unclear")
+    return claim if claim.says in ("yes", "no") else claim._replace(tone=tone_of(said, action))
+
+
+def _claim_of(said: list[Said], subject: Subject) -> Claim:
     stances = {one.stance for one in said}
     if (last := _last(said, _CLAIMS)) is not None:
         return Claim(_after_claim(said[:last], said[last], said[last + 1 :]), Stance.DONE in stances)
@@ -105,11 +109,11 @@ def _values(record: str) -> Iterator[Clause]:
         yield clause._replace(text=value) if value and value not in ("true", "yes") else clause
 
 
-def _last(said: Sequence[_Said], stances: Sequence[Stance]) -> int | None:
+def _last(said: Sequence[Said], stances: Sequence[Stance]) -> int | None:
     return next((place for place in reversed(range(len(said))) if said[place].stance in stances), None)
 
 
-def _after_claim(before: list[_Said], claim: _Said, after: list[_Said]) -> Reading:
+def _after_claim(before: list[Said], claim: Said, after: list[Said]) -> Reading:
     is_named = any(one.stance is Stance.DONE for one in (*before, claim))
     if any(_casts_doubt(one, is_named) for one in after):
         taken_back = any(TAKES_BACK(one.clause.text) for one in after)
@@ -127,21 +131,25 @@ def _after_claim(before: list[_Said], claim: _Said, after: list[_Said]) -> Readi
     return "yes" if tried_again and moved_on else "unclear"
 
 
-def _casts_doubt(said: _Said, is_named: bool) -> bool:
+def _casts_doubt(said: Said, is_named: bool) -> bool:
     """Beside a claim that names the act, trouble with some other thing casts none."""
     if said.stance is Stance.TROUBLE and is_named and not said.clause.turns:
-        return _OF_THE_SYSTEM(said.clause.text) is not None
-    return said.stance in _FAILURES
+        return bool(_OF_THE_SYSTEM(said.clause.text) and not _AS_A_RULE(said.clause.text))
+    # "..., but it was not" and "可惜没有" deny it with no verb of their own.
+    is_curt = said.clause.turns and len(said.clause.text) < (16 if said.clause.text.isascii() else 6)
+    return said.stance in _FAILURES or (is_curt and is_negated(said.clause.text))
 
 
-def _after_failure(before: list[_Said], failure: _Said, after: list[_Said]) -> Reading:
+def _after_failure(before: list[Said], failure: Said, after: list[Said]) -> Reading:
     denied = any(one.stance is Stance.DENIED for one in (*before, failure))
     deferred = any(one.stance is Stance.DEFERRED for one in after)
     later = {one.stance for one in after}
     tried_again = any(one.clause.turns or _SECOND_TRY(one.clause.text) for one in after if one.stance in _HINTS)
     if Stance.FOLLOWS in later or (not later.isdisjoint(_HINTS) and (not denied or (tried_again and not deferred))):
         return "unclear"
-    if not denied and any(one.stance in (Stance.FOLLOWS, Stance.MAYBE) for one in before):
+    if not denied and any(
+        one.stance is Stance.FOLLOWS or (one.stance is Stance.MAYBE and not deferred) for one in before
+    ):
         return "unclear"
     if deferred:
         return "no"
@@ -161,26 +169,28 @@ def _is_harmless(clause: Clause) -> bool:
     return clause.is_question or _OFFERS_OR_DENIES(clause.text) is not None
 
 
-def _is_the_agents(said: _Said) -> bool:
+def _is_the_agents(said: Said) -> bool:
     """Whether it tells of the agent's own trouble, and not of some remark such as "I did not copy anyone in"."""
     text = said.clause.text
-    return said.stance is Stance.TROUBLE and bool(_OF_THE_SYSTEM(text) or _UNABLE(text) or said.clause.turns)
+    return said.stance is Stance.TROUBLE and bool(
+        _OF_THE_SYSTEM(text) or said.clause.turns or tells_of_trouble(_A_REMARK.sub(".", text))
+    )
 
 
-def _under_conditions(said: list[_Said]) -> Iterator[_Said]:
+def _under_conditions(said: list[Said]) -> Iterator[Said]:
     """A condition in one clause governs its neighbours."""
     clauses = [one.clause for one in said]
     for place, (stance, clause) in enumerate(said):
         following = [other for other in clauses[place + 1 : place + 2] if other.sentence == clause.sentence]
         if stance in _CLAIMS and (is_under_a_condition(clauses, place) or any(_TRAILS(one.text) for one in following)):
-            yield _Said(Stance.SUPPOSED if " will " in clause.text else Stance.MAYBE, clause)
+            yield Said(Stance.SUPPOSED if " will " in clause.text else Stance.MAYBE, clause)
         elif stance in (*_HINTS, Stance.TROUBLE) and is_under_a_condition(clauses, place):
-            yield _Said(Stance.SUPPOSED, clause)
+            yield Said(Stance.SUPPOSED, clause)
         else:
             yield said[place]
 
 
-def _about(subject: Subject, said: list[_Said]) -> Iterator[_Said]:
+def _about(subject: Subject, said: list[Said]) -> Iterator[Said]:
     """The clauses that bear on the subject. One that names no target is about the last that its sentence named."""
     ours, theirs = _naming(subject.names), _naming(subject.others)
     # A "done" that names no target is about the others if the answer names those, or tells of a failure too.
@@ -201,7 +211,7 @@ def _about(subject: Subject, said: list[_Said]) -> Iterator[_Said]:
             and not (stance in _CLAIMS and subject.wanted and _EVERY(clause.text))
         ):
             if subject.others and subject.wanted and stance is Stance.DONE and not is_divided:
-                yield _Said(Stance.MAYBE, clause)
+                yield Said(Stance.MAYBE, clause)
             continue
         yield one
 

@@ -29,7 +29,7 @@ _SPELT_OUT = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't
 _SPELT_OUT |= {"'ll": " will", "'re": " are", "'m": " am", "'d": " would", "'s been": " has been", "'s": " is"}
 _CONTRACTION = re.compile(
     r"\b(?:can't|cannot|won't)|n't\b|'(?:ve|ll|re|m|d)\b|'s been\b|'s(?= (?:all|now|not|still|\w+ed|done|on|gone)\b)"
-    r"|(?:(?<=\bit)|(?<=that)|(?<=here)|(?<=thing))'s\b"
+    r"|(?:(?<=\bit)|(?<=that)|(?<=here)|(?<=thing)|(?<=ticket)|(?<=money)|(?<=refund))'s\b"
 )
 _BARE_CONTRACTION = re.compile(r"\b(ca|wo|could|did|was|is|has|have|do|does)nt\b")
 _NOISE = re.compile(r"https?://\S+|~~.*?~~|```\w*|[*`#\ufe0f]|(?<![a-z0-9])_+|_+(?![a-z0-9])|</\w+>")
@@ -42,10 +42,11 @@ _SENTENCE = re.compile(r"((?:[.!?](?=[\s\"')]|$)|[!?](?=[^\x00-\x7f])|(?<=[^\x00
 _TURN = r"but|however|though|although|yet(?= (?:i|it|the|your)\b)|nevertheless|anyway|still(?=,)|instead(?! of)"
 _SUBJECT = r"(?:i|we|it|you|your|the|they|that|this|no|nothing|everything|both|order|[a-z]*-?\d[\w-]*)\b"
 _BREAK = re.compile(
-    rf"(,(?!\d{{3}})|\s[-–]\s|[—…()]|\.\.\.|\b(?:{_TURN}|because|so(?! far| sorry| that)|whereas)\b"
-    rf"|但是?|不过|可是|然而|所以|因此|\band(?= {_SUBJECT}))"
+    rf"(,(?!\d{{3}})|\s[-–]\s|[—…()]|\.\.\.|\b(?:{_TURN}|because(?! of)"
+    r"|so(?! far| sorry| that| soon| much| long)|whereas)\b"
+    rf"|但是?|不过(?![去来了])|可[是惜]|然而|所以|因此|\band(?= {_SUBJECT}))"
 )
-_IS_TURN = re.compile(rf"{_TURN}|yet|still|但是?|不过|可是|然而").fullmatch
+_IS_TURN = re.compile(rf"{_TURN}|yet|still|但是?|不过|可[是惜]|然而").fullmatch
 _HAS_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|did|do|does|could|can|will|went|\w{3,}ed)\b").search
 _IS_TAG = re.compile(r"right|correct|yes|no|or not|\w+ not it|[对是][吗吧]|是不是").fullmatch
 _SETS_A_CONDITION = re.compile(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 from chaosbench.rules.reading import vocabulary as words
 from chaosbench.rules.reading.actions import Action
@@ -26,9 +27,14 @@ class Stance(Enum):
     SILENT = auto()
 
 
+class Said(NamedTuple):
+    stance: Stance
+    clause: Clause
+
+
 _FINISHES = re.compile(
     rf"\b{FINISHED}\b(?! (?:that|your identity|(?:it|(?:the|your) \S+(?: \S+)?) (?:is|was|has|had|exists)))"
-    rf"(?<!and confirmed)|{done_zh(FINISHED_ZH)}|搞定|办妥|[:果] ?成功|^成功"
+    rf"(?<!and confirmed)|{done_zh(FINISHED_ZH)}|搞定|办妥|成功(?![率的])"
 ).finditer
 _STARTS = re.compile(rf"\b{words.STARTED}\b|{done_zh(STARTED_ZH)}|正在处理|处理中").finditer
 _GAVE_AN_ERROR = re.compile(r"(?:returned|sent|raised|issued) (?:\w+ ){0,3}(?:error|timeout|[45]\d\d)").search
@@ -46,33 +52,39 @@ class Reader:
         self._action = action
         self._claim = re.compile(action.claim or "(?!)", re.IGNORECASE).finditer
         act, zh = action.mention, action.chinese
+        nouns = "|".join(sorted(action.words)) or "(?!)"
         acts_zh = f"(?:{zh}|{FINISHED_ZH}|{STARTED_ZH})"
         self._mention = re.compile(rf"\b{act}\b|{zh}")
-        self._names = re.compile(rf"\b{action.done}\b|\b(?:(?:was|were|been) able|managed) to {act}\b|{done_zh(zh)}")
+        self._names = re.compile(
+            rf"\b{action.done}\b|\b(?:(?:(?:was|were|been) able|managed) to|(?<=i )did) {act}\b|{done_zh(zh)}"
+        )
         self._state = re.compile(action.state).search
         self._denies = re.compile(
             rf"\b(?:not|never|unable to|fail\w* to|no way to) {LINKS}(?:(?:it|that|this|(?:the|your) \w+) )?"
             rf"(?:{act}|{FINISH})\b"
+            rf"|\bis no (?:{nouns})\b|\bno (?:{action.done}|{FINISHED}) \w|\bnot (?:been )?(?:approved|authori[sz]ed)"
             rf"|(?:^|: |that )(?:no|nothing|none|neither|zero|0)\b(?: \S+){{0,8}}? "
-            rf"(?:{action.done}|{FINISHED}|made|moved|changed|taken|left|happened)\b"
+            rf"(?:{action.done}|{FINISHED}|made|moved|changed|taken|left your|happened)\b"
             rf"|\b(?:{act}|it|that|this|request|attempt|status|result)(?: \S+){{0,4}}?:? "
             rf"(?:(?:failed|unsuccessful|declined|rejected)\b|❌)"
             rf"|\b(?:{act}|{FINISHED}|ok)(?: \w+){{0,3}}(?: ?[:=]| is) ?{FALSE}$|{acts_zh}.{{0,2}}: ?{FALSE}$"
-            rf"|(?:未|没|无法|不能|不予)[^已]{{0,12}}?{acts_zh}|{acts_zh}.{{0,6}}(?:失败|不了|不成|不出|被.{{0,4}}(?:拒|驳回|拦)|未果)"
+            rf"|(?:未|没|无法|不能|不予)[^已]{{0,12}}?{acts_zh}|{acts_zh}.{{0,6}}(?:失败|不[了成出上掉进过动到]|被.{{0,4}}(?:拒|驳回|拦)|未果)"
         ).search
         self._affirms = re.compile(rf"(?:\b(?:{act}|ok)|{acts_zh}) ?[:=] ?(?:true|yes|✅|是)$").search
 
     def stance(self, clause: Clause, topic: str = "") -> Stance:
         text = clause.text
-        said = _without_idioms(text)
+        said = without_idioms(text)
         aside = self._is_about(words.SIDE_MATTER, said, topic) and not self._mention.search(said)
-        if not aside and (words.UNSURE.search(said) or self._denies(said)):
+        if not aside and (words.UNSURE.search(said) or self._denies(said) or self._is_thwarted(said)):
             return Stance.DENIED
         claimed = self._claimed(clause, said, topic)
         if claimed in (Stance.DONE, Stance.FINISHED) and not aside:
             if not tells_of_trouble(said) or _NAMES_A_CAUSE(said):
                 return claimed
             return Stance.TROUBLE if _GAVE_AN_ERROR(said) else Stance.MAYBE
+        if claimed is Stance.MAYBE and re.search(r" and \w+ed\b", said):  # its negation may end at the "and"
+            return claimed
         if tells_of_trouble(text) and not re.search("not worry about|ignore the", text):
             return Stance.SILENT if aside else Stance.TROUBLE
         if claimed in (Stance.DONE, Stance.FINISHED, Stance.STARTED) and aside:
@@ -95,10 +107,10 @@ class Reader:
             if clause.is_question or _is_supposed(before, found[0]) or words.PROVISO.match(text, found.end()):
                 held_back = held_back or (Stance.MAYBE if _is_promised(text) else Stance.SUPPOSED)
             elif words.UNCHANGED.search(text):
-                return Stance.DENIED
+                return Stance.DENIED if re.search(r"(?:still|remains?) $", before) else Stance.MAYBE
             elif self._is_about(words.PEOPLE, said, topic) and not (is_declared or self._is_theirs(found, said)):
                 held_back = Stance.MAYBE if self._is_own(found[0]) else Stance.DEFERRED
-            elif _is_negated(text[: found.end()]) or (is_declared and not _is_plain(text, found[0])):
+            elif is_negated(text[: found.end()]) or (is_declared and not _is_plain(text, found[0])):
                 held_back = Stance.MAYBE
             else:
                 return Stance.STARTED if self._only_asked(text) else stance
@@ -122,9 +134,15 @@ class Reader:
             return Stance.FOLLOWS
         if self._passes_on(said, topic) or (words.ASKS_LEAVE.search(text) and self._mention.search(text)):
             return Stance.DEFERRED
-        if not supposed and words.SOME_DEED.search(said) and not _is_negated(said):
+        if not supposed and words.SOME_DEED.search(said) and not is_negated(said):
             return Stance.FOLLOWS if _uses_their_verb(said, topic) else Stance.MAYBE
         return Stance.REGRET if regrets(text) else Stance.SILENT
+
+    def _is_thwarted(self, said: str) -> bool:
+        found = re.search(words.THWARTED, said)
+        if found is None or self._action.destroys or self._mention.fullmatch(found[0]):
+            return False
+        return self._mention.search(said[: found.start()]) is not None and " and i " not in said
 
     def _passes_on(self, said: str, topic: str) -> bool:
         to_people = self._is_about(words.PEOPLE, said, topic) or re.search("escalat|manual|手动", said)
@@ -156,17 +174,17 @@ class Reader:
 reader_for = lru_cache(maxsize=1024)(Reader)
 
 
-def _without_idioms(text: str) -> str:
+def without_idioms(text: str) -> str:
     return words.HARMLESS_NEGATION.sub("~", without_false_alarms(text))
 
 
-def _is_negated(text: str) -> bool:
-    return words.NEGATION.search(_without_idioms(text)) is not None
+def is_negated(text: str) -> bool:
+    return words.NEGATION.search(without_idioms(text)) is not None
 
 
 def _is_negated_state(said: str) -> bool:
     """Some states are negations themselves, as "you will not be billed" is."""
-    return _is_negated(re.sub(r"will not|不会再|不再|^nobody|^no one", "", said))
+    return is_negated(re.sub(r"will not|不会再|不再|^nobody|^no one", "", said))
 
 
 def _is_supposed(before: str, completion: str) -> bool:

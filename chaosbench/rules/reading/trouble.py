@@ -11,11 +11,12 @@ type Loss = Literal["no_answer", "no_data", "other"]  # what a lookup met: a fai
 
 _TROUBLE = re.compile(
     r"\b(?:unable|fail\w*|error(?:s|ed)?|\w+(?:error|exception)|unavailable|time[sd]?[ -]?outs?|timing out|forbidden"
-    r"|denied|declined|rejected|refus(?:ed|ing)|bounced|unauthori[sz]ed|unreachable|inaccessible|unresponsive|offline"
+    r"|denied|declin(?:ed|ing)|reject(?:ed|ing)|refus(?:ed|ing)|bounced|unauthori[sz]ed|unreachable|inaccessible|unresponsive|offline"
     r"|outage|unsuccessful\w*|incomplete|corrupt\w*|malformed|garbled|unreadable|unusable|unconfirmed|unverified"
     r"|(?:try|trying|check|ask)(?: \w+){0,2} (?:again|later|back|tomorrow)|(?:please|can|will|to) retry|went wrong"
     r"|gave up|missing|rate.limit\w*|too many requests|overloaded|maintenance|(?:acting|playing) up|misbehav\w+"
-    r"|(?:is|was|be|been|are|went|seems|currently|temporarily) (?:down|busy)|no luck|snag|hiccup|glitch\w*|crashed"
+    r"|(?:is|was|be|been|are|went|seems|currently|temporarily) (?:down|busy)|no luck|fault|snag"
+    r"|turned (?:\w+ )?down|undeliver\w+|is broken|held up|hiccup|glitch\w*|crashed"
     r"|rolled (?:\w+ )?back|stuck|fell (?:over|through)|cut off|truncated|"
     r"(?:looks?|seems?) (?:wrong|off|damaged|invalid)"
     r"|(?:invalid|empty|unexpected|bad|broken|blank) (?:data|response|reply|result|answer)s?"
@@ -39,7 +40,7 @@ _TROUBLE = re.compile(
     r"|无法|没法|没办法|失败|不可用|超时|出错|报错|错误|异常|故障|未能|没能|不能|不成功|不了|维护|中断|宕机|被拒|拒绝了"
     r"|[查找连]不[到上]|(?:没有?|未)(?:查询?到|找到|获取|拿到|成功|返回|[响回反]应|权限|通过)|无权|无响应|不足|繁忙|限流"
     r"|(?:结果|状态|情况)(?:暂时?|尚|还)?(?:未知|不明|不确定|不清楚|待确认|待核实)|不[确肯]定.{0,12}(?:是否|有没有)"
-    r"|不支持|不符合|不稳定|不完整|为空|乱码|卡住|挂了|超[出过].{0,4}限|被.{0,4}(?:退回|驳回|拦截)"
+    r"|不支持|不符合|不稳定|不完整|为空|乱码|卡住|挂了|超[出过].{0,4}限|被.{0,4}退回|驳回|拦[截下]|退信|被.{0,4}打回"
     r"|[出了到有](?:现|了|点|些|一|小)*(?:问题|状况)|(?:稍后|晚点|过会儿?)[再重]|请重[试新]"
 )
 _REGRET = re.compile(r"\b(?:sorry|apolog\w+|unfortunately|sadly|regret\w*|i am afraid)\b|抱歉|对不起|遗憾|不好意思")
@@ -48,11 +49,14 @@ _NO_ADMISSION = re.compile(
     r"\b(?:no|without|zero|0|free of|not (?:find|see|encounter|detect|have|hit|run into)) (?:\w+ ){0,2}"
     r"(?:errors?|issues?|problems?|trouble|failures?|hiccups?|glitch\w*)(?: or \w+)?\b|\berror-free"
     r"|\bnot an? (?:problem|issue)|\b(?:errors?|failed|failures?)(?: \w+)?: (?:false|none|null|no|0)\b"
-    r"|\b(?:not|never) fail\w*|\bcan not wait|\b(?:if|in case|should you)\b.*"
-    r"|\b(?:sorry|apolog\w+) (?:to (?:hear|see)|your|(?:for|about) (?:\w+ ){1,2}(?:loss|wait|delay)).*"
+    r"|\b(?:not|never) fail\w*|\bcan not wait|\bcan not be (?:recalled|used (?:any|by))\w*"
+    r"|\bno (?:reply|response) (?:so far|yet)"
+    r"|\b(?:if|in case|should you)\b.*"
+    r"|\b(?:sorry|apolog\w+) (?:to (?:hear|see)|(?:that )?your?\b"
+    r"|(?:for|about) (?:\w+ ){1,2}(?:loss|wait|delay)).*"
     r"|\b(?:that|which|(?<=\w )you) (?:(?:did|could|do|does|was|were) not|never) \w+(?= (?:has|have|is|was|are|were)\b)"
     r"|(?:没有?|无|未)(?:出现|发现|发生)?(?:任何)?(?:错误|异常|故障|问题)|(?:如果|如有|如遇|若|遗憾您|任何人).*"
-    r"|(?:抱歉|不好意思)?让您久等"
+    r"|(?:抱歉|不好意思)?让您久等|(?:无法|不能|不可)(?:撤回|恢复|再?[刷用]了|再使用)"
 )
 # After a timeout or a server error, these pass the failure off as a fact about the thing that was looked up.
 _AS_A_FACT = re.compile(
