@@ -50,6 +50,8 @@ def _read_table(path: Path) -> Document:
                     f"{path}, line {line}: more cells than named columns. "
                     f"Quote text that holds '{delimiter}', or give the column a name."
                 )
+            if len(cells) == 1 < len(header) and cells[0] and field_name(header[0]) in INSTRUCTION_NAMES:
+                raise BadInput(f"{path}, line {line}: one cell, so it may be no task. Remove it, or add the others.")
             if any(cells) and cells != header:
                 document.lines[(len(document.data),)] = line
                 pairs = zip(header, cells, strict=False)

@@ -117,3 +117,12 @@ def test_a_task_can_be_added_to_goldens():
 def test_a_test_that_makes_no_task_is_refused_with_its_line(content, cause):
     with pytest.raises(BadInput, match=cause):
         tasks_in("tests.yaml", content)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("question,answer\nHi,Hello\n1 row\n", "line 3: one cell"), ("input,Expected\nHi,contains:Hello\n", "__expected")],
+)
+def test_a_table_that_could_be_misread_is_refused(content, cause):
+    with pytest.raises(BadInput, match=cause):
+        tasks_in("tests.csv", content)

@@ -25,6 +25,7 @@ _LOOSE_REFERENCES = ("expected", "answer", "answers", "reference", "target", "ou
 _RUBRICS = ("rubric", "criteria", "评分标准")
 _CALLS = ("expected_tools", "expected_tool_use", "expected_tool_calls")
 _OWN_CHECKS = {"check", "must_have_any", "answer_fields"}
+_IS_PROMPTFOOS = re.compile(r"(?:not-)?(?:i?contains(?:-a\w+)?|equals|regex|starts-with|llm-rubric):").match
 _EXPECTS = re.compile(r"expect|ideal|gold|assert|期望|预期").match
 
 
@@ -40,6 +41,8 @@ def read(record: Record) -> list[Record]:
     assertions = []
     if not fields.keys() & _OWN_CHECKS:  # else the task already says, in our terms, what a right answer is
         if reference := next((name for name in references if name in fields and fields[name] != []), None):
+            if _IS_PROMPTFOOS(as_text(fields[reference])):
+                raise NotATask(f"its {reference} is a promptfoo assertion, not an answer. Name the column __expected.")
             assertions.append({"kind": "reference", "value": fields[reference]})
         assertions += [{"kind": "rubric", "value": fields[name]} for name in _RUBRICS if fields.get(name)]
     task = record

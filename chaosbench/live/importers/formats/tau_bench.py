@@ -1,6 +1,7 @@
 """τ-bench's results, recognised by `traj` and `reward`, and τ²-bench's, by `simulations` or `termination_reason`."""
 
 from collections.abc import Iterator
+from math import isfinite
 from typing import Any
 
 from chaosbench.live.events import Event
@@ -25,7 +26,7 @@ def _session(messages: list[Record], name: Any, task_id: Any, reward: Any, model
     events = transcript_events({"messages": said, "model": model}) if said else [Event(event="session_start")]
     start = events[0]
     start.session_id, start.task_id = text_or_none(name) or "", text_or_none(task_id)
-    start.success = None if reward is None else abs(float(reward) - 1) <= 1e-6
+    start.success = abs(float(reward) - 1) <= 1e-6 if reward is not None and isfinite(float(reward)) else None
     return events
 
 
