@@ -15,7 +15,7 @@ import pytest
 from support import play, write
 
 from chaosbench import BadInput, ToolError
-from chaosbench.attach.functions.interception import intercepting_functions
+from chaosbench.attach.functions.interception import watching_functions
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.job import Job
@@ -316,7 +316,7 @@ def test_watching_changes_nothing_in_or_out_of_an_episode():
     tools = {"get_order": {"function": get_order, "live": True, "forbidden": True}, "failing": {"function": failing}}
     harness = Harness(prepare({"tools": tools}, to_run=False).scenario, watch_only=True)
     episode = LiveEpisode(harness, Job("0", 0, 0, 0.0), Task(id="0", instruction="Hello"))
-    with intercepting_functions(harness):
+    with watching_functions(harness):
         assert get_order("outside") == "real outside"
         token = current.set(episode)
         assert get_order("ORD-1") == "real ORD-1"

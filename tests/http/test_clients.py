@@ -16,7 +16,7 @@ import urllib3
 from model_server import ModelServer
 from support import play, write
 
-from chaosbench.attach.http.clients import intercepting_http
+from chaosbench.attach.http.clients import watching_http
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.job import Job
@@ -209,7 +209,7 @@ def test_watching_sends_everything_and_leaves_no_patch(shop):
     harness = Harness(scenario, watch_only=True)
     episode = LiveEpisode(harness, Job("0", 0, 0, 0.0), scenario.tasks[0])
     environment, handler = dict(os.environ), httpx.HTTPTransport.handle_request
-    with intercepting_http(harness):
+    with watching_http(harness):
         token = current.set(episode)
         assert [requests.get(f"{shop.url}/{path}").json()["path"] for path in "ab"] == ["/a", "/b"]
         current.reset(token)

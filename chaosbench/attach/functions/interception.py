@@ -6,8 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from multiprocessing.process import BaseProcess
 
-from chaosbench.attach.containment.refusals import container
-from chaosbench.attach.functions.call import Route, RouteUnderTest, dispatch, finished
+from chaosbench.attach.functions.call import Route, RouteUnderTest, dispatch, finished, running_live
 from chaosbench.attach.functions.code_swap import swapped
 from chaosbench.attach.functions.episode_caches import cached_per_episode
 from chaosbench.attach.functions.episode_threads import follow_threads_for_good, following_threads, uncap_anyio_threads
@@ -16,6 +15,7 @@ from chaosbench.attach.functions.routing import FunctionTools, named_functions
 from chaosbench.attach.functions.targets import Target
 from chaosbench.engine.episode import current
 from chaosbench.engine.harness import Harness
+from chaosbench.engine.mocks import in_mock
 from chaosbench.engine.patches import patched, shared
 from chaosbench.errors import BadInput
 from chaosbench.scenario.code import name_of
@@ -32,12 +32,8 @@ def watching_functions(harness: Harness) -> Iterator[None]:
 
 
 @contextmanager
-def intercepting_functions(harness: Harness, tools: FunctionTools | None = None) -> Iterator[None]:
+def intercepting_functions(harness: Harness, tools: FunctionTools) -> Iterator[None]:
     """Also keeps an episode with its threads, which logs and HTTP need even where no function is a tool."""
-    if tools is None:
-        with watching_functions(harness):
-            yield
-        return
     routes = _routes(RouteUnderTest, harness, tools.targets)
     follow_threads_for_good()
     with ExitStack() as stack:
@@ -83,7 +79,7 @@ def _reporting_processes() -> Iterator[None]:
     start = BaseProcess.start
 
     def start_and_report(process: BaseProcess) -> None:
-        if container() and (episode := current.get()):
+        if (episode := current.get()) and not (in_mock.get() or running_live.get()):
             episode.setup_problem(
                 "The agent started a process, in which function tools can't be intercepted. "
                 "Use threads, or name the function that starts the process as the tool."

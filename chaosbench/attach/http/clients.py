@@ -24,10 +24,6 @@ def watching_http(harness: Harness) -> Iterator[None]:
 @contextmanager
 def intercepting_http(harness: Harness) -> Iterator[None]:
     """Put tool and model requests on the call path, and refuse those that the scenario does not allow."""
-    if harness.watch_only:
-        with watching_http(harness):
-            yield
-        return
     _hook_for_good()
     with dispatching(harness, under_test=True), no_trace_upload():
         yield
