@@ -100,7 +100,8 @@ class StandIns:
         places = [(start - len(name) - 2, end - len(name) - 2) for start, end in self._short_values_and_parts(named)]
         if text.isdecimal() and len(text) < SHORTEST:  # under its own name, it equals a private number by chance
             return text
-        pieces, at = [], 0
+        pieces: list[str] = []
+        at = 0
         for start, end in sorted([*self._substitution().spans(text), *places], key=lambda span: (span[0], -span[1])):
             if start >= at:
                 pieces += text[at:start], self.known[text[start:end]]

@@ -1,11 +1,12 @@
 """The proxy alone: real traffic in, faults on the wire, and the same run folder as any other run."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from chaosbench.api.proxy.setup import ProxyOptions, set_up
@@ -32,6 +33,7 @@ lazy from chaosbench.runner.publish import Result
 
 DEFAULT_PORT = 8700
 _TICK = 0.25
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -141,7 +143,7 @@ def proxy(options: ProxyOptions, lang: Language = "en", progress: Progress | Non
     run = ProxyRun(options, progress)
     handlers = {stop: signal.getsignal(stop) for stop in _STOPS}
     try:
-        with asyncio.Runner(loop_factory=new_loop) as runner:
+        with _seldom_collecting(), asyncio.Runner(loop_factory=new_loop) as runner:
             code = runner.run(_serve(run, options, progress or Progress(None)))
         # An MCP client sends SIGTERM soon after it leaves.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -155,6 +157,19 @@ def proxy(options: ProxyOptions, lang: Language = "en", progress: Progress | Non
     if code:
         raise RunStopped(f"The MCP server exited with code {code}. What passed until then is in {run.path}.")
     return result
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """With its usual settings, the garbage collector takes a tenth of a busy proxy's time."""
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
 
 
 async def _serve(run: ProxyRun, options: ProxyOptions, progress: Progress) -> int | None:

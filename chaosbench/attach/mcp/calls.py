@@ -98,7 +98,8 @@ async def _from_server(
             call.errored = True
             return {"error": response.get("error")}
         if result.get("resultType") == "input_required":
-            return _withdraw(episode, binding, call)
+            _withdraw(episode, binding, call)
+            return None
         real = RealResult(result)
         call.errored = bool(result.get("isError"))
         with episode.lock:
@@ -107,6 +108,7 @@ async def _from_server(
         return real.value
 
     await drive(episode, call, fetch)
+    response: Message | None
     if call.failure:
         response = _failed(request, call.failure)
     else:

@@ -110,8 +110,9 @@ class _Exchange:
                 return parse(await read_start(real.content)) or {}
             splitter = Splitter()
             while piece := await _next_piece(real, len(splitter)):
-                for data in filter(is_response, map(data_of, splitter.feed(piece))):
-                    return dict(data)
+                for event in splitter.feed(piece):
+                    if isinstance(data := data_of(event), dict) and is_response(data):
+                        return data
         return {}
 
     async def release(self) -> None:

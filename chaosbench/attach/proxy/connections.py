@@ -1,7 +1,7 @@
 """Keeps HTTP/1.1 connections to real servers, and exchanges bytes on them.
 
-aiohttp parses the responses. Its ClientSession is not used: it took a third of the proxy's time, to work out cookies,
-redirects and default headers, none of which a proxy may add.
+aiohttp parses the responses. Its ClientSession is not used: it spends much of each request on cookies, redirects and
+default headers, none of which a proxy may add.
 """
 
 import asyncio
@@ -104,7 +104,7 @@ class Connections:
         upload = None
         try:
             _send(connection, start, is_head)
-            upload = rest and asyncio.create_task(_upload(connection, rest))
+            upload = asyncio.create_task(_upload(connection, rest)) if rest else None
             head, content = await connection.read()
             while 100 <= head.code < 200:
                 head, content = await connection.read()
