@@ -173,7 +173,8 @@ def test_a_tool_made_at_run_time_is_stopped_until_its_function_is_named(framewor
     with pytest.raises(BadInput, match="nothing leads the agent's calls to its mock"):
         play(made_at_run_time(framework), MOCKED)
     stopped = play(made_at_run_time(framework))
-    assert (stopped.outcome, "get_order, which nothing intercepts" in stopped.error) == ("harness_error", True)
+    assert stopped.outcome == "harness_error"
+    assert "get_order, which nothing intercepts" in stopped.setup_problems[0]
     assert (
         "mocked"
         in play(made_at_run_time(framework), {"get_order": {"function": get_order, "returns": "mocked"}}).answer
