@@ -1,6 +1,7 @@
 """The one reading of token usage, in any model API's form, by the price table's own extractors."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -59,12 +60,6 @@ def reuse_in(episodes: Iterable[EpisodeHead]) -> Reuse:
     return total
 
 
-def paid_for(episode: EpisodeHead) -> tuple[int, float]:
-    """The tokens and dollars that an episode really spent. Its own `tokens` and `cost_usd` count reused replies too."""
-    reused = reuse_in([episode])
-    return max(0, (episode.tokens or 0) - reused.tokens), max(0.0, (episode.cost_usd or 0.0) - reused.usd)
-
-
 def read_usage(body: Any, model: str | None = None, provider: str | None = None) -> Usage | None:
     """From a response body, or from its usage alone. None if it gives no counts. `model` is a fallback.
 
@@ -112,7 +107,8 @@ def _form_of(counts: Mapping[str, Any]) -> _Form | None:
 
 
 def _extract(counts: Mapping[str, Any], provider: str | None, flavor: str) -> dict[str, Any] | None:
-    if not provider or not (extractor := _extractor(provider, flavor)):
+    reported = tuple(key for key, value in counts.items() if not isinstance(value, dict) or any(value.values()))
+    if not provider or not (extractor := _extractor(provider, flavor, reported)):
         return None
     try:
         units = dict(vars(extractor.extract({str(extractor.root): counts})[1]))
@@ -122,9 +118,17 @@ def _extract(counts: Mapping[str, Any], provider: str | None, flavor: str) -> di
 
 
 @lru_cache(maxsize=256)
-def _extractor(provider: str, flavor: str) -> UsageExtractor | None:
+def _extractor(provider: str, flavor: str, reported: tuple[str, ...]) -> UsageExtractor | None:
+    """The table's extractor without its rules for fields that were not reported, which are most of its work."""
     listed = next((known.extractors for known in get_snapshot().providers if known.id == provider), None)
-    return next((extractor for extractor in listed or () if extractor.api_flavor == flavor), None)
+    if not (whole := next((extractor for extractor in listed or () if extractor.api_flavor == flavor), None)):
+        return None
+    rules = [
+        rule
+        for rule in whole.mappings
+        if rule.required or (rule.path if isinstance(rule.path, str) else rule.path[0]) in reported
+    ]
+    return replace(whole, mappings=rules) if rules else None
 
 
 def usage_or_guess(request: Mapping[str, Any], reply: Any) -> Usage:

@@ -16,7 +16,7 @@ from chaosbench.engine.episode import current
 from chaosbench.report.words.wording import Wording
 from chaosbench.scenario.user import USER_USAGE
 from chaosbench.trace.folder import Run
-from chaosbench.trace.usage import paid_for, reuse_in
+from chaosbench.trace.usage import reuse_in
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_an_unchanged_rerun_asks_nothing_and_gives_the_same_episodes(server, str
     assert not server.asked
     heads = list(Run("second").heads())
     assert (reuse_in(heads).replies, reuse_in(Run("first").heads()).replies) == (18, 0)
-    assert {(head.tokens, paid_for(head)[0]) for head in heads} == {(45, 0)}
+    assert {(head.tokens, reuse_in([head]).tokens) for head in heads} == {(45, 45)}
     assert summary_of("second")["reused_replies"]
     assert "a-private-key" not in text_of_folder("kept")
     assert {path.stat().st_mode & 0o077 for path in Path("kept").glob("*.msgpack")} == {0}

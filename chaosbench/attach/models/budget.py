@@ -10,7 +10,7 @@ from chaosbench.trace.record import Usage
 from chaosbench.workers.budget import Spent, Wanted
 from chaosbench.workers.provider_news import PROVIDERS, TokensSpent
 
-_TOKENS_A_MESSAGE = 5_000  # the coordinator hears of them in lots
+_TOKENS_A_MESSAGE = 50_000  # waking the coordinator for every call would cost more than the call path does
 
 
 class Spending:
