@@ -46,7 +46,7 @@ class CostGuard:
         self.done = 0  # with those of a resumed run
         self._scenario, self._progress = scenario, progress
         self._agreed = yes or scenario.limits.spend_usd is not None
-        self._own_models = _own_models(scenario)
+        self._own_models = own_models(scenario)
         self._seen = self._planned = 0
         self._next_look = PILOT_EPISODES
         self._total = _Total()
@@ -164,7 +164,7 @@ class CostGuard:
 
 def paid_usd(episode: EpisodeHead, scenario: Scenario) -> float:
     """What an episode took from the budget: with the judge and the simulated user, and without reused replies."""
-    own = harness_usages(episode, _own_models(scenario), scenario.prices).values()
+    own = harness_usages(episode, own_models(scenario), scenario.prices).values()
     return max(0.0, (episode.cost_usd or 0.0) + sum(usage.cost_usd or 0.0 for usage in own) - reuse_in([episode]).usd)
 
 
@@ -176,7 +176,8 @@ def harness_usages(episode: EpisodeHead, models: Mapping[str, str], prices: Pric
     return usages
 
 
-def _own_models(scenario: Scenario) -> dict[str, str]:
+def own_models(scenario: Scenario) -> dict[str, str]:
+    """The judge's and the simulated user's models, by the keys of their usage in an episode's meta."""
     judge, user = scenario.policy and scenario.policy.judge, scenario.simulated_user
     models = {JUDGE_USAGE: judge.model} if judge else {}
     return models | {USER_USAGE: user.model} if isinstance(user, UserModel) else models
@@ -192,3 +193,6 @@ def _spread(count: int) -> list[int]:
     points = [(0.5 + turn * _GOLDEN_RATIO) % 1 for turn in range(count)]
     ranks = {point: rank for rank, point in enumerate(sorted(points))}
     return [ranks[point] for point in points]
+
+
+_own_models = own_models

@@ -1,6 +1,7 @@
 """A provider's own failures are waited out, and never charged to the agent."""
 
 import asyncio
+import ssl
 from pathlib import Path
 
 import openai
@@ -15,6 +16,7 @@ from chaosbench.attach.models import backoff
 from chaosbench.attach.models.failures import refused
 from chaosbench.errors import RunStopped
 
+NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading the usual ones is most of the cost of a client
 RUN = {"start": 0.5, "stop": 0.5, "episodes": 6, "probes": False, "out": "run"}
 
 
@@ -27,7 +29,12 @@ def server(monkeypatch):
 
 def asking(server, stream=False):
     def agent(text):
-        with openai.OpenAI(base_url=server.url, api_key="a-private-key", max_retries=0) as client:
+        with openai.OpenAI(
+            base_url=server.url,
+            api_key="a-private-key",
+            max_retries=0,
+            http_client=openai.DefaultHttpxClient(verify=NO_AUTHORITIES),
+        ) as client:
             reply = client.chat.completions.create(
                 model="m", messages=[{"role": "user", "content": text}], stream=stream
             )
