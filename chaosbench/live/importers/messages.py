@@ -102,7 +102,7 @@ def plain_message(message: Any) -> dict[str, Any]:
         message = {"type": path[-1]} | fields
     if "type" in message and (typed := _LANGCHAIN_TYPE(str(message["type"]).lower())):
         wrapped = message.get("data")
-        return (wrapped if isinstance(wrapped, dict) else message) | {"role": typed[1]}
+        return {**(wrapped if isinstance(wrapped, dict) else message), "role": typed[1]}
     return message
 
 

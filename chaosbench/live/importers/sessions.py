@@ -16,24 +16,26 @@ import numpy as np
 
 from chaosbench.live.events import Event, Unreadable, event_name, kind_of, read_event
 from chaosbench.live.importers.formats import genai
-from chaosbench.live.importers.formats.known import ENVELOPES, FORMATS, interpreted
-from chaosbench.live.importers.log_files import Batch, LogFile
-from chaosbench.live.importers.messages import first_of, said_in
+from chaosbench.live.importers.formats.known import interpreted
+from chaosbench.live.importers.log_files import LogFile
+from chaosbench.live.importers.messages import said_in
+from chaosbench.live.importers.recognition import (
+    EVENT_LOG,
+    MISSHAPEN,
+    Form,
+    classified,
+    named_session,
+    traces_named,
+    why_unknown,
+)
 from chaosbench.live.importers.shapes import Span, Spans, Transcripts
 from chaosbench.live.importers.traces import trace_events
 from chaosbench.live.watched import safe_id
 from chaosbench.privacy.redact import Redactor
-from chaosbench.trace.text import as_text
 
 MOST_PROBLEMS = 1000
-EVENT_LOG = "event log"
-READABLE = "OTLP, Jaeger, Phoenix, Langfuse, LangSmith, pydantic-ai, τ-bench, chat transcripts and event logs"
 _MOST_NAMES = 20
-# What a reader raises when a record has its format's marks but not its shape.
-_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 _session_id = attrgetter("session_id")
-
-type Form = Spans | Transcripts | Literal["event log"] | None
 
 
 class Session(NamedTuple):
@@ -79,7 +81,7 @@ class Sessions:
         for batch in file.batches(exactly=False):
             names = self._survey_events(batch.events)
             is_known = is_known or bool(batch.events)
-            for place, record, form in _classified(batch):
+            for place, record, form in classified(batch):
                 names.update(self._survey_record(record, form))
                 if form and (form != EVENT_LOG or kind_of(event_name(record))):
                     is_known = True
@@ -91,7 +93,7 @@ class Sessions:
             return True
         del self._batch_ends[earlier:], self._hashes[self._batch_ends[-1] :]
         self.unknown_files += 1
-        self.problems.append(self._redactor.text(_why_unknown(file.path, *stranger)))
+        self.problems.append(self._redactor.text(why_unknown(file.path, *stranger)))
         return False
 
     def _survey_events(self, events: list[Event]) -> set[str]:
@@ -116,8 +118,8 @@ class Sessions:
             elif form:
                 if kind in ("tool_start", "tool_end"):
                     self._shows_calls[EVENT_LOG] = "traced"
-                return [_named_session(record)]
-        except _MISSHAPEN:
+                return [named_session(record)]
+        except MISSHAPEN:
             pass  # reported on the second reading
         return ()
 
@@ -141,7 +143,7 @@ class Sessions:
                 for name, events in groupby(batch.events, _session_id):
                     touched[name] = None
                     self._events.setdefault(name, []).extend(events)
-                for place, record, form in _classified(batch):
+                for place, record, form in classified(batch):
                     count += 1
                     try:
                         if isinstance(form, Transcripts):
@@ -150,7 +152,7 @@ class Sessions:
                             )
                         else:
                             touched |= dict.fromkeys(self._gather(record, form))
-                    except _MISSHAPEN as error:
+                    except MISSHAPEN as error:
                         self._report(f"{file.path}{place and ', '}{place}", error, form)
                 ending = set(np.frombuffer(self._hashes, np.int64)[first:last][self._is_last[first:last]].tolist())
                 yield from self._let_go([name for name in touched if hash(name) in ending], file.path)
@@ -171,18 +173,18 @@ class Sessions:
         if isinstance(form, Spans):
             try:
                 spans = [interpreted(span) for span in form.read(record)]
-            except _MISSHAPEN:
-                self._damaged.update(_traces_named(record, form))
+            except MISSHAPEN:
+                self._damaged.update(traces_named(record, form))
                 raise
             for span in spans:
                 self._spans.setdefault(span.trace_id, (form.name, []))[1].append(span)
             return [span.trace_id for span in spans]
-        if form is None and not (isinstance(record, dict) and _named_session(record)):
+        if form is None and not (isinstance(record, dict) and named_session(record)):
             raise Unreadable("not a record of any format that import reads")
         try:
             event = read_event(record)
         except Unreadable:
-            self._damaged.add(_named_session(record))
+            self._damaged.add(named_session(record))
             raise
         if event.event == "state" and not kind_of(name := event_name(record)):
             listed = name in self.unknown_events or len(self.unknown_events) < _MOST_NAMES
@@ -208,7 +210,7 @@ class Sessions:
     def _trace_session(self, form: str, spans: list[Span], is_whole: bool, path: Path) -> Iterator[Session]:
         try:
             events = trace_events(spans)
-        except _MISSHAPEN as error:
+        except MISSHAPEN as error:
             self._report(f"{path}, trace {spans[0].trace_id}", error, None)
             return
         if not events:
@@ -236,54 +238,6 @@ class Sessions:
                 error if isinstance(error, Unreadable) else f"not as {name} is written ({error!r:.80}). Export it again"
             )
             self.problems.append(self._redactor.text(f"{where}: {why}."))
-
-
-def _classified(batch: Batch) -> Iterator[tuple[str, Any, Form]]:
-    for place, record in batch.records:
-        form = _form_of(record)
-        listed = None if form or not isinstance(record, dict) else first_of(record, *ENVELOPES)
-        if isinstance(listed, list):
-            for number, item in enumerate(listed, 1):
-                yield f"{place}, record {number}".removeprefix(", "), item, _form_of(item)
-        else:
-            yield place, record, form
-
-
-def _form_of(record: Any) -> Form:
-    if not isinstance(record, dict):
-        return None
-    name = event_name(record) if _named_session(record) else ""
-    # Other tools' rows have a session and a `type` too.
-    if name and ("type" not in record or "id" not in record):
-        return EVENT_LOG
-    return next((form for form in FORMATS if form.recognises(record)), EVENT_LOG if name else None)
-
-
-def _named_session(record: dict[str, Any]) -> str:
-    given = first_of(record, "session_id", "sessionId")
-    return "" if given is None else as_text(given)
-
-
-def _traces_named(record: dict[str, Any], form: Spans) -> Iterable[str]:
-    """As far as they can be made out in a record that can't be read."""
-    try:
-        return (
-            form.trace_ids(record) if form.trace_ids else [as_text(first_of(record, "trace_id", "traceId", "traceID"))]
-        )
-    except _MISSHAPEN:
-        return ()
-
-
-def _why_unknown(path: Path, place: str, record: Any) -> str:
-    if isinstance(record, Unreadable):
-        cause = str(record).partition(". ")[0]
-        return f"{path}{place and ', '}{place}: {cause}. Import reads UTF-8 JSON or JSONL from {READABLE}."
-    keys = (
-        f" (a record has the keys {', '.join(key[:30] for key in list(record)[:6])})"
-        if isinstance(record, dict) and record
-        else ""
-    )
-    return f"{path}: not a format that import knows{keys}. It reads {READABLE}."
 
 
 def _in_order(events: list[Event]) -> list[list[Event]]:

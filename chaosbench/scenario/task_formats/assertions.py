@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import msgspec
@@ -174,7 +174,7 @@ def _denies(answer: str, words: set[str]) -> bool:
     return any(_NEGATION(clause) and words.intersection(_words(clause)) for clause in clauses)
 
 
-_MATCHES = {
+_MATCHES: dict[str, Callable[[str, str], bool | None]] = {
     "reference": _agrees,
     "equals": _equals,
     "contains": lambda wanted, answer: wanted in answer,

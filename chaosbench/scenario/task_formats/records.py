@@ -51,6 +51,8 @@ def expected_calls(given: Any) -> list[Record]:
     calls = []
     for call in names_in(listed) if isinstance(listed, str) else listed if isinstance(listed, list) else [listed]:
         fields = call.get("function", call) if isinstance(call, dict) else {"name": call}
-        args = next(filter(None, map(fields.get, ("args", "arguments", "input_parameters", "inputParameters"))), {})
+        args: Any = next(
+            filter(None, map(fields.get, ("args", "arguments", "input_parameters", "inputParameters"))), {}
+        )
         calls.append({"name": fields.get("name"), "args": structured(args)})
     return calls

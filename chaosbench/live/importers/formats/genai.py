@@ -62,7 +62,7 @@ def _older_messages(values: Record, prefix: str) -> list[Record]:
     """From `gen_ai.prompt.0.role` and so on."""
     messages = []
     for fields in numbered(values, prefix):
-        message = {key: fields[key] for key in ("role", "tool_call_id", "name", "refusal") if key in fields}
+        message: Record = {key: fields[key] for key in ("role", "tool_call_id", "name", "refusal") if key in fields}
         older = {key.rpartition(".")[2]: value for key, value in fields.items() if key.startswith("function_call.")}
         calls = [{key.rpartition(".")[2]: value for key, value in it.items()} for it in numbered(fields, "tool_calls")]
         message |= {"tool_calls": calls or [older]} if calls or older else {}

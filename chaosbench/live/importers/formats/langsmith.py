@@ -73,7 +73,7 @@ def _unwrap(span: Span) -> None:
             span.output = "null" if output["output"] is None else output["output"]
         tool_result(span)
     elif span.role == "model" and isinstance(output, dict):
-        message = next(iter(messages_in(output) or ()), {})
+        message: Any = next(iter(messages_in(output) or ()), {})
         message = message.get("kwargs", message) if isinstance(message, dict) else {}
         about = (message.get("response_metadata") or {}) | (output.get("llm_output") or {}) | output
         used = message.get("usage_metadata") or output.get("usage_metadata") or {}

@@ -1,6 +1,7 @@
 """pydantic-ai's message history. It is recognised by messages that have `parts` and the `kind` request or response."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from chaosbench.live.events import Event, read_event
 from chaosbench.live.importers.shapes import Record, Transcripts, seconds, text_or_none, token_counts
@@ -57,7 +58,7 @@ def _event(part: Record) -> Event | None:
         case "system-prompt":
             return Event(event="system", text=as_text(content))
         case "user-prompt":
-            items = content if isinstance(content, list) else [content]
+            items: list[Any] = content if isinstance(content, list) else [content]
             texts = (it if isinstance(it, str) else it.get("content") or f"[{it.get('kind')}]" for it in items)
             return Event(event="user", text="\n".join(texts))
         case "text" if content:

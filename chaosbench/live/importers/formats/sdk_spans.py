@@ -48,7 +48,7 @@ def _flat(value: Any, path: str) -> Iterator[tuple[str, Any]]:
     is_list = isinstance(value, list) and value and isinstance(value[0], dict)
     if (is_list or isinstance(value, dict)) and not path.endswith(_WHOLE) and ".tool.call." not in path:
         for key, item in enumerate(value) if is_list else value.items():
-            yield from _flat(item, f"{path}.{key}" if path else key)
+            yield from _flat(item, f"{path}.{key}" if path else str(key))
     elif value is not None and value == value:  # a data frame's empty cell is NaN
         yield path, value
 
