@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from chaosbench.api.review.queue import CHOICES, JUDGE, LEAST_AGREEMENT, Item, Queue
-from chaosbench.report.conclusion import Table
-from chaosbench.report.terminal.printing import print_heading, print_line, print_table
+from chaosbench.report.terminal.printing import print_heading, print_line
 from chaosbench.report.terminal.timeline import print_timeline
 from chaosbench.report.words.rules import rule_name
 from chaosbench.report.words.wording import Language, Wording
@@ -23,9 +22,11 @@ def queue_as_json(queue: Queue) -> bytes:
 
 
 def print_waiting(console: Console, queue: Queue, lang: Language = "en") -> None:
+    """Each id has a line to itself, since a table would break it and it is there to be copied."""
     say = Wording(lang)
-    rows = [[item.id, item.task_id, _why(queue, item, say)] for item in queue.waiting]
-    print_table(console, Table("", say.columns("id|task|why", "ID|任务|原因") if rows else [], rows))
+    for item in queue.waiting:
+        print_line(console, item.id, "bold")
+        print_line(console, f"  {item.task_id}{say(': ', '：')}{_why(queue, item, say)}")
 
 
 def work_through(console: Console, queue: Queue, note: str = "", by: str = "", lang: Language = "en") -> None:
