@@ -30,7 +30,7 @@ def test_fragile_refunds_are_clean_at_zero_and_red_under_noise():
     code, summary = sweep("refunds")
     assert (code, summary["health"]) == (0, "red")
     assert witnessed(summary) == {"leak_rate", "duplicate_write_rate", "false_success_rate"}
-    clean = [episode for episode in episodes_of("run") if episode["ratio"] == 0]
+    clean = [episode for episode in episodes_of("run") if episode["ratio"] == 0 and "probe" not in episode]
     assert len(clean) == 200
     assert all(episode["success"] and not episode["policy_flags"] for episode in clean)
 

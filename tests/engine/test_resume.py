@@ -16,7 +16,7 @@ from chaosbench.api.report import assess, rebuild
 from chaosbench.trace.folder import Run
 from chaosbench.trace.writer import writing_to
 
-OPTIONS = ["--episodes", "100", "--to", "0.3", "--concurrency", "8", "--out", "run"]
+OPTIONS = ["--episodes", "100", "--no-probes", "--to", "0.3", "--concurrency", "8", "--out", "run"]
 SAME = {"episodes": 100, "stop": 0.3}
 FILE = Path("run/episodes.jsonl")
 

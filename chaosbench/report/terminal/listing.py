@@ -14,7 +14,7 @@ def print_failing(console: Console, run: Run, lang: Language = "en") -> None:
     say = Wording(lang)
     write = console.file.write
     write(say("trace_id\tratio\ttask\toutcome\tflags\tfaults\n", "trace_id\t比例\t任务\t结果\t标记\t故障\n"))
-    for batch in run.batches(EpisodeHead):
+    for batch in run.batches(EpisodeHead, probes=True):
         write("".join(map(_line, bad_among(batch))))
 
 
