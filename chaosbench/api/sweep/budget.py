@@ -9,7 +9,7 @@ from msgspec import Struct
 from chaosbench.scenario.model import Scenario
 from chaosbench.trace.record import EpisodeHead
 from chaosbench.trace.usage import UNCOUNTED
-lazy from chaosbench.runner.cost_guard import _own_models, harness_usages
+lazy from chaosbench.runner.cost_guard import harness_usages, own_models
 
 type Limit = Literal["episodes", "tokens", "usd"]
 
@@ -29,7 +29,7 @@ class Used(NamedTuple):
         """Reused replies count at their first price, so that a rerun with kept replies stops where the first did."""
         parts = [((episode.tokens or 0) + episode.meta.get(UNCOUNTED, 0), episode.cost_usd)]
         if episode.meta:
-            own = harness_usages(episode, _own_models(scenario), scenario.prices).values()
+            own = harness_usages(episode, own_models(scenario), scenario.prices).values()
             parts += [(usage.input + usage.output, usage.cost_usd) for usage in own]
         is_priced = all(usd is not None for tokens, usd in parts if tokens)
         usd = fsum(usd or 0.0 for _, usd in parts) if is_priced else None
