@@ -193,6 +193,3 @@ def _spread(count: int) -> list[int]:
     points = [(0.5 + turn * _GOLDEN_RATIO) % 1 for turn in range(count)]
     ranks = {point: rank for rank, point in enumerate(sorted(points))}
     return [ranks[point] for point in points]
-
-
-_own_models = own_models
