@@ -93,6 +93,12 @@ def test_a_frameworks_own_tools_need_no_line(model):
     assert play(looping(model, [offer("classify")], "classify", tool_choice=forced)).setup_problems == ()
 
 
+def test_nor_does_one_that_a_library_implements_and_the_agent_keeps_in_a_table(model):
+    loop, table = looping(model, [offer("get_order"), offer("final_answer")], "get_order"), {"final_answer": json.dumps}
+    episode = play(lambda instruction: table["final_answer"](loop(instruction)), GET_ORDER)
+    assert (episode.answer, episode.setup_problems) == ('"paid"', ())
+
+
 @pytest.mark.parametrize("tool", [offer("transfer_to_savings"), offer("transfer_to_account", "amount")])
 def test_a_transfer_of_money_is_no_handoff(model, tool):
     assert tool["function"]["name"] in play(looping(model, [tool], "get_order"), GET_ORDER).setup_problems[0]

@@ -35,7 +35,9 @@ def is_frameworks_own(tool: OfferedTool, functions: FunctionTools) -> bool:
     parts, name = functions.parts, tool.name
     if any(isinstance(part, Delegation) and same_name(part.name, name) for part in parts.all):
         return True
-    if parts.called(name) or any(held.functions and same_name(held.name, name) for held in parts.tools):
+    if any(map(parts.is_own, parts.called(name))) or any(
+        held.functions and same_name(held.name, name) for held in parts.tools
+    ):
         return False
     # `transfer_to_savings(amount)` is no handoff.
     if _FRAMEWORKS_OWN(name) or (

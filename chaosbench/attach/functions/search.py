@@ -34,9 +34,10 @@ class AgentParts:
         with in_mock.set(True):  # what a module prints or requests as it is imported here is not an episode's
             self.all = list(reachable(agent, self._further))
         self.tools = [part for part in self.all if isinstance(part, AgentTool)]
-        self.functions = [part for part in self.all if isinstance(part, FunctionType) and self._is_own(part)]
+        self.functions = [part for part in self.all if isinstance(part, FunctionType) and self.is_own(part)]
 
-    def _is_own(self, code: Any) -> bool:
+    def is_own(self, code: Any) -> bool:
+        """Whether a function, a class or an object is of the user's making."""
         home = str(getattr(self.agent, "__module__", "")).partition(".")[0]
         is_users_package = isinstance(self.agent, FunctionType | MethodType)
         return is_users(getattr(code, "__module__", None), home if is_users_package else "")
@@ -46,17 +47,17 @@ class AgentParts:
             with suppress(Exception):
                 yield value.resolve()
         elif isinstance(value, FunctionType):
-            yield from _imported_by(value) if self._is_own(value) else ()
+            yield from _imported_by(value) if self.is_own(value) else ()
         elif not (adapter_for(value) or isinstance(value, type | ModuleType | AgentTool)):
             if value is not self.agent and (tool := self._by_shape(value)):
                 yield tool
-            elif not self._is_own(type(value)):
+            elif not self.is_own(type(value)):
                 for name, held in _attributes(value).items():
                     if _HOLDER(str(name)):
                         yield held
                     if name == "tools" and isinstance(held, list | tuple):
                         plain = (each for each in held if isinstance(each, FunctionType | MethodType))
-                        yield from (AgentTool(each.__name__, (each,)) for each in plain if self._is_own(each))
+                        yield from (AgentTool(each.__name__, (each,)) for each in plain if self.is_own(each))
 
     def _by_shape(self, value: Any) -> AgentTool | None:
         """Take an object, or a class, for a tool if it says that it is one, has a name, and runs the user's code."""
@@ -68,7 +69,7 @@ class AgentParts:
         name = next((known[key] for key in _NAMES if isinstance(known.get(key), str)), None)
         for runner in _RUNNERS if name else ():
             function = getattr(value, runner, None)
-            if isinstance(function, FunctionType | MethodType) and self._is_own(function):
+            if isinstance(function, FunctionType | MethodType) and self.is_own(function):
                 return AgentTool(str(name), (function,))
         return None
 
