@@ -92,7 +92,7 @@ def _is_message(data: Any) -> bool:
     )
 
 
-def plain_message(message: Any) -> dict[str, Any]:
+def plain_message(message: object) -> dict[str, Any]:
     """A message with a `role`, from LangChain's pairs, typed messages and serialised objects too."""
     if isinstance(message, list) and len(message) == 2:
         return {"role": message[0], "content": message[1]}
