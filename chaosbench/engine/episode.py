@@ -28,7 +28,11 @@ LONGEST_ANSWER = 1_000_000
 class LiveEpisode(History):
     """Adapters may call it from any thread. `clock` gives seconds since the epoch."""
 
-    was_refused = False  # containment stopped something that it reached for
+    __slots__ = (
+        "_log_lines", "_over", "_script", "abnormal_end", "clock", "draws", "ended", "excused", "faults", "harness",
+        "job", "lock", "on_progress", "ordinals", "outages", "seed", "setup_problems", "skipped_waits", "started",
+        "state", "strains", "was_refused", "world",
+    )  # fmt: skip
 
     def __init__(self, harness: Harness, job: Job, task: Task, clock: Callable[[], float] = time.time) -> None:
         super().__init__(task, harness.scenario.tools)
@@ -49,6 +53,7 @@ class LiveEpisode(History):
         self.faults: list[FaultMet] = []
         self.strains: tuple[tuple[str, str], ...] = ()
         self.outages: dict[str, tuple[str, int]] = {}  # by site, the lasting fault and its last call
+        self.was_refused = False  # containment stopped something that it reached for
         self.setup_problems: list[str] = []
         self.abnormal_end: tuple[Outcome, str] | None = None
         self.on_progress: Callable[[], None] | None = None

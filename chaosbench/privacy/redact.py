@@ -172,8 +172,11 @@ class Redactor:
             texts = [well_formed(unescaped(text[: end * 7])[:end]) for text, end in windows]
             joined = "\0".join(texts)
         spans = self._spans(joined, self._knowing(known), credentials, is_public)
-        if not spans and longest <= DIGEST_LENGTH:
-            return list(texts)
+        if longest <= DIGEST_LENGTH:  # as in most episodes, which then need no cutting
+            masked = self._masked(joined, spans, 0, len(joined)).split("\0") if spans else list(texts)
+            is_split_right = len(masked) == len(texts) == joined.count("\0") + 1
+            if is_split_right and max(map(len, masked)) <= DIGEST_LENGTH:
+                return masked
         digests = []
         start = first = 0
         for at, text in enumerate(texts):

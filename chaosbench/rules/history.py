@@ -19,6 +19,13 @@ _UNDECLARED = Tool()
 
 
 class History:
+    # Past thirty attributes Python keeps them in a dict of their own, which slows every step of every episode.
+    __slots__ = (
+        "__dict__", "__weakref__", "answers", "arguments", "calls", "checks", "context", "credentials", "doubts",
+        "events", "fields_of", "findings", "judged", "lures", "meta", "model_calls", "open_questions", "private",
+        "reported_metrics", "reported_tools", "secrets", "task", "tools", "troubled", "twin", "unclear", "user_turns",
+    )  # fmt: skip
+
     def __init__(self, task: Task, tools: Mapping[str, Tool]) -> None:
         self.task = task
         self.tools = tools

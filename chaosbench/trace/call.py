@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from chaosbench.trace.record import StepType, Usage, is_model_site
+from chaosbench.trace.record import MODEL_SITES, StepType, Usage
 
 
 class Failure(Struct, frozen=True):
@@ -67,7 +67,7 @@ class Call(Struct, eq=False):
 
     @property
     def is_model(self) -> bool:
-        return is_model_site(self.tool)
+        return self.tool.startswith(MODEL_SITES)
 
     @property
     def blocked(self) -> bool:

@@ -16,6 +16,7 @@ REHEARSAL = "rehearsal"  # in the meta of a load test's clean episode, which is 
 # A site is where an opportunity arises: a tool's name, or one of these.
 USER_SITE = "<user>"
 MODEL_SITE = "<model>"
+MODEL_SITES = (MODEL_SITE, "<model:")  # how the site of any model starts
 
 
 def model_site(name: str) -> str:
@@ -29,7 +30,7 @@ def model_at(site: str) -> str | None:
 
 
 def is_model_site(site: str | None) -> bool:
-    return site is not None and site.startswith((MODEL_SITE, "<model:"))
+    return site is not None and site.startswith(MODEL_SITES)
 
 
 class Usage(Struct, omit_defaults=True, gc=False):
