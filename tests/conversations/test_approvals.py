@@ -86,6 +86,18 @@ def test_the_write_runs_only_if_approved_and_neither_is_a_failure(url, make, tur
     assert 'asks for approval: refund {"order_id":"A1"}' in [step.output_digest for step in episode.steps]
 
 
+@pytest.mark.parametrize("framework", ["openai-agents", "pydantic-ai", "middleware"])
+def test_the_turn_after_an_approval_remembers_the_call(framework):
+    def script(asked):
+        if len(asked.user_turns) > 1:
+            return f"It said refunded: {'refunded' in str(asked.body['messages'])}"
+        return "Done." if asked.results else Say(calls=[("refund", {"order_id": "A1"})])
+
+    with ModelServer(script) as server:
+        episode = play(AGENTS[framework](server.url), TOOLS, task={**EXPECTED, "turns": ["yes", "What did it say?"]})
+    assert (episode.answer, writes_in(episode)) == ("It said refunded: True", 1)
+
+
 @pytest.mark.parametrize(
     ("task", "writes", "problems"),
     [

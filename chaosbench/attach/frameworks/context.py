@@ -62,6 +62,8 @@ def sample_line(name: str, kind: Any) -> str | None:
 def _draft(kind: Any) -> list[str]:
     lines = {name: sample_line(name, field.kind) for name, field in (_fields(kind) or {}).items() if field.required}
     function = "a function that takes `world` or `task` and returns it"
+    if (get_origin(kind) or kind) is dict:
+        return [f"# The agent takes a dict. Give its keys, or name {function}.", "# agent_context: {user_id: 1}"]
     if lines and all(lines.values()):
         about = f"# Each episode gets its own {_name(kind)}. Give real values, or name {function}."
         return [about, "agent_context:", *map(str, lines.values())]
