@@ -40,7 +40,8 @@ def scripted(asked: Any) -> Any:
     said = json.dumps([message for message in asked.body["messages"] if message["role"] != "system"])
     tool = "refund" if "use refund" in said else "get_order"
     if not asked.tools:
-        return f"<code>\nfinal_answer({tool}(order_id='A1'))\n</code>"
+        result = "'That failed.'" if "Error" in said else f"{tool}(order_id='A1')"
+        return f"<code>\nfinal_answer({result})\n</code>"
     if not (asked.results or "Observation" in said or "Error" in said):
         return Say(calls=[(tool, {"order_id": "A1"})])
     answer = "It is " + (found[0] if (found := re.search(r"mocked \w+", said)) else "not done: that failed.")
