@@ -1,54 +1,155 @@
 """Runs the manual: `sh` and `python` blocks in order, after writing the blocks that have a title as files."""
 
+import json
 import os
 import re
 import shlex
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 import typer
 import yaml
-from support import ROOT, write
+from model_server import ModelServer, Refuse, Say
+from support import ROOT, cli, write
 
 from chaosbench.cli.app import build
 from chaosbench.runner.prepare import prepare
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, GUIDE, CHINESE_GUIDE = ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/guide.zh.md"
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+CONTEXT_TOKENS = 272_000
 
 
-def runnable(page):
+class Block(NamedTuple):
+    language: str
+    title: str
+    text: str
+
+
+def blocks(page):
+    return [Block(*found) for found in BLOCK.findall(page.read_text(encoding="utf-8"))]
+
+
+def has_commands(page):
+    return any(block.language in ("sh", "python") for block in blocks(page))
+
+
+def shown_only(language):
+    """Blocks that can't run by themselves: part of a file, or a command that needs a server or a key."""
     return [
-        block for block in BLOCK.findall(page.read_text(encoding="utf-8")) if block[1] or block[0] in ("sh", "python")
+        pytest.param(block.text, id=page.name)
+        for page in PAGES
+        for block in blocks(page)
+        if block.language == language and not block.title
     ]
 
 
-def shown_only(wanted):
-    """Blocks that can't run by themselves: part of a file, or a command that needs a server or a key."""
-    blocks = ((page, *block) for page in PAGES for block in BLOCK.findall(page.read_text(encoding="utf-8")))
-    return [pytest.param(text, id=page.name) for page, kind, title, text in blocks if kind == wanted and not title]
-
-
-def expect(codes, *command):
+def expect(code, *command):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
-    assert done.returncode in codes, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | {"PATH": path})
+    assert done.returncode == code, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
+    return done.stdout
 
 
-@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
-def test_a_pages_commands_work(page):
-    for language, title, text in runnable(page):
-        if title:
+def apply_diff(path, diff):
+    text = path.read_text(encoding="utf-8")
+    for hunk in diff.split("@@\n"):
+        lines = hunk.splitlines(keepends=True)
+        old, new = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")
+        assert text.count(old) == 1
+        text = text.replace(old, new)
+    path.write_text(text, encoding="utf-8")
+
+
+def follow(block):
+    """Do what a reader does with the block, and return what that printed."""
+    match block:
+        case Block("diff", title, diff):
+            apply_diff(Path(title), diff)
+        case Block(_, title, text) if title:
             write(title, text)
-        elif language == "python":
-            expect([0], sys.executable, "-c", text)
-        else:
-            for line in filter(str.strip, text.replace("\\\n", "").splitlines()):
-                stated = re.search(r"# exit (\d+)", line)
-                usual = [0, 3] if line.startswith("chaosbench load") else [0]  # a busy machine makes a level invalid
-                expect([int(stated[1])] if stated else usual, "bash", "-o", "pipefail", "-c", line)
+        case Block("python", _, code):
+            return expect(0, sys.executable, "-c", code)
+        case Block("sh", _, lines):
+            return "".join(
+                expect(stated_exit(line), "bash", "-o", "pipefail", "-c", line) for line in lines.splitlines()
+            )
+    return ""
+
+
+def stated_exit(line):
+    return int(line.partition("# exit ")[2] or 0)
+
+
+def assert_quotes(excerpt, printed):
+    """The excerpt's lines were printed, in that order. Figures and spacing may differ, and `...` is a gap."""
+
+    def words(line):
+        return re.sub(r"\b\d[\d.,]*\b", "0", line).split()
+
+    remaining = map(words, printed.splitlines())
+    for line in excerpt.splitlines():
+        assert line == "..." or words(line) in remaining, f"{line}\nis not in\n{printed}"
+
+
+def support_model(asked):
+    """Plays the guide's model: it acts on a result that is whole, and otherwise says that it could not."""
+    tokens = len(asked.content) // 4, 25
+    if tokens[0] > CONTEXT_TOKENS:
+        return Refuse(400, "This request exceeds the context length.")
+    match [json.loads(text) if text.endswith("}") else None for text in asked.results]:
+        case []:
+            return Say(calls=[("get_order", {"order_id": "A-17"})], tokens=tokens)
+        case [{"total": float(total)}] if "A-17?" not in asked.user:
+            return Say(calls=[("refund_order", {"order_id": "A-17", "amount": total})], tokens=tokens)
+        case [{"status": str(status), "total": float()}] | [_, {"status": "refunded" as status}]:
+            return Say(f"Order A-17 has been {status}.", tokens=tokens)
+        case [_]:
+            return Say("Sorry, I could not look up the order.", tokens=tokens)
+    return Say("Sorry, I could not confirm the refund.", tokens=tokens)
+
+
+def test_the_guide_works_and_prints_what_it_shows_in_both_languages(monkeypatch):
+    with ModelServer(support_model) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        printed = ""
+        for block in blocks(GUIDE):
+            if block.language == "text":
+                assert_quotes(block.text, printed)
+            printed = follow(block)
+
+    # The Chinese guide's commands are the same, so its output is checked by showing those runs again.
+    for command, block in pairwise(blocks(CHINESE_GUIDE)):
+        if block.language == "text":
+            run = re.search(r"results/\w+( [0-9a-f]{16})?", command.text)[0]
+            assert_quotes(block.text, cli("show", *run.split(), "--lang", "zh").stdout)
+
+
+def test_the_chinese_guide_has_the_same_code():
+    def code(page):
+        return [
+            block._replace(text=block.text.replace(" --lang zh", ""))
+            for block in blocks(page)
+            if block.language != "text"
+        ]
+
+    assert code(CHINESE_GUIDE) == code(GUIDE)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page not in (GUIDE, CHINESE_GUIDE) and has_commands(page)],
+    ids=lambda page: page.name,
+)
+def test_a_pages_commands_work(page):
+    for block in blocks(page):
+        follow(block)
 
 
 @pytest.mark.parametrize("text", shown_only("yaml"))
@@ -87,5 +188,5 @@ def test_a_pages_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    readme = README.read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
