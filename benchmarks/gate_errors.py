@@ -98,7 +98,8 @@ def main() -> None:
         exact, real = exact_chances(case), real_gates(case, gates, seed)
         size = " to ".join(f"{end:,}" for end in dict.fromkeys((case.looks[0], case.looks[-1])))
         print(
-            f"| {case.success} | {2 if case.at else 1} | {size} | {exact['episodes']:.0f} | {exact['passed']:.1%} | {exact['failed']:.1%} "
+            f"| {case.success} | {2 if case.at else 1} | {size} | {exact['episodes']:.0f} "
+            f"| {exact['passed']:.1%} | {exact['failed']:.1%} "
             f"| {real['passed']}, {real['failed']} of {gates} |",
             flush=True,
         )

@@ -16,12 +16,13 @@ def problems_of(info: RunInfo, tally: Tally, probes: Matrix | None) -> list[Prob
     problems += [Problem("setup", *seen) for seen in (*tally.setup_problems.most_common(), *info.notes.items())]
     ran = sum(level.episodes for level in tally.levels.values())
     missing = sum(max(0, level.episodes - tally.levels[index].episodes) for index, level in enumerate(info.levels))
+    advice = "" if info.notes else " Finish with --resume."  # a resumed run would keep its notes, and could not pass
     if missing and info.kind.is_production:
         problems.append(Problem("incomplete", "The import was cut off. Import again, into a new folder."))
     elif missing:
-        problems.append(Problem("incomplete", f"{missing:,} episodes have not run. Finish with --resume.", missing))
+        problems.append(Problem("incomplete", f"{missing:,} episodes have not run.{advice}", missing))
     elif probes and not probes.finished:
-        problems.append(Problem("incomplete", "The probes have not all run. Finish with --resume."))
+        problems.append(Problem("incomplete", f"The probes have not all run.{advice}"))
     elif not ran:
         problems.append(Problem("incomplete", "The run holds no episode."))
     noisy = [tally.levels[index] for index, level in enumerate(info.levels) if level.ratio]
