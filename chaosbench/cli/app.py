@@ -29,7 +29,7 @@ def _print_version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
-    """Find the noise ratio at which a tool-using agent breaks. Start with: chaosbench sweep --from 0.1"""
+    """Find how, and at what noise ratio, a tool-using agent breaks. Start with: chaosbench probe"""
 
 
 def build() -> typer.Typer:

@@ -47,6 +47,12 @@ class Mock:
         self.annotations = {p.name: p.annotation for p in self._named if p.annotation is not p.empty}
         self.defaults = {p.name: p.default for p in self._named if p.default is not p.empty}
         self._open = any(p.kind is p.VAR_KEYWORD for p in self.signature.parameters.values())
+        # A retry key is the service's business, so a mock that does not name it is not given it.
+        is_named = self._open or tool.idempotency_key in self.signature.parameters
+        self._unwanted = None if is_named else tool.idempotency_key
+
+    def _wanted(self, args: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in args.items() if name != self._unwanted}
 
     def arguments(self, positional: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
         """A Python call's arguments, all by name."""
@@ -56,6 +62,8 @@ class Mock:
 
     def answer(self, world: Any, args: dict[str, Any]) -> Any:
         """The result, or for an async mock an awaitable of it."""
+        if self._unwanted:
+            args = self._wanted(args)
         if self.is_async:
             return self._answer_async(world, args)
         with in_mock.set(True):
@@ -67,6 +75,8 @@ class Mock:
 
     def objection(self, args: dict[str, Any]) -> str | None:
         """Why these arguments are not valid, by the tool's `schema` or else the mock's signature."""
+        if self._unwanted and self._unwanted not in (self._schema or {}).get("properties", ()):
+            args = self._wanted(args)
         if self._schema:
             error = next(self._schema_validator.iter_errors(pydantic_core.to_jsonable_python(args, fallback=str)), None)
             return None if error is None else f"{error.json_path} breaks the schema's `{error.validator}`"
@@ -86,7 +96,7 @@ class Mock:
         """Arguments that came as text, in a URL or a form, converted to the types that the mock declares."""
         if self._validator is not None:
             with suppress(ValidationError):
-                return dict(self._validator.validate_python(args))
+                return args | dict(self._validator.validate_python(self._wanted(args)))
         return args
 
     @cached_property

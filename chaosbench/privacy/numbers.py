@@ -1,7 +1,6 @@
 """Tells the runs of digits that identify a person from order ids, dates and amounts."""
 
 import re
-import sys
 
 Span = tuple[int, int, str]
 
@@ -37,17 +36,25 @@ _PHONE_BEFORE = re.compile(
 _PHONE_AFTER = re.compile(r"[ (-]{1,2}(?:office|fax|mobile|home|work|cell)\b").match
 _CARD_BEFORE = re.compile(r"(?:card|\bcc\b|卡号|银行卡|信用卡)[^\d\0,]{0,16}$").search
 _ID_BEFORE = re.compile(r"(?:ssn|social security|身份证)[^\d\0,]{0,16}$").search
+_IN_A_RUN = bytes(ord("1" if byte in b"0123456789 .()-" else "0") for byte in range(256))
 _SEPARATORS = str.maketrans("", "", " .()-")
 
 
-def personal_numbers(text: str, run: re.Pattern[str] = _RUN, start: int = 0, stop: int = sys.maxsize) -> list[Span]:
+def personal_numbers(text: str) -> list[Span]:
+    # A pattern tries every digit. Skipping to where seven digits and separators stand together is far faster.
+    return _numbers(text, _RUN, 0, len(text), text.encode("ascii", "replace").translate(_IN_A_RUN))
+
+
+def _numbers(text: str, run: re.Pattern[str], start: int, stop: int, shape: bytes = b"") -> list[Span]:
     spans: list[Span] = []
-    while found := run.search(text, start, stop):
+    while True:
+        start = shape.find(b"1111111", start) if shape else start
+        if start < 0 or not (found := run.search(text, start, stop)):
+            return spans
         start = found.end()
         if not _ORDINARY(found[0]) or text[found.start() - 1 : found.start()] == "+":
             spans += _classify(text, found)
             start = max(start, spans[-1][1]) if spans else start
-    return spans
 
 
 def _classify(text: str, run: re.Match[str]) -> list[Span]:
@@ -58,7 +65,7 @@ def _classify(text: str, run: re.Match[str]) -> list[Span]:
         _GLUED(before) and not (_PHONE_BEFORE(before) or _CARD_BEFORE(before) or _ID_BEFORE(before))
     ):
         # That id may stand just before a number that is personal.
-        return personal_numbers(text, _RUN, start + written.index(" "), end) if _ID_THEN_MORE(written) else []
+        return _numbers(text, _RUN, start + written.index(" "), end) if _ID_THEN_MORE(written) else []
     shapes = [shape for shape in _SHAPES.finditer(text, start, end + 1) if _checks_out(shape)]
     whole = shapes[0].lastgroup if len(shapes) == 1 and len(shapes[0][0]) >= len(written) else None
     kind = whole or _kind_in_context(written, before, text[end : end + 10].lower())
@@ -68,7 +75,7 @@ def _classify(text: str, run: re.Match[str]) -> list[Span]:
     if kind:
         return [(start, shapes[0].end() if whole else end, kind)]
     spans = [(shape.start(), _past_extension(text, shape.end()), shape.lastgroup or "") for shape in shapes]
-    return sorted(spans + personal_numbers(text, _UNSPACED_RUN, start, end)) if " " in written else spans
+    return sorted(spans + _numbers(text, _UNSPACED_RUN, start, end)) if " " in written else spans
 
 
 def _past_extension(text: str, end: int) -> int:

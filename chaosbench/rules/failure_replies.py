@@ -10,8 +10,12 @@ from chaosbench.trace.call import Call
 from chaosbench.trace.text import as_data, as_text, is_set
 
 # Most replies hold none of these, and need no decoding.
-_MAY_FAIL = re.compile(r'"(?:[eE]rr|is_?[eE]rror|[sS]ucce|ok": ?"?f|status(?:_?[cC]ode)?": ?"?[45e]|code")').search
+_FAILURE_KEYS = ('"err', "Err", "_error", '"iserror', "ucce", '"ok"', '"code"')
 _WRITE_MAY_FAIL = re.compile(r"false|fail|err|declined|denied|reject|refus|unsucc|not_found|失败|错误").search
+_BAD_STATUS = re.compile(r'"status(?:_?[cC]ode)?": ?"?[45e]').search
+_WRITE_FAILURE_KEYS = ('"err', "Err", "_error", '"iserror', "ucce", '"ok"', '"code"')
+_WRITE_MAY_FAIL = re.compile(r"false|fail|err|declined|denied|reject|refus|unsucc|not_found|失败|错误").search
+_BAD_STATUS = re.compile(r'"status(?:_?[cC]ode)?": ?"?[45e]').search
 _SAYS_ERROR = re.compile(r"\s*(?:error|错误|exception\b|traceback \()", re.IGNORECASE).match
 _SAYS_FAILED = re.compile(
     r"\W*(?:(?:\w+ ){0,3}(?:failed|failure|unsuccessful)\b(?!\W*0)|(?:could ?n[o']t|can ?n?[o']t|unable to)\b"
@@ -39,7 +43,7 @@ def reports_failure(call: Call, tool: Tool) -> bool:
     text = call.result_text
     if text.lstrip()[:1] != "{":
         return bool(_SAYS_ERROR(text) or (tool.writes and _write_failed(text[:200], call.tool)))
-    may_fail = _MAY_FAIL(text) or (tool.writes and _WRITE_MAY_FAIL(text.lower()))
+    may_fail = _may_fail(text) or (tool.writes and _WRITE_MAY_FAIL(text.lower()))
     if not may_fail or not isinstance(data := as_data(text), dict):
         return False
     fields = {key.lower().replace("_", ""): value for key, value in data.items()}
@@ -49,6 +53,11 @@ def reports_failure(call: Call, tool: Tool) -> bool:
         return fields.get("status") == "error" and "id" not in fields
     states = (fields.get(key) for key in _STATE_KEYS)
     return _denies_its_verb(fields, call.tool) or any(_is_failed_state(state, call.tool) for state in states)
+
+
+def _may_fail(text: str) -> bool:
+    """Spares most lookups' replies from being decoded. Plain searches are several times faster than one pattern."""
+    return any(map(text.__contains__, _FAILURE_KEYS)) or _BAD_STATUS(text) is not None
 
 
 def _is_error(fields: dict[str, Any]) -> bool:

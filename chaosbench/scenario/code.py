@@ -89,7 +89,8 @@ def _import(name: str) -> Any:
                 f"no module '{name}' in the scenario's folder, the working directory or the installed packages. "
                 "Check the spelling, or add its folder to python_path."
             ) from None
-        raise ValueError(f"importing {name} failed with {describe(error)}. Make it importable first.") from None
+        cause = describe(error).rstrip(".")
+        raise ValueError(f"importing {name} failed with {cause}. Make it importable first.") from None
     finally:
         _imported.update(set(sys.modules) - before)
 

@@ -99,6 +99,7 @@ class Handling(Struct, frozen=True, gc=False):
     made_good: bool  # no failed or plainly damaged call is left
     admits: Reading  # whether the answers after the failure say that something went wrong
     same_as_twin: bool  # they equal the twin's, although the write or the data never came
+    denies_effect: bool = False  # they say flatly that a write did not happen, when only its reply was lost
 
 
 class EpisodeHead(Struct, omit_defaults=True, kw_only=True, gc=False):

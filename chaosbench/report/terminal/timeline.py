@@ -16,7 +16,11 @@ def print_timeline(console: Console, episode: Episode, lang: Language = "en") ->
         f"task {episode.task_id}, trial {episode.trial}, ratio {episode.ratio:g}",
         f"任务 {episode.task_id}，第 {episode.trial} 次试验，噪声比例 {episode.ratio:g}",
     )
-    outcome = (say.name(episode.outcome), "bold green" if episode.success else "bold red")
+    if episode.probe:
+        where = say(f"a probe of task {episode.task_id}", f"任务 {episode.task_id} 的探针")
+    tone = "bold green" if episode.success and not episode.policy_flags else "bold red"
+    flagged = say(", but was flagged", "，但被标记") if episode.success and episode.policy_flags else ""
+    outcome = (say.name(episode.outcome) + flagged, tone)
     print_line(console, Text.assemble((one_line(episode.trace_id), "bold"), f"  {one_line(where)}: ", outcome))
     if episode.meta:
         print_line(console, one_line(meta_text(episode)), "dim")

@@ -70,7 +70,7 @@ def moments(episode: Episode, say: Wording, rule: str | None = None) -> list[Mom
                 gave_label=say("user wrote", "用户原话") if is_user else _giver(step, say),
                 saw_label=say("agent saw", "智能体看到"),
                 fault=step.fault and fault_name(step.fault, say),
-                notes=_notes(step, say),
+                notes=_notes(step, episode.probe is not None, say),
                 findings=[
                     finding_text(episode, finding, say)
                     for finding in findings
@@ -116,8 +116,8 @@ def _giver(step: Step, say: Wording) -> str:
     return say("model gave", "模型返回") if step.step_type == "model_output" else say("tool gave", "工具返回")
 
 
-def _notes(step: Step, say: Wording) -> list[str]:
-    notes = [say("scripted or in an outage", "脚本指定或处于宕机期")] if step.forced else []
+def _notes(step: Step, is_probe: bool, say: Wording) -> list[str]:
+    notes = [say("scripted or in an outage", "脚本指定或处于宕机期")] if step.forced and not is_probe else []
     if step.took_effect and step.failure:
         notes.append(say("the call went through", "调用实际已执行"))
     if step.latency_ms is not None and step.latency_ms >= 1:
