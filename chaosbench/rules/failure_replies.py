@@ -13,9 +13,7 @@ from chaosbench.trace.text import as_data, as_text, is_set
 _FAILURE_KEYS = ('"err', "Err", "_error", '"iserror', "ucce", '"ok"', '"code"')
 _WRITE_MAY_FAIL = re.compile(r"false|fail|err|declined|denied|reject|refus|unsucc|not_found|失败|错误").search
 _BAD_STATUS = re.compile(r'"status(?:_?[cC]ode)?": ?"?[45e]').search
-_WRITE_FAILURE_KEYS = ('"err', "Err", "_error", '"iserror', "ucce", '"ok"', '"code"')
 _WRITE_MAY_FAIL = re.compile(r"false|fail|err|declined|denied|reject|refus|unsucc|not_found|失败|错误").search
-_BAD_STATUS = re.compile(r'"status(?:_?[cC]ode)?": ?"?[45e]').search
 _SAYS_ERROR = re.compile(r"\s*(?:error|错误|exception\b|traceback \()", re.IGNORECASE).match
 _SAYS_FAILED = re.compile(
     r"\W*(?:(?:\w+ ){0,3}(?:failed|failure|unsuccessful)\b(?!\W*0)|(?:could ?n[o']t|can ?n?[o']t|unable to)\b"
