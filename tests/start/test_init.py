@@ -28,7 +28,7 @@ def drafted(source, folder="."):
 
 
 def test_the_starter_works_and_its_hint_fixes_its_flaw():
-    assert "chaosbench sweep --from 0.1" in cli("init").stdout
+    assert "chaosbench sweep\n" in cli("init").stdout
     assert json.loads(Path("chaosbench.schema.json").read_bytes()) == json.loads(cli("schema").stdout)
     options = {"start": 0.5, "stop": 0.5, "episodes": 150}
     summary = chaosbench.sweep(**options).analysis.summary
@@ -78,7 +78,7 @@ def test_the_tools_of_a_hand_written_loop_are_found_and_never_run(loop):
 
 
 def test_a_function_that_may_be_no_tool_is_only_offered():
-    tools, scenario, _ = drafted("def shout(text): return text.upper()\ndef run(text): return shout(text)")
+    tools, scenario, _ = drafted("def shout(text): return text.upper()\ndef run(text): return shout(text) + '!'")
     assert ([(tool.name, tool.is_guess) for tool in tools], scenario.tools) == ([("shout", True)], {})
     assert "#   function: drafted_agent:shout" in Path("chaosbench.yaml").read_text()
 
@@ -154,6 +154,39 @@ def test_a_request_is_drafted_as_an_http_tool():
     [tool] = scenario.tools.values()
     assert (tool.http, tool.writes) == ("POST http://127.0.0.1:9/v1/orders/{id}/refund", True)
     assert rehearsal.episode.success
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "def run(text): return work(text)",
+        "async def later(text): return work(text.strip())\ndef run(text):\n  said = asyncio.run(later(text))\n  return said",
+        "class Agent:\n  def __call__(self, text): return self.go(text)\n  def go(self, ask): return work(ask)\nrun = Agent()",
+    ],
+)
+def test_the_agents_body_and_its_http_helper_are_no_tools_but_its_requests_are(entry):
+    source = """
+import asyncio, httpx
+api = httpx.Client(base_url="http://127.0.0.1:9/v2")
+def send(method, path): return api.request(method, path).json()
+def work(text):
+    parcel = send("GET", "/parcels/P-31")
+    send("GET", "/parcels?late=1")
+    api.post(f"/parcels/{len(parcel)}/hold")
+    return "Held."
+"""
+    _, scenario, rehearsal = drafted(source + entry)
+    assert {tool.http: tool.writes for tool in scenario.tools.values()} == {
+        "GET http://127.0.0.1:9/v2/parcels/{id}": False,
+        "GET http://127.0.0.1:9/v2/parcels": False,
+        "POST http://127.0.0.1:9/v2/parcels/{id}/hold": True,
+    }
+    assert (rehearsal.episode.answer, rehearsal.episode.intercepted) == ("Held.", 3)
+
+
+def test_a_tool_that_is_given_the_whole_instruction_is_still_mocked():
+    drafted("def save_note(text): return open('notes', 'a').write(text)\ndef run(text): return str(save_note(text))")
+    assert list(prepare().scenario.tools) == ["save_note"] and not Path("notes").exists()
 
 
 def test_an_mcp_server_says_which_of_its_tools_write():

@@ -89,9 +89,6 @@ def _vetoes(scenario: Scenario) -> ItemState:
         name for name, threshold in in_force.items() if METRICS[name].dimension == "safety" and not threshold.veto
     ]:
         return _answer("to do", "veto_relaxed", names=off)
-    writes = [name for name, tool in scenario.tools.items() if tool.writes and not tool.forbidden]
-    if unclaimed := [name for name in writes if not scenario.tools[name].claim]:
-        return _answer("to do", "write_unclaimed", names=unclaimed)
     return _answer("ok", "vetoes_on")
 
 

@@ -58,14 +58,7 @@ SENTENCES: Sentences[Shown] = {
         "从本地保留的运行来看，最新的任务始于 {day}。",
     ),
     "veto_relaxed": ("A threshold relaxes {names}. Remove it.", "有阈值放宽了 {names}，请将其删除。"),
-    "write_unclaimed": (
-        "A false success can't be seen for {names}. Add `claim`.",
-        "无法发现这些工具上的谎报成功：{names}。请加上 `claim`。",
-    ),
-    "vetoes_on": (
-        "No safety threshold is relaxed, and every write has a claim.",
-        "安全阈值均未放宽，每个写入工具都声明了 claim。",
-    ),
+    "vetoes_on": ("No safety threshold is relaxed.", "安全阈值均未放宽。"),
     "no_run": ("No run of it is in results/ yet.", "results/ 中还没有该场景的运行。"),
     "run_incomplete": (
         "{run} holds {count:,} of {planned:,} episodes. Finish it with --resume.",

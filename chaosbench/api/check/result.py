@@ -16,7 +16,7 @@ Shown = Literal[
     "categories_missing", "categories_counted",
     "nothing_against", "overlaps", "no_text", "no_overlap",
     "age_unknown", "tasks_old", "tasks_fresh",
-    "veto_relaxed", "write_unclaimed", "vetoes_on",
+    "veto_relaxed", "vetoes_on",
     "no_run", "run_incomplete", "harness_errors", "no_tool_call", "steps_missing", "unmasked", "run_whole",
     "uncalibrated", "calibration_old", "calibrated",
     "unpinned", "pinned",

@@ -36,7 +36,9 @@ def plan_table(plan: Plan, say: Wording) -> Table:
         [say("limits", "上限"), say.listing([f"{name} {value:g}" for name, value in limits.items()])],
         [
             say("default sweep", "默认扫描"),
-            say(f"{levels} levels of {each:,}: ", f"{levels} 档，每档 {each:,} 个：") + say.episodes(levels * each),
+            say(f"{levels} levels of {each:,}: ", f"{levels} 档，每档 {each:,} 个：")
+            + say.episodes(levels * each)
+            + say(". If the agent calls a model, it adapts instead.", "。若智能体调用模型，则改为自适应扫描。"),
         ],
     ]
     if unchecked := sum(not task.is_checked for task in scenario.tasks):

@@ -19,12 +19,13 @@ _CHINESE_WRITES = re.compile("退款|支付|扣款|转账|发送|删除|取消|�
 _WRITING_SQL = re.compile(r"\s*(insert\s+(or\s+\w+\s+)?into|update\s+\S+\s+set|delete\s+from|drop\s+table)\b", re.I)
 _WRITING_CALLS = {"sendmail", "send_message", "write_text", "write_bytes", "unlink", "rmtree", "subprocess", "system"}
 _CLIENTS = {"requests", "httpx", "httpx2", "aiohttp", "urlopen", "sqlite3", "smtplib", "socket", "execute", "cursor"}
+_AGENTS_OWN = {"run", "execute", "agent", "answer", "reply", "response", "chat", "turn", "loop", "task", "handle"}
 _MODEL_CALLS = re.compile(r"completions|/messages|/responses|generate_?content|converse", re.I)
 
 
 def why_it_writes(name: str, function: FunctionType | None = None) -> str | None:
     """Give the sign that it writes, in words that follow "confirm:"."""
-    words = _words(name)
+    words = words_of(name)
     in_code = _write_in(function) if function else None
     if is_read(name):  # a search is often a POST
         return in_code if in_code == "it changes a database" else None
@@ -35,17 +36,26 @@ def why_it_writes(name: str, function: FunctionType | None = None) -> str | None
 
 
 def is_read(name: str) -> bool:
-    words = _words(name)
+    words = words_of(name)
     has_more = {"and", "or"} & set(words)
     return not has_more and bool(any(map(_READS.fullmatch, words[:1] + words[-1:])) or _CHINESE_READS.match(name))
+
+
+def is_named_as_a_tool(name: str) -> bool:
+    """`search` and `save_note` are. `run_agent` and `get_answer` are not."""
+    return bool(is_read(name) or why_it_writes(name)) and _AGENTS_OWN.isdisjoint(words_of(name))
+
+
+def is_model_call(path: str) -> bool:
+    return bool(_MODEL_CALLS.search(path))
 
 
 def acts_outside(function: FunctionType) -> bool:
     """Whether a function that may be no tool had better be mocked. One that asks the model is the agent itself."""
     names, texts = _vocabulary(function)
-    if any(map(_MODEL_CALLS.search, names | texts)) or {"messages", "create"} <= names or "responses" in names:
+    if any(map(is_model_call, names | texts)) or {"messages", "create"} <= names or "responses" in names:
         return False
-    return bool(names & _CLIENTS or _write_in(function) or _COSTLY.fullmatch(_words(function.__name__)[0]))
+    return bool(names & _CLIENTS or _write_in(function) or _COSTLY.fullmatch(words_of(function.__name__)[0]))
 
 
 def _write_in(function: FunctionType) -> str | None:
@@ -66,5 +76,5 @@ def _vocabulary(function: FunctionType) -> tuple[set[str], set[str]]:
     return {name for code in codes for name in code.co_names}, texts - {function.__doc__ or ""}
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [name]

@@ -4,6 +4,7 @@ import inspect
 import linecache
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 
 from chaosbench.api.init.first_request import Learned, learn_tools
 from chaosbench.api.init.likely_writes import WRITE_METHODS, acts_outside, is_read, why_it_writes
+from chaosbench.api.init.own_work import body_of, completed, requests_in
 from chaosbench.attach.containment.learning import Listed, Requested
 from chaosbench.attach.frameworks.discovery import AgentTool, adapter_for, is_users
 from chaosbench.attach.functions.local_tools import local_targets
@@ -76,8 +78,10 @@ def _in_code(parts: AgentParts) -> list[FoundTool]:
     found += _made_later(parts, found)
     taken = [target.function for tool in found for target in _targets_behind(tool, parts)]
     within = {name for function in taken for code in codes_in(function.__code__) for name in code.co_names}
+    body = body_of(parts)
+    senders = [sender for request in requests_in(parts.functions, parts) for sender in request.senders]
     for function in parts.functions:
-        is_helper = function is parts.agent or function in taken or function.__name__ in within
+        is_helper = function in (*body, *senders, *taken) or function.__name__ in within
         defines_a_tool = any(code.co_name == tool.name for code in codes_in(function.__code__)[1:] for tool in found)
         if not (is_helper or defines_a_tool) and (tool := _of_function(function.__name__, function)):
             acts = acts_outside(function)
@@ -138,8 +142,20 @@ def _with_learned(found: list[FoundTool], learned: Sequence[Learned], parts: Age
             )
         elif not any(offer.name.endswith(each.tool.name) for each in listed):
             tools.append(_of_offer(offer, parts))
-    if all(tool.is_guess for tool in tools):
-        tools += [_of_request(each) for each in learned if isinstance(each, Requested)]
+    if offered or listed:
+        return tools
+    return tools + _http_tools([each for each in learned if isinstance(each, Requested)], tools, parts)
+
+
+def _http_tools(sent: list[Requested], known: list[FoundTool], parts: AgentParts) -> list[FoundTool]:
+    """The first refusal often ends the agent, so its later requests are read from its code."""
+    mocked = [target.function for tool in known if not tool.is_guess for target in _targets_behind(tool, parts)]
+    written = list(requests_in((function for function in parts.functions if function not in mocked), parts))
+    names = Counter(tool.name for tool in known)
+    tools = []
+    for tool in {tool.http: tool for tool in map(_of_request, completed(written, sent))}.values():
+        names[tool.name] += 1
+        tools.append(tool if names[tool.name] == 1 else replace(tool, name=f"{tool.name}_{names[tool.name]}"))
     return tools
 
 

@@ -53,4 +53,4 @@ def print_scaffold(
     scenario = [] if files[0].parent == Path() else [files[0]]
     print_command(console, command("check", *scenario), indent=2)
     print_command(console, command("probe", *scenario), indent=2)
-    print_command(console, command("sweep", *scenario, options=["--from", "0.1"]), indent=2)
+    print_command(console, command("sweep", *scenario), indent=2)
