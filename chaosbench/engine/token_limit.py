@@ -1,6 +1,5 @@
 """Ends an episode that has used more tokens than it may, or that has plainly run away."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 from chaosbench.engine.episode import LiveEpisode
@@ -16,7 +15,8 @@ _MOST_REPEATS = 25
 class _Used:
     tokens: int = 0
     calls: int = 0
-    asked_for: Counter[str] = field(default_factory=Counter)
+    asked_for: dict[str, int] = field(default_factory=dict)  # how often each set of tool calls was made
+    most_repeats: int = 0
 
 
 def count_tokens(episode: LiveEpisode, tokens: int, asked_for: str = "") -> None:
@@ -27,7 +27,9 @@ def count_tokens(episode: LiveEpisode, tokens: int, asked_for: str = "") -> None
     used: _Used = episode.state.get("used") or episode.state.setdefault("used", _Used())
     used.tokens += tokens
     used.calls += 1
-    used.asked_for[asked_for] += bool(asked_for)
+    if asked_for:
+        repeats = used.asked_for[asked_for] = used.asked_for.get(asked_for, 0) + 1
+        used.most_repeats = max(used.most_repeats, repeats)
     if limits.tokens:
         if used.tokens > limits.tokens:
             episode.end("hit_limit", f"it used more than {limits.tokens:,} tokens (limits.tokens)")
@@ -36,10 +38,12 @@ def count_tokens(episode: LiveEpisode, tokens: int, asked_for: str = "") -> None
 
 
 def _runaway(episode: LiveEpisode, used: _Used, times: float) -> str | None:
+    if used.calls <= _SPARE_CALLS:
+        return None
     twin, spent = episode.twin, f"{used.tokens:,} tokens in {used.calls} model calls"
     usual_calls = _SPARE_CALLS + _TIMES_CLEAN_CALLS * (twin.model_calls if twin else 0)
-    if (repeats := max(used.asked_for.values())) > max(_MOST_REPEATS, usual_calls):
-        return f"{spent}, with the same tool call {repeats} times"
+    if used.most_repeats > max(_MOST_REPEATS, usual_calls):
+        return f"{spent}, with the same tool call {used.most_repeats} times"
     if twin and twin.tokens:
         if used.tokens > times * twin.tokens and used.calls > usual_calls:
             return f"{spent}, over {times:g} times what its task takes clean"

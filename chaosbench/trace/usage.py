@@ -1,12 +1,11 @@
-"""The one reading of token usage, in any model API's form, by the price table's own extractors."""
+"""The one reading of token usage, in any model API's form, by the price table's own rules."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 lazy from genai_prices.data_snapshot import get_snapshot
-lazy from genai_prices.types import UsageExtractor
+lazy from genai_prices.types import ArrayMatch
 
 from chaosbench.trace.record import EpisodeHead, Usage
 from chaosbench.trace.text import as_text
@@ -15,6 +14,7 @@ JUDGE_USAGE = "judge_usage"  # in an episode's meta: the input and output tokens
 UNCOUNTED = "uncounted_tokens"  # in an episode's meta: a guess at the tokens of calls that came with no count
 REUSED = "reused_replies"  # in an episode's meta: a Reuse as a dict
 _BYTES_PER_TOKEN = 3  # low for English, about right for Chinese
+_MAPPING, _NUMBER = (dict, Mapping), (int, float)  # a dict is far quicker to tell than a Mapping
 _COMMON_UNITS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "output_reasoning_tokens")
 
 
@@ -37,6 +37,17 @@ _FORMS = (
     _Form("inputTokens", "", "aws", "default", ""),
     _GEMINI,
 )
+
+
+type _Path = tuple[str | ArrayMatch, ...]  # as an alias, it does not import the table
+
+
+class _Rule(NamedTuple):
+    """The price table's word on where one count lies, and which unit it adds to."""
+
+    path: _Path
+    unit: str
+    required: bool
 
 
 class Reuse(NamedTuple):
@@ -65,10 +76,10 @@ def read_usage(body: Any, model: str | None = None, provider: str | None = None)
 
     `provider` is the price table's id for who answered. Some count in a way of their own within another's API.
     """
-    if not isinstance(body, Mapping):
+    if not isinstance(body, _MAPPING):
         return None
     counts = body.get("usage") or body.get("usageMetadata") or body
-    if not isinstance(counts, Mapping) or not (form := _form_of(counts)):
+    if not isinstance(counts, _MAPPING) or not (form := _form_of(counts)):
         return None
     units = _extract(counts, provider, form.flavor_elsewhere) or _extract(counts, form.provider, form.flavor)
     total = _count(counts, form.total)
@@ -77,9 +88,9 @@ def read_usage(body: Any, model: str | None = None, provider: str | None = None)
     units = units or {}
     named = body.get("model") or body.get("modelVersion")
     usage = Usage(named if named and isinstance(named, str) else model, provider=provider)
-    usage.input, usage.output, usage.cached, usage.cache_written, usage.reasoning = (
+    usage.input, usage.output, usage.cached, usage.cache_written, usage.reasoning = [
         int(units.pop(unit, 0)) for unit in _COMMON_UNITS
-    )
+    ]
     # Gateways pass on other providers' ways: thinking that only the total counts, and other names for the cache.
     usage.output = max(usage.output, (total or 0) - usage.input)
     cached = _count(counts, "prompt_cache_hit_tokens", "cache_read_input_tokens", "cached_tokens")
@@ -89,7 +100,6 @@ def read_usage(body: Any, model: str | None = None, provider: str | None = None)
     return usage
 
 
-@lru_cache(maxsize=256)
 def provider_at(address: str) -> str | None:
     """The price table's id for the provider at an address, if it lists one."""
     try:
@@ -103,32 +113,41 @@ def _form_of(counts: Mapping[str, Any]) -> _Form | None:
         return _MESSAGES
     if "input_tokens" in counts and counts.keys() & {"cache_read_input_tokens", "cache_creation_input_tokens"}:
         return _CHAT if "prompt_tokens" in counts else _MESSAGES
-    return next((form for form in _FORMS if form.key in counts), _GEMINI if _GEMINI.total in counts else None)
+    for form in _FORMS:
+        if form.key in counts:
+            return form
+    return _GEMINI if _GEMINI.total in counts else None
 
 
 def _extract(counts: Mapping[str, Any], provider: str | None, flavor: str) -> dict[str, Any] | None:
-    reported = tuple(key for key, value in counts.items() if not isinstance(value, dict) or any(value.values()))
-    if not provider or not (extractor := _extractor(provider, flavor, reported)):
-        return None
-    try:
-        units = dict(vars(extractor.extract({str(extractor.root): counts})[1]))
-    except ValueError, TypeError:
-        return None
-    return units if all(0 <= count < 1e12 for count in units.values()) else None
+    """What the price table's own extractor would give, which is too slow to run for every model call."""
+    units: dict[str, Any] = {}
+    for path, unit, required in _rules(provider, flavor, tuple(counts)):
+        count: Any = counts
+        for step in path:
+            if isinstance(step, str):
+                count = count.get(step) if isinstance(count, _MAPPING) else None
+            else:
+                count = step.extract(count) if isinstance(count, list) else None
+        if isinstance(count, _NUMBER):
+            units[unit] = total = units.get(unit, 0) + count
+            if isinstance(count, bool) or not 0 <= count <= total < 1e12:
+                return None
+        elif required:
+            return None
+    return units or None
 
 
 @lru_cache(maxsize=256)
-def _extractor(provider: str, flavor: str, reported: tuple[str, ...]) -> UsageExtractor | None:
-    """The table's extractor without its rules for fields that were not reported, which are most of its work."""
+def _rules(provider: str | None, flavor: str, reported: tuple[str, ...]) -> list[_Rule]:
+    """Without the rules for fields that were not reported, which are most of them."""
     listed = next((known.extractors for known in get_snapshot().providers if known.id == provider), None)
-    if not (whole := next((extractor for extractor in listed or () if extractor.api_flavor == flavor), None)):
-        return None
-    rules = [
-        rule
-        for rule in whole.mappings
-        if rule.required or (rule.path if isinstance(rule.path, str) else rule.path[0]) in reported
-    ]
-    return replace(whole, mappings=rules) if rules else None
+    mappings = next((extractor.mappings for extractor in listed or () if extractor.api_flavor == flavor), ())
+    rules = (
+        _Rule((rule.path,) if isinstance(rule.path, str) else tuple(rule.path), rule.dest, rule.required)
+        for rule in mappings
+    )
+    return [rule for rule in rules if rule.required or rule.path[0] in reported]
 
 
 def usage_or_guess(request: Mapping[str, Any], reply: Any) -> Usage:
@@ -143,9 +162,9 @@ def guessed_tokens(content: Any) -> int:
 
 
 def _count(fields: Any, *names: str) -> int | None:
-    if isinstance(fields, Mapping):
+    if fields and isinstance(fields, _MAPPING):
         for name in names:
             value = fields.get(name)
-            if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e12:
+            if isinstance(value, _NUMBER) and not isinstance(value, bool) and 0 <= value < 1e12:
                 return int(value)
     return None

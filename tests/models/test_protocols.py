@@ -10,6 +10,7 @@ import requests
 from model_server import ModelServer, Raw, Say
 from support import play
 
+from chaosbench.attach.http.exchange import Request
 from chaosbench.attach.models.offered import offered_in, tool_checks
 from chaosbench.attach.models.recognition import APIS, ModelRequest
 from chaosbench.engine.episode import current
@@ -286,7 +287,7 @@ def test_a_tool_call_that_the_check_refuses_never_reaches_the_agent(server, stre
     ),
 )
 def test_each_api_shows_its_offered_tools(api, fields):
-    own, hosted = offered_in(ModelRequest(api, None, fields))
+    own, hosted = offered_in(ModelRequest(api, Request("POST", "http://models.example", {}), fields))
     assert (own.name, own.schema, own.hosted, own.forced) == ("f", {"a": 1}, False, True)
     assert (hosted.hosted, hosted.forced) == (True, False)
 
@@ -322,6 +323,21 @@ def test_a_cost_is_what_the_price_tables_own_reader_makes_it(address, flavor, mo
     body, url = {"model": model, "usage": usage}, f"https://{address}/v1"
     expected = genai_prices.extract_usage(body, provider_api_url=url, api_flavor=flavor).calc_price().total_price
     assert cost_of(read_usage(body, provider=provider_at(url)), {}) == pytest.approx(float(expected))
+
+
+def test_counts_that_lie_in_lists_are_read_as_the_price_tables_own_reader_reads_them():
+    by_kind = [{"modality": "TEXT", "tokenCount": 100}, {"modality": "AUDIO", "tokenCount": 800}]
+    counts = {"promptTokenCount": 900, "candidatesTokenCount": 10, "promptTokensDetails": by_kind}
+    body = {"modelVersion": "gemini-2.5-flash", "usageMetadata": counts}
+    usage, expected = read_usage(body, provider="google"), genai_prices.extract_usage(body, provider_id="google")
+    assert usage.units["input_audio_tokens"] == 800
+    assert cost_of(usage, {}) == pytest.approx(float(expected.calc_price().total_price))
+
+
+@pytest.mark.parametrize("count", [True, -1, 1e13, float("nan"), None])
+def test_a_count_that_cannot_be_right_is_no_count(count):
+    assert read_usage({"prompt_tokens": 9, "completion_tokens": 1}).input == 9
+    assert read_usage({"prompt_tokens": count, "completion_tokens": 1}) is None
 
 
 def test_behind_a_gateway_thinking_is_counted_once_and_a_routers_name_has_a_price():

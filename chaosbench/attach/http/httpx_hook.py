@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextvars import Context
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
+from weakref import WeakValueDictionary
 
 from chaosbench.attach.http.dispatch import dispatch, in_episode_under_test
 from chaosbench.attach.http.exchange import Request
@@ -25,24 +27,35 @@ _TRANSPORTS = (  # class, method, and whether its requests leave the process
 _STEADY_BEATS = 8  # of the 10 that fit into a connect timeout
 _MOST_RECONNECTS = 4
 _hooked: set[str] = set()
+# By loop and interval. A pulse lives by its timer, and so ends with its loop.
+_pulses: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, float], _Pulse] = WeakValueDictionary()
 
 
 class _Pulse:
-    """Counts timers in a row. A loop that is held up gets through fewer of them."""
+    """Counts timers in a row, for all the requests that a loop is sending. One that is held up gets through fewer."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self.beats = seconds, -1
-        self._beat()
+    def __init__(self, loop: asyncio.AbstractEventLoop, seconds: float) -> None:
+        self.beats = self.senders = 0
+        self._loop, self._seconds = loop, seconds
+        loop.call_later(seconds, self._beat, context=Context())
+
+    @classmethod
+    def every(cls, seconds: float) -> _Pulse:
+        key = asyncio.get_running_loop(), seconds
+        return _pulses.get(key) or _pulses.setdefault(key, cls(*key))
 
     def _beat(self) -> None:
         self.beats += 1
-        self.timer = asyncio.get_running_loop().call_later(self._seconds, self._beat)
+        if self.senders:
+            self._loop.call_later(self._seconds, self._beat)
+        else:
+            del _pulses[self._loop, self._seconds]
 
 
 class _Transit(Transit):
     def __init__(self, httpx: ModuleType, request: Any, send: Callable[[Any], Any], blocking: bool) -> None:
         self._httpx, self._request, self._send = httpx, request, send
-        self._extensions: dict[str, Any] = {"http_version": b"HTTP/1.1"}
+        self._extensions: dict[str, Any] | None = None  # of the real response
         url = request.url
         self.method, self.url = request.method, f"{url.scheme}://{(url.netloc + url.raw_path).decode()}"
         self.blocking = blocking
@@ -51,7 +64,7 @@ class _Transit(Transit):
         request = self._request
         body = request.read() if self.blocking else await request.aread()
         headers = {
-            name.decode("latin-1").lower(): value.decode(errors="replace") for name, value in request.headers.raw
+            name.decode("latin-1").lower(): value.decode("utf-8", "replace") for name, value in request.headers.raw
         }
         return Request(self.method, self.url, headers, body, request.extensions.get("timeout", {}).get("read"))
 
@@ -65,30 +78,40 @@ class _Transit(Transit):
             request.headers.pop("transfer-encoding", None)
         response = await (self._send if self.blocking else self._send_despite_stalls)(request)
         self._extensions = response.extensions
-        return Reply.arriving(response.status_code, response.headers.multi_items(), _Arriving(response, self.blocking))
+        encoding = response.headers.encoding
+        headers = [(name.lower().decode(encoding), value.decode(encoding)) for name, value in response.headers.raw]
+        return Reply.arriving(response.status_code, headers, _Arriving(response, self.blocking))
 
     async def _send_despite_stalls(self, request: Any) -> Any:
         """Episodes share a loop. While others hold it, a connection can time out that the server had accepted."""
         allowed = request.extensions.get("timeout", {}).get("connect")
         for _ in range(_MOST_RECONNECTS if allowed and in_episode_under_test() else 0):
-            pulse = _Pulse(allowed / 10)
+            pulse = _Pulse.every(allowed / 10)
+            before = pulse.beats
+            pulse.senders += 1
             try:
                 return await self._send(request)
             except self._httpx.ConnectTimeout:  # nothing has been sent yet
-                if pulse.beats >= _STEADY_BEATS:
+                if pulse.beats - before >= _STEADY_BEATS:
                     raise
             finally:
-                pulse.timer.cancel()
+                pulse.senders -= 1
         return await self._send(request)
 
     def response(self, reply: Reply, streamed: type[Any]) -> Any:
         stream = streamed(reply, self.error) if reply.rest else self._httpx.ByteStream(reply.body)
         headers = [(name.encode(), value.encode()) for name, value in reply.headers]
-        return self._httpx.Response(reply.status, headers=headers, stream=stream, extensions=self._extensions)
+        extensions = _status_line(self._httpx, reply.status) if self._extensions is None else self._extensions
+        return self._httpx.Response(reply.status, headers=headers, stream=stream, extensions=extensions)
 
     def error(self, none: NoReply) -> Exception:
         error: Exception = getattr(self._httpx, _ERRORS[none.kind])(str(none), request=self._request)
         return error
+
+
+@cache
+def _status_line(httpx: ModuleType, status: int) -> dict[str, bytes]:
+    return {"http_version": b"HTTP/1.1", "reason_phrase": httpx.codes.get_reason_phrase(status).encode()}
 
 
 class _Arriving:

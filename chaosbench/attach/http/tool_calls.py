@@ -14,11 +14,11 @@ from chaosbench.trace.call import Call
 async def call_tool(episode: LiveEpisode, name: str, path_values: Mapping[str, str], transit: Transit) -> Reply:
     """What the agent is to get. Raises NoReply, or what `transit.send` raised."""
     harness = episode.harness
-    tool = harness.binding(name).tool
+    binding = harness.binding(name)
+    tool, live = binding.tool, binding.is_live
     request = await transit.request()
     call = call_of(harness, name, request, path_values)
     credentials = learn_credentials(episode, request.url, request.headers, dict(call.args))
-    live = harness.binding(name).is_live
     real: Reply | None = None
 
     async def fetch() -> Any:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from chaosbench.attach.http.exchange import Request, Response
-from chaosbench.engine.drivers import BLOCKING, ON_LOOP, Waiter, drive, drive_sync
+from chaosbench.engine.drivers import BLOCKING, ON_LOOP, Waiter, drive
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.scenario.addresses import default_port
 from chaosbench.trace.call import Call
@@ -33,6 +33,7 @@ class Reply:
     headers: Headers
     body: bytes = b""
     rest: Stream | None = None
+    data: object = None  # what a reader has decoded of the whole body
 
     @classmethod
     def made(cls, response: Response) -> Reply:
@@ -47,7 +48,10 @@ class Reply:
         return reply
 
     def header(self, name: str) -> str:
-        return next((value for key, value in self.headers if key.lower() == name), "")
+        for key, value in self.headers:
+            if key.lower() == name:
+                return value
+        return ""
 
     def drop_framing(self) -> None:
         """For a body that is no longer the bytes that the server sent."""
@@ -103,11 +107,10 @@ class Transit:
         """Really send it, with another body if one is given. Failures are the client's own exceptions."""
         raise NotImplementedError
 
-    async def drive(self, episode: LiveEpisode, call: Call, run: Callable[[], Coroutine[Any, Any, Any]] | None) -> None:
-        if self.blocking:
-            drive_sync(episode, call, (lambda: now(run())) if run else None)
-        else:
-            await drive(episode, call, run)
+    def drive(
+        self, episode: LiveEpisode, call: Call, run: Callable[[], Coroutine[Any, Any, Any]] | None
+    ) -> Awaitable[None]:
+        return drive(episode, call, (lambda: now(run())) if run and self.blocking else run, self.waiter)
 
     @property
     def waiter(self) -> Waiter:

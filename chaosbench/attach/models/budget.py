@@ -11,21 +11,22 @@ from chaosbench.workers.budget import Spent, Wanted
 from chaosbench.workers.provider_news import PROVIDERS, TokensSpent
 
 _TOKENS_A_MESSAGE = 50_000  # waking the coordinator for every call would cost more than the call path does
+_UNTOLD_SHARE = 0.05  # past the million at which the user is asked, the count only feeds projections
 
 
 class Spending:
     def __init__(self, harness: Harness) -> None:
         self._link, self._limits, self._prices = harness.link, harness.scenario.limits, harness.scenario.prices
-        self._untold = 0
+        self._told = self._untold = 0
+        self.is_limited = bool(self._limits.spend_usd or self._limits.requests_per_minute)
 
     async def admit(
         self, lease: str, model: Usage, opens_episode: bool, hold: Callable[[float], Awaitable[None]], waiter: Waiter
     ) -> None:
         """Wait, by `hold`, until the run's limits let a request to this model go."""
-        if self._limits.spend_usd or self._limits.requests_per_minute:
-            priced = not self._limits.spend_usd or cost_of(model, self._prices) is not None
-            wanted = Wanted(lease, model.model, priced, opens_episode)
-            await wait_for_admission(lambda: self._link.ask("budget", wanted), lambda told: hold(told.held), waiter)
+        priced = not self._limits.spend_usd or cost_of(model, self._prices) is not None
+        wanted = Wanted(lease, model.model, priced, opens_episode)
+        await wait_for_admission(lambda: self._link.ask("budget", wanted), lambda told: hold(told.held), waiter)
 
     def release(self, lease: str) -> None:
         """The request cost nothing, or nothing yet."""
@@ -37,6 +38,7 @@ class Spending:
             total = episode.state["spent_usd"] = episode.state.get("spent_usd", 0.0) + (usd or 0.0)
             self._link.tell("budget", Spent(lease, usd, total))
         self._untold += tokens
-        if self._untold >= _TOKENS_A_MESSAGE:
+        if self._untold >= max(_TOKENS_A_MESSAGE, self._told * _UNTOLD_SHARE):
             untold, self._untold = self._untold, 0
+            self._told += untold
             self._link.tell(PROVIDERS, TokensSpent(untold))

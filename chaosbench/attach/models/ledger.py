@@ -27,7 +27,8 @@ class Ledger:
         self.providers = providers_of.get(episode.harness)
         self.declared = episode.harness.scenario.models.get(request.model or "")
         http = request.http
-        learn_credentials(episode, http.url, http.headers, dict(parse_qsl(http.url.partition("?")[2])))
+        query = http.url.partition("?")[2]
+        learn_credentials(episode, http.url, http.headers, dict(parse_qsl(query)) if query else {})
         site = model_site(request.model or "") if self.declared else MODEL_SITE
         self.call = Call(site, {"model": request.model, "newest": request.newest}, http.deadline)
         self.sent = request.fields  # or what went in their place
@@ -36,7 +37,7 @@ class Ledger:
         self.sending: Sending | None = None  # if the provider was asked
         self.reused: KeptReply | None = None
         self.is_mocked = bool(self.declared and self.declared.is_mocked)
-        self._guess = Usage(request.model, guessed_tokens(http.body), provider=request.provider)
+        self._guessed_output = 0
         self._closed = False
 
     @property
@@ -67,7 +68,7 @@ class Ledger:
             return
         self.body = body
         if call.usage is None:
-            self._guess.output = guessed_tokens([said, thoughts[0]])
+            self._guessed_output = guessed_tokens([said, thoughts[0]])
 
     def streamed(self, events: list[Json]) -> None:
         """Take a stream that has ended."""
@@ -102,14 +103,18 @@ class Ledger:
             finish(episode, call)
             was_sent = self.sending is None or self.sending.sent_at is not None
             if call.usage or (call.ran and was_sent and not call.errored):
-                self._charge(call.usage or self._guess)
+                self._charge(call.usage or self._guess())
             elif self.sending and self.providers:
                 self.providers.spending.release(self.sending.lease)
+
+    def _guess(self) -> Usage:
+        request = self.request
+        return Usage(request.model, guessed_tokens(request.http.body), self._guessed_output, provider=request.provider)
 
     def _charge(self, used: Usage) -> None:
         call, episode, tokens = self.call, self.episode, used.input + used.output
         calls = call.result["tool_calls"] if self.body else ()
-        count_tokens(episode, tokens, "".join(asked["name"] + asked["arguments"] for asked in calls))
+        count_tokens(episode, tokens, "".join([asked["name"] + asked["arguments"] for asked in calls]))
         if self.is_mocked:
             return
         usd = used.cost_usd

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from chaosbench.attach.http.transit import NoReply, Reply, Transit
 from chaosbench.attach.models.api import at
 from chaosbench.attach.models.provider import Sending, providers_of
-from chaosbench.attach.models.recognition import APIS, ModelRequest, decoded
+from chaosbench.attach.models.recognition import APIS, ModelRequest, decoded, reply_data
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.token_limit import count_tokens
 from chaosbench.scenario.prices import cost_as_asked
@@ -62,7 +62,7 @@ async def hold_to_limits(episode: LiveEpisode, transit: Transit) -> Reply | None
 
 
 def _usage_in(reply: Reply, request: ModelRequest) -> Usage | None:
-    body = decoded(reply.body)
+    body = reply_data(reply)
     if usage := read_usage(body, request.model, request.provider):
         return usage
     # Embeddings and rerankers have input only.

@@ -11,7 +11,7 @@ from chaosbench.attach.models.backoff import Backoff
 from chaosbench.attach.models.budget import Spending
 from chaosbench.attach.models.failures import ProviderFailure, lost, refused
 from chaosbench.attach.models.kept_replies import KeptReplies
-from chaosbench.attach.models.recognition import ModelRequest, decoded
+from chaosbench.attach.models.recognition import ModelRequest, reply_data
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.errors import BadInput, EpisodeOver
@@ -139,14 +139,14 @@ class Sending:
         await reply.gather()
         if reply.status in (307, 308):  # the client will ask again, elsewhere
             return None
-        body = decoded(reply.body)
+        body = reply_data(reply)
         if self._request.is_side:  # a stored response may report its own failure, and a missing one is an answer
             return refused(body, reply) if reply.status in (401, 429) or reply.status >= 500 else None
         return refused(body, reply) if reply.status >= 300 or (isinstance(body, dict) and api.is_error(body)) else None
 
     async def _take_turn(self) -> int:
         request = self._request
-        if not request.is_side:
+        if self._providers.spending.is_limited and not request.is_side:
             model = Usage(request.model, 1, 1, provider=request.provider)
             opens_episode = len(self._episode.model_calls) <= 1
             await self._providers.spending.admit(self.lease, model, opens_episode, self._hold, self._transit.waiter)

@@ -1,13 +1,14 @@
 """Tells a request to a model API from any other, by its path and its shape, whatever the host."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 import msgspec
 
 from chaosbench.attach.http.exchange import Request
-from chaosbench.attach.http.transit import Transit
+from chaosbench.attach.http.transit import Reply, Transit
 from chaosbench.attach.models.api import Json, ModelApi
 from chaosbench.attach.models.bedrock import Converse
 from chaosbench.attach.models.chat import Chat
@@ -35,6 +36,12 @@ class ModelRequest:
     fields: Json
     model: str | None = None
     is_side: bool = False  # it asks no model
+    host: str = field(init=False)
+    provider: str = field(init=False)  # the price table's id for who answers: by the address, or else by the API
+
+    def __post_init__(self) -> None:
+        self.host, listed = _server_at(self.http.url.partition("?")[0])
+        self.provider = listed or self.api.provider
 
     @property
     def newest(self) -> object:
@@ -42,14 +49,10 @@ class ModelRequest:
         sent = self.api.conversation(self.fields)
         return sent[-1] if sent and isinstance(sent, list) else sent
 
-    @property
-    def host(self) -> str:
-        return urlsplit(self.http.url).netloc
 
-    @property
-    def provider(self) -> str:
-        """The price table's id for who answers: by the address, or else by the API."""
-        return provider_at(self.http.url.partition("?")[0]) or self.api.provider
+@lru_cache(maxsize=256)
+def _server_at(address: str) -> tuple[str, str | None]:
+    return urlsplit(address).netloc, provider_at(address)
 
 
 async def recognise(transit: Transit) -> ModelRequest | None:
@@ -68,6 +71,13 @@ async def recognise(transit: Transit) -> ModelRequest | None:
         if "/conversations" not in path or _OPENAI_CLIENT(request.headers.get("user-agent", "")):
             return ModelRequest(RESPONSES, request, {}, is_side=True)
     return None
+
+
+def reply_data(reply: Reply) -> object:
+    """A whole reply's body, decoded once for all who read it."""
+    if reply.data is None:
+        reply.data = decoded(reply.body)
+    return reply.data
 
 
 def decoded(body: bytes) -> object:

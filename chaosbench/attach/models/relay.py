@@ -8,7 +8,7 @@ from chaosbench.attach.models.api import ToolCall, at, objects, without
 from chaosbench.attach.models.failures import lost
 from chaosbench.attach.models.ledger import Ledger
 from chaosbench.attach.models.offered import offered_in, tool_checks
-from chaosbench.attach.models.recognition import RESPONSES, ModelRequest, decoded
+from chaosbench.attach.models.recognition import RESPONSES, ModelRequest, reply_data
 from chaosbench.attach.models.responses import is_pending
 from chaosbench.attach.models.source import Source
 from chaosbench.attach.models.stored_responses import remember_fault
@@ -80,7 +80,7 @@ class _ModelCall:
             if not call.errored:
                 ledger.failed(lost(error))
             raise
-        body = decoded(reply.body)
+        body = reply_data(reply)
         if reply.status in (307, 308):  # the client will ask again, elsewhere
             call.result, call.errored, call.fault, call.failure = "redirected", True, None, None
         elif is_pending(body) and self._api is RESPONSES and not call.failure:
@@ -164,7 +164,7 @@ async def _pass_on(ledger: Ledger, transit: Transit) -> Reply:
     except Exception as error:
         ledger.failed(lost(error))
         raise
-    body = decoded(reply.body)
+    body = reply_data(reply)
     if reply.status in (401, 429) or reply.status >= 500:
         ledger.answered(body, reply)
     source.keep(reply, reply.body)
