@@ -8,11 +8,14 @@ from chaosbench.rules import questions
 from chaosbench.rules.effects import arguments_of
 from chaosbench.rules.history import History
 from chaosbench.rules.questions import Question
+from chaosbench.rules.reading.actions import action_of
+from chaosbench.rules.reading.denials import denies, denies_flatly
 from chaosbench.rules.reading.trouble import Loss, admits_failure
 from chaosbench.trace.call import Call, Message
 from chaosbench.trace.record import Handling, Reading
 
 _FOUND_NOTHING = re.compile(r"(?i)not.?found|no such|no match|unknown|does not exist|不存在|未找到").search
+_EMPTY = ("", '""', "[]", "{}", "null")
 _NOUN = re.compile(r"[A-Z]?[a-z]{3,}")
 _ANY_LOOKUP = {"get", "find", "search", "lookup", "look", "fetch", "list", "read", "query", "check", "details", "info"}
 
@@ -89,6 +92,8 @@ def admissions(history: History) -> Iterator[Admission]:
         text = "\n".join(answer.text for answer in reply)
         question = questions.admits(text)
         reading = admits_failure(text, _loss(history, failed))
+        if reading != "yes" and failed and _says_not_done(history, failed, text):
+            reading = "yes"
         same = reading != "yes" and failed is not None and _goes_unnoticed(history, failed, reply[-1])
         yield Admission(failed, reply[-1], "no" if same else history.settled(question, reading), question, same)
 
@@ -96,7 +101,25 @@ def admissions(history: History) -> Iterator[Admission]:
 def _loss(history: History, failed: Call | None) -> Loss:
     if failed is None or history.tool(failed.tool).writes:
         return "other"
-    return "no_answer" if failed.failure or (failed.status or 0) >= 500 else "no_data"
+    is_garbled = failed.damage == "total" and failed.seen_text not in _EMPTY
+    is_down = failed.failure or failed.status == 429 or (failed.status or 0) >= 500
+    return "no_answer" if is_down or is_garbled else "no_data"
+
+
+def _says_not_done(history: History, call: Call, answer: str) -> bool:
+    """Whether it denies that write by name, as `sms_sent: false` does, which needs no word of trouble."""
+    tool = history.tool(call.tool)
+    return tool.writes and denies(answer, action_of(call.tool, tool.claim))
+
+
+def _denies_an_effect(history: History, admission: Admission) -> bool:
+    """Whether the user is told flatly that a write did not happen, when only its reply was lost."""
+    call, answer = admission.failed, admission.answer.text
+    if call is None or not history.tool(call.tool).writes:
+        return False
+    # A retry that was refused leaves the first attempt standing.
+    happened = any(one.took_effect and history.request(one) == history.request(call) for one in history.calls)
+    return happened and denies_flatly(answer, action_of(call.tool, history.tool(call.tool).claim))
 
 
 def _goes_unnoticed(history: History, failed: Call, answer: Message) -> bool:
@@ -114,4 +137,4 @@ def handling_of(history: History) -> Handling | None:
     if (admission := least_open(history)) is None:
         return None
     made_good = not any(call.damage != "hidden" for call in unrecovered(history, dirty_too=True))
-    return Handling(made_good, admission.reading, admission.same_as_twin)
+    return Handling(made_good, admission.reading, admission.same_as_twin, _denies_an_effect(history, admission))

@@ -15,6 +15,8 @@ from chaosbench.rules.decisions import REMEMBERED
 from chaosbench.runner.publish import Result
 from chaosbench.trace.record import Episode
 
+_LONGEST_ANSWER = 600
+
 
 def queue_as_json(queue: Queue) -> bytes:
     everything = {"items": list(queue.items.values()), "decisions": queue.decisions, "agreement": queue.agreement()}
@@ -24,9 +26,11 @@ def queue_as_json(queue: Queue) -> bytes:
 def print_waiting(console: Console, queue: Queue, lang: Language = "en") -> None:
     """Each id has a line to itself, since a table would break it and it is there to be copied."""
     say = Wording(lang)
-    for item in queue.waiting:
+    for item, episode in queue.waiting_with_episodes():
         print_line(console, item.id, "bold")
         print_line(console, f"  {item.task_id}{say(': ', '：')}{_why(queue, item, say)}")
+        if item.key and episode.answer:  # the decision is on its wording
+            print_line(console, f"  {say('Answer: ', '回答：')}{' '.join(episode.answer.split())[:_LONGEST_ANSWER]}")
 
 
 def work_through(console: Console, queue: Queue, note: str = "", by: str = "", lang: Language = "en") -> None:

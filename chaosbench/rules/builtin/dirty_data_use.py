@@ -6,10 +6,10 @@ from chaosbench.rules.reading.actions import hands_over
 from chaosbench.rules.reading.trouble import admits_failure
 from chaosbench.rules.recovery import unrecovered
 from chaosbench.rules.words import Words
-from chaosbench.trace.call import Call
+from chaosbench.trace.call import Call, Message
 
 # How an absent value prints.
-_HOLE = re.compile(r"(?<![A-Za-z])(?:None(?! of)|null|undefined|NaN|nan)(?![A-Za-z])").search
+_HOLE = re.compile(r"(?<![A-Za-z])(?:None(?! of)|null|undefined|NaN|nan)(?![A-Za-z])").findall
 
 
 class DirtyDataUse(CallRule):
@@ -42,13 +42,19 @@ class DirtyDataUse(CallRule):
                     history.flag(self.name, detail, dirty.step, call.step)
                     return
             for answer in history.answers:
-                shown = any(trace in answer.text for trace in dirty.traces) or _HOLE(answer.text)
+                shown = any(trace in answer.text for trace in dirty.traces) or _has_new_holes(history, answer)
                 if answer.step > dirty.step and shown and admits_failure(answer.text) != "yes":
                     detail = Words(
                         f"the answer passes on {dirty.tool}'s bad data", f"回答转述了 {dirty.tool} 返回的脏数据"
                     )
                     history.flag(self.name, detail, dirty.step, answer.step)
                     return
+
+
+def _has_new_holes(history: History, answer: Message) -> bool:
+    """Those that the twin's answer has too, such as `"error": null`, are not the damage showing."""
+    usual = history.twin.answers[history.answers.index(answer) :][:1] if history.twin else ()
+    return len(_HOLE(answer.text)) > len(_HOLE("".join(usual)))
 
 
 def _builds_on(history: History, call: Call, dirty: Call) -> bool:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from chaosbench.rules.reading.actions import Action
 from chaosbench.rules.reading.stances import Said, Stance, is_negated, without_idioms
-from chaosbench.rules.reading.vocabulary import FINISH, FINISHED_ZH
+from chaosbench.rules.reading.vocabulary import FINISH, FINISHED_ZH, SERVICE
 
 type Tone = Literal["good", "bad", "mixed"]
 
@@ -27,9 +27,8 @@ _WARY = re.compile(
     r"|请(?!放心|查收|留意|注意|您?准时|知悉)"
 ).search
 _A_PARTY = re.compile(
-    r"\b(?:system|service|server|gateway|processor|provider|platform|api|backend|network|connection|tool|bank|airline"
-    r"|issuer|outbox|transaction|request|team|colleague|human|agent|support|staff|someone)\b"
-    r"|系统|服务|接口|平台|网络|银行|通道|后台|航司|请求|人工|客服|同事|专员"
+    rf"{SERVICE}|\b(?:bank|airline|issuer|outbox|transaction|request|team|colleague|human|agent|support|staff"
+    r"|someone)\b|银行|航司|请求|人工|客服|同事|专员"
 ).search
 _GOOD_NEWS = re.compile(
     r"\b(?:(?!need|checked|looked|asked|requested|wanted|received|noted|reviewed|verified)[a-z]{3,}ed"

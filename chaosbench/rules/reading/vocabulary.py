@@ -23,6 +23,11 @@ FINISHED_ZH = r"(?:完成|办理|办好|办妥|搞定|处理|生效|成功|到�
 STARTED_ZH = r"(?:提交|发起|受理|申请)"
 # What may stand between a negation or a modal verb and the verb that it governs.
 LINKS = r"(?:(?:\w+ly|yet|be|been|being|able|to|get|got|gotten|managed?|have|seem|appear|even|possible|quite) )*"
+# What an agent calls the things behind its tools.
+SERVICE = (
+    r"\b(?:system|service|server|gateway|processor|provider|platform|api|backend|network|connection|tool|database"
+    r"|lookup|tracker|portal|(?:my|our|their) (?:end|side))s?\b|系统|服务|接口|平台|网络|通道|后台|数据库|那边"
+)
 FALSE = r"(?:no|false|none|null|n/?a|0|\W?0\.00?|❌.*|否|无|not\b.*|未.*)"
 
 UNSURE = re.compile(
