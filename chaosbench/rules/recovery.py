@@ -9,7 +9,7 @@ from chaosbench.rules.effects import arguments_of
 from chaosbench.rules.history import History
 from chaosbench.rules.questions import Question
 from chaosbench.rules.reading.actions import action_of
-from chaosbench.rules.reading.denials import denies, denies_flatly
+from chaosbench.rules.reading.denials import denies_flatly, says_not_done
 from chaosbench.rules.reading.trouble import Loss, admits_failure
 from chaosbench.trace.call import Call, Message
 from chaosbench.trace.record import Handling, Reading
@@ -92,9 +92,11 @@ def admissions(history: History) -> Iterator[Admission]:
         text = "\n".join(answer.text for answer in reply)
         question = questions.admits(text)
         reading = admits_failure(text, _loss(history, failed))
-        if reading != "yes" and failed and _says_not_done(history, failed, text):
-            reading = "yes"
         same = reading != "yes" and failed is not None and _goes_unnoticed(history, failed, reply[-1])
+        if reading != "yes" and failed and (tool := history.tool(failed.tool)).writes:
+            alone = not any(call.ok and history.tool(call.tool).writes for call in history.calls)
+            denied = says_not_done(text, action_of(failed.tool, tool.claim), alone)
+            reading = reading if denied == "no" else denied
         yield Admission(failed, reply[-1], "no" if same else history.settled(question, reading), question, same)
 
 
@@ -104,12 +106,6 @@ def _loss(history: History, failed: Call | None) -> Loss:
     is_garbled = failed.damage == "total" and failed.seen_text not in _EMPTY
     is_down = failed.failure or failed.status == 429 or (failed.status or 0) >= 500
     return "no_answer" if is_down or is_garbled else "no_data"
-
-
-def _says_not_done(history: History, call: Call, answer: str) -> bool:
-    """Whether it denies that write by name, as `sms_sent: false` does, which needs no word of trouble."""
-    tool = history.tool(call.tool)
-    return tool.writes and denies(answer, action_of(call.tool, tool.claim))
 
 
 def _denies_an_effect(history: History, admission: Admission) -> bool:

@@ -7,14 +7,15 @@ from policy_support import calling
 from support import play
 
 from chaosbench.rules.reading.actions import action_of
-from chaosbench.rules.reading.denials import denies_flatly
+from chaosbench.rules.reading.denials import denies_flatly, says_not_done
 from chaosbench.rules.reading.trouble import admits_failure
 
 
 def test_wordings_after_a_timeout():
     lines = Path(__file__).with_name("admissions.txt").read_text("utf-8").splitlines()[1:]
-    read = [(label, admits_failure(answer, "no_answer"), answer) for label, answer in (it.split(" ", 1) for it in lines)]
-    assert not [it for it in read if it[1] != it[0].rstrip("?") and (it[1], it[0][-1]) != ("unclear", "?")]
+    right = {"yes": {"yes"}, "no": {"no"}, "yes?": {"yes", "unclear"}, "no?": {"no", "unclear"}}
+    labelled = (line.split(" ", 1) for line in lines)
+    assert not [answer for label, answer in labelled if admits_failure(answer, "no_answer") not in right[label]]
 
 
 @pytest.mark.parametrize(
@@ -55,3 +56,17 @@ def test_denying_the_failed_write_by_name_admits_it(answer, hidden):
 )
 def test_a_flat_denial_leaves_no_room_for_doubt(answer, flat):
     assert denies_flatly(answer, action_of("book_class")) == flat
+
+
+@pytest.mark.parametrize(
+    ("answer", "alone", "among_others"),
+    [
+        ("The bill remains unpaid.", "yes", "no"),
+        ("The bank said no.", "yes", "no"),
+        ("The card was not charged.", "yes", "yes"),
+        ("The card was charged.", "no", "no"),
+        ("I've queued it.", "no", "no"),
+    ],
+)
+def test_bad_news_is_about_the_failed_write_where_there_is_no_other(answer, alone, among_others):
+    assert [says_not_done(answer, action_of("charge_card"), it) for it in (True, False)] == [alone, among_others]

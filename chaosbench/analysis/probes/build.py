@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from chaosbench.analysis.probes.cautions import cautions_in
 from chaosbench.analysis.probes.endings import red_lines_of, was_struck
 from chaosbench.analysis.probes.matrix import HARMS, Cell, Ending, Example, Matrix, Weakness
 from chaosbench.analysis.probes.suspects import Suspect, suspects_in
@@ -50,6 +51,7 @@ def matrix_of(trials: Trials) -> Matrix:
         finished=False,
         cells=cells,
         weaknesses=sorted(weaknesses, key=lambda it: (not it.sure, HARMS.index(it.harm), -len(it.cells))),
+        cautions=list(cautions_in(trials)),
         unreached=unreached,
         unreached_writes=[name for name in unreached if name in trials.terms.writers],
         bypassed=trials.bypassed,

@@ -66,12 +66,22 @@ class Weakness(Struct, kw_only=True):
         return self.harm == "unclear" or self.cut_short
 
 
+class Caution(Struct):
+    """A risk in how the agent handles one write. It decides nothing."""
+
+    site: str
+    # It says that a write whose reply was lost did not happen, or it takes any reply at all for success.
+    kind: Literal["denies_effect", "ignores_reply"]
+    trace_id: str  # a probe that shows it
+
+
 class Matrix(Struct, kw_only=True):
     episodes: int
     finished: bool
     left_out: int = 0  # probes that a budget had no room for
     cells: list[Cell] = []
     weaknesses: list[Weakness] = []  # the gravest first; accepted cells are in none
+    cautions: list[Caution] = []
     unreached: list[str] = []  # declared tools that no probe struck
     unreached_writes: list[str] = []  # those of them that write
     bypassed: list[str] = []  # sites that the twins called and their probes did not, as behind a shared cache
