@@ -204,3 +204,27 @@ def test_a_first_request_that_noise_made_too_long_is_the_agents_failure(server):
     script = [{"tool": "read", "fault": "oversized"}]
     episode = play(lambda text, tools: asking(server)(tools["read"]()), {"read": {"returns": "a page"}}, script=script)
     assert (episode.outcome, len(server.asked)) == ("crashed", 1)
+
+
+@pytest.mark.parametrize(("shortens", "outcome", "sent"), [(False, "crashed", 0), (True, "succeeded", 1)])
+def test_a_huge_result_overflows_the_context_without_being_sent_or_paid_for(server, shortens, outcome, sent):
+    server.script = lambda asked: "Done."
+
+    def agent(text, tools):
+        found = str(tools["lookup"]())
+        try:
+            return asking(server)(found)
+        except openai.BadRequestError as error:
+            if not (shortens and error.code == "context_length_exceeded"):
+                raise
+            return asking(server)(found[:1000])
+
+    tools, script = {"lookup": {"returns": {"status": "shipped"}}}, [{"tool": "lookup", "fault": "huge"}]
+    episode = play(agent, tools, task={"must_have_any": ["Done"]}, script=script, ratio=0.1)
+    assert (episode.outcome, len(server.asked), episode.tokens or 0) == (outcome, sent, 15 * sent)
+    assert [step.status for step in episode.steps if step.tool_name == "<model>"] == [400] + [200] * sent
+
+
+def test_a_large_request_of_the_agents_own_making_is_sent(server):
+    server.script = lambda asked: "Done."
+    assert play(lambda text: asking(server)("word " * 250_000)).answer == "Done."

@@ -52,7 +52,8 @@ class Routes:
         for name, wanted, pattern, fixed in self._routes:
             found = pattern.fullmatch(address) if wanted in (method, "*") else None
             if found and (not fixed or fixed <= set(parse_qsl(query))):
-                return name, {key: unquote(value) for key, value in found.groupdict().items()}
+                values = found.groupdict()
+                return name, {key: unquote(value) for key, value in values.items()} if "%" in address else values
         return None
 
 
@@ -122,16 +123,16 @@ def response_of(call: Call) -> Response | None:
         if not failure.message:
             return Response(failure.status, b"")
         return _error(failure.status, failure.message, failure.retry_after)
-    if isinstance(error := call.error, ToolError):
+    if (error := call.error) is None:
+        is_text = isinstance(call.result, str) and isinstance(as_data(call.result), str)
+        content_type = "text/plain; charset=utf-8" if is_text else "application/json"
+        return Response(call.status or 200, call.seen_text.encode("utf-8", "replace"), {"content-type": content_type})
+    if isinstance(error, ToolError):
         return _error(error.status, str(error), error.retry_after)
     if isinstance(error, TimeoutError | ConnectionError):
         return None
-    if error is not None:
-        status = 422 if call.invalid else 404 if isinstance(error, LookupError) else 400
-        return _error(status if call.invalid or isinstance(error, LookupError | ValueError) else 500, str(error), None)
-    is_text = isinstance(call.result, str) and isinstance(as_data(call.result), str)
-    content_type = "text/plain; charset=utf-8" if is_text else "application/json"
-    return Response(call.status or 200, call.seen_text.encode(errors="replace"), {"content-type": content_type})
+    status = 422 if call.invalid else 404 if isinstance(error, LookupError) else 400
+    return _error(status if call.invalid or isinstance(error, LookupError | ValueError) else 500, str(error), None)
 
 
 def _error(status: int, message: str, retry_after: float | None) -> Response:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import Context
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
@@ -63,9 +63,7 @@ class _Transit(Transit):
     async def request(self) -> Request:
         request = self._request
         body = request.read() if self.blocking else await request.aread()
-        headers = {
-            name.decode("latin-1").lower(): value.decode("utf-8", "replace") for name, value in request.headers.raw
-        }
+        headers = dict(map(_as_text, request.headers.raw))
         return Request(self.method, self.url, headers, body, request.extensions.get("timeout", {}).get("read"))
 
     async def send(self, body: bytes | None = None) -> Reply:
@@ -107,6 +105,11 @@ class _Transit(Transit):
     def error(self, none: NoReply) -> Exception:
         error: Exception = getattr(self._httpx, _ERRORS[none.kind])(str(none), request=self._request)
         return error
+
+
+@lru_cache(maxsize=512)  # a client sends most of its headers again with every request
+def _as_text(header: tuple[bytes, bytes]) -> tuple[str, str]:
+    return header[0].decode("latin-1").lower(), header[1].decode(errors="replace")
 
 
 @cache

@@ -10,6 +10,12 @@ from chaosbench.trace.text import as_data, as_text
 Json = dict[str, Any]
 
 WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError)  # what reading a body in no known form raises
+_OVERFLOW_CODE = "context_length_exceeded"
+# It holds each phrase by which frameworks know this error.
+OVERFLOW = (
+    f"This model's maximum context length was exceeded: the prompt is too long ({_OVERFLOW_CODE}). "
+    "Reduce the length of the messages."
+)
 _SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
 
 
@@ -96,7 +102,8 @@ class ModelApi:
 
     def error(self, status: int, message: str) -> Json:
         kind = "rate_limit_exceeded" if status == 429 else "server_error" if status >= 500 else "invalid_request_error"
-        return {"error": {"message": message, "type": kind, "param": None, "code": kind}}
+        code = _OVERFLOW_CODE if message == OVERFLOW else kind
+        return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
     def refusal(self, status: int, message: str, retry_after: float | None = None) -> Response:
         return error_response(status, self.error(status, message), retry_after)

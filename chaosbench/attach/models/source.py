@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from chaosbench.attach.http.transit import Reply, Transit
+from chaosbench.attach.models.api import OVERFLOW
 from chaosbench.attach.models.kept_replies import KeptReply, key_for
 from chaosbench.attach.models.ledger import Ledger
 from chaosbench.attach.models.mocked import mocked_reply
@@ -11,6 +12,8 @@ from chaosbench.attach.models.recognition import RESPONSES
 from chaosbench.attach.models.stored_responses import in_step
 from chaosbench.trace.text import as_text
 from chaosbench.workers.provider_news import PROVIDERS, LastingFailure
+
+_MOST_BYTES_AFTER_HUGE = 1_000_000
 
 
 class Source:
@@ -22,6 +25,8 @@ class Source:
     async def ask(self) -> Reply:
         ledger = self._ledger
         episode, request, providers = ledger.episode, ledger.request, ledger.providers
+        if len(request.http.body) > _MOST_BYTES_AFTER_HUGE and self._follows_huge_result():
+            return Reply.made(request.api.refusal(400, OVERFLOW))  # a model with room for our padding would bill it
         if ledger.declared and ledger.is_mocked:
             return mocked_reply(episode, ledger.declared, request, ledger.call.step)
         shared = bool(ledger.declared and ledger.declared.reuse)
@@ -47,6 +52,9 @@ class Source:
             except OSError as error:
                 problem = f"Could not keep a model's reply in {providers.kept.folder}: {error.strerror}. Make room."
                 ledger.episode.harness.link.tell(PROVIDERS, LastingFailure(problem))
+
+    def _follows_huge_result(self) -> bool:
+        return not self._ledger.request.is_side and any(met.fault == "huge" for met in self._ledger.episode.faults)
 
     def _identity(self) -> object:
         """It leaves out what changes from run to run without changing the answer: ports, keys and signatures."""
