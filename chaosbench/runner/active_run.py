@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from importlib import import_module
 from math import ceil
 from pathlib import Path
 from random import Random
@@ -79,6 +80,7 @@ class ActiveRun:
             self.coordinator = stack.enter_context(
                 coordinator_for(self.scenario, self.options, self.planned, self._store, self.resources, self._alerts)
             )
+            import_module("chaosbench.runner.publish")  # slow, so it loads while the workers start
             self._stack = stack.pop_all()
         return self
 

@@ -9,7 +9,7 @@ import time
 from base64 import b64encode
 from typing import Any, Literal
 
-import httpx
+lazy import httpx
 
 from chaosbench.errors import BadInput
 from chaosbench.report.words.printable import one_line, printable
