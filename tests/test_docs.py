@@ -1,4 +1,7 @@
-"""Runs the manual: `sh` and `python` blocks in order, after writing the blocks that have a title as files."""
+"""Runs the manual: `sh` and `python` blocks in order, after writing the blocks that have a title as files.
+
+A `text` block that follows a command quotes its output.
+"""
 
 import json
 import os
@@ -97,6 +100,14 @@ def assert_quotes(excerpt, printed):
         assert line == "..." or words(line) in remaining, f"{line}\nis not in\n{printed}"
 
 
+def follow_page(page):
+    printed = ""
+    for block in blocks(page):
+        if printed and block.language == "text":
+            assert_quotes(block.text, printed)
+        printed = follow(block)
+
+
 def support_model(asked):
     """Plays the guide's model: it acts on a result that is whole, and otherwise says that it could not."""
     tokens = len(asked.content) // 4, 25
@@ -118,11 +129,7 @@ def test_the_guide_works_and_prints_what_it_shows_in_both_languages(monkeypatch)
     with ModelServer(support_model) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
-        printed = ""
-        for block in blocks(GUIDE):
-            if block.language == "text":
-                assert_quotes(block.text, printed)
-            printed = follow(block)
+        follow_page(GUIDE)
 
     # The Chinese guide's commands are the same, so its output is checked by showing those runs again.
     for command, block in pairwise(blocks(CHINESE_GUIDE)):
@@ -148,8 +155,7 @@ def test_the_chinese_guide_has_the_same_code():
     ids=lambda page: page.name,
 )
 def test_a_pages_commands_work(page):
-    for block in blocks(page):
-        follow(block)
+    follow_page(page)
 
 
 @pytest.mark.parametrize("text", shown_only("yaml"))
