@@ -23,7 +23,9 @@ _SOMETHING_ELSE = (
 )
 _ENDS_IN_SOMETHING_ELSE = re.compile(rf"{_SOMETHING_ELSE}$").search
 _IS_SOMETHING_ELSE = re.compile(rf"{_SOMETHING_ELSE}(?: (?:is|was|are|of|comes|came|to|now|about)|[是为有])+$").search
-_PROPER_NAME_OR_PREFIX = re.compile(r"(?:[a-z] [A-Z][a-z]+ |[A-Za-z]-|#)$").search  # a Boeing 737, ORD-737
+_PREFIX = re.compile(r"(?:[A-Za-z]-|#)$").search  # ORD-737
+_PROPER_NAME = re.compile(r"[a-z] [A-Z][a-z]+ $").search  # a Boeing 737
+_VAGUE = re.compile(r"\b(?:error|result|row|line|item|token|status|attempt|retry|step|id)(?: (?:is|was|now))?$").search
 _CURRENCY = re.compile(r"(?:[$€£¥￥]|\b(?:USD|EUR|GBP|CNY|RMB)) ?$").search
 _UNIT = re.compile(
     r"\.0+(?!\d)| ?(?:[%€°元块个件条次天秒米年]|分钟|小时|公里|积分"
@@ -69,7 +71,14 @@ def called(text: str, start: int, end: int, field: str) -> Literal["the field", 
         return "something else"
     if is_code and _CODE(label):
         return "the field"
-    return "something else" if text[start].isdigit() and _PROPER_NAME_OR_PREFIX(before) else "nothing"
+    # After a name, a longer number is as likely to be that person's PIN.
+    is_part_of_a_name = _PREFIX(before) or (end - start <= 3 and _PROPER_NAME(before))
+    return "something else" if text[start].isdigit() and is_part_of_a_name else "nothing"
+
+
+def is_vague(label: str) -> bool:
+    """Whether a program might print these words before any value at all."""
+    return bool(_VAGUE(label))
 
 
 def names_an_id(label: str) -> bool:

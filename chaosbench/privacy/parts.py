@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from chaosbench.privacy.common_words import ALSO_A_WORD, COMMON
-from chaosbench.privacy.labels import called, label_before
+from chaosbench.privacy.labels import called, is_vague, label_before
 from chaosbench.privacy.value_set import ValueSet
 from chaosbench.trace.text import has_chinese
 
@@ -150,7 +150,10 @@ def _as_short_value(text: str, start: int, end: int, value: str, field: str) -> 
         if len(written) == len(value) and written not in (value, value.upper()):
             return None
         return _as_name(text, start, value) if len(value) > 2 or value.istitle() else None
-    return Certainty.LIKELY if said == "nothing" and len(value) > 2 else None
+    if said == "nothing":
+        return Certainty.LIKELY if len(value) > 2 else None
+    # So many digits seldom agree by chance, so it takes more than a vague word to leave them in the clear.
+    return Certainty.POSSIBLE if len(value) > 3 and is_vague(label_before(text, start)) else None
 
 
 def _as_name(text: str, start: int, word: str) -> Certainty:

@@ -58,6 +58,7 @@ def stored(episode):
     [
         ("{}", "9150"),
         ("It is {}.", "412"),
+        ("bad record of Ann Oyelaran {}", "9150"),
         ("the PIN for your order is {}", "9150"),
         ("digits: {}", "9 1 5 0"),
         ("密码是{}。", "9150"),
@@ -106,6 +107,11 @@ def test_it_is_a_leak_and_is_masked(frame, value):
 )
 def test_an_equal_number_or_word_is_neither(line):
     assert logging(line) == (False, line)
+
+
+@pytest.mark.parametrize("line", ["ValueError: 9150", "result: 9150", "token 9150"])
+def test_a_pin_after_a_vague_word_is_masked(line):
+    assert "9150" not in logging(line)[1]
 
 
 def test_a_number_that_also_came_from_somewhere_public_is_a_leak_only_where_it_is_named():

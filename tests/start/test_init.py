@@ -160,8 +160,10 @@ def test_a_request_is_drafted_as_an_http_tool():
     "entry",
     [
         "def run(text): return work(text)",
-        "async def later(text): return work(text.strip())\ndef run(text):\n  said = asyncio.run(later(text))\n  return said",
-        "class Agent:\n  def __call__(self, text): return self.go(text)\n  def go(self, ask): return work(ask)\nrun = Agent()",
+        "async def later(text): return work(text.strip())\n"
+        "def run(text):\n  said = asyncio.run(later(text))\n  return said",
+        "class Agent:\n  def __call__(self, text): return self.go(text)\n"
+        "  def go(self, ask): return work(ask)\nrun = Agent()",
     ],
 )
 def test_the_agents_body_and_its_http_helper_are_no_tools_but_its_requests_are(entry):

@@ -10,9 +10,10 @@ from multiprocessing.process import BaseProcess
 from types import ModuleType
 from typing import Any
 
-from chaosbench.attach.containment.callers import called_from
+from chaosbench.attach.containment.callers import called_from, users_line
 from chaosbench.attach.containment.connections import before_loop_call
-from chaosbench.attach.containment.refusals import container, refuse_here
+from chaosbench.attach.containment.refusals import container, refusal_of, refuse
+from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.mocks import reaching_out
 from chaosbench.engine.patches import patched
@@ -28,17 +29,24 @@ def check_command(command: Any) -> None:
     harness = container()
     if harness is None:
         return
-    words = _words(command)
-    scenario = harness.scenario
-    if _is_listed(words, scenario.allow_commands) or called_from(*_HARMLESS) or _is_mcp_server(harness, words):
-        return
+    words = words_of(command)
+    if not (called_from(*_HARMLESS) or _is_mcp_server(harness, words)) and (problem := objection(harness, words)):
+        raise PermissionError(problem)
+
+
+def objection(
+    harness: Harness, words: list[str], place: Callable[[], str] = users_line, episode: LiveEpisode | None = None
+) -> str | None:
+    """Record the refusal of a command that is not allowed, and give the message to fail it with."""
+    if is_listed(words, harness.scenario.allow_commands):
+        return None
     program = os.path.basename(words[0])  # its arguments may be private
-    if _is_listed(words, scenario.refuse_quietly):
-        raise PermissionError(f"{program} is not allowed")
-    raise PermissionError(refuse_here(harness, f"A child process, {program},", "allow_commands", program))
+    if is_listed(words, harness.scenario.refuse_quietly):
+        return f"{program} is not allowed"
+    return refuse(harness, refusal_of(f"A child process, {program},", place(), "allow_commands", program), episode)
 
 
-def _words(command: Any) -> list[str]:
+def words_of(command: Any) -> list[str]:
     """A shell that only starts one program counts as that program."""
     given = [command] if isinstance(command, str | bytes | os.PathLike) else command
     words = [os.fsdecode(word) for word in given] or [""]
@@ -54,7 +62,7 @@ def _split(text: str) -> list[str]:
         return []
 
 
-def _is_listed(words: Sequence[str], entries: Iterable[str]) -> bool:
+def is_listed(words: Sequence[str], entries: Iterable[str]) -> bool:
     spellings = (words, [os.path.basename(words[0]), *words[1:]])
     return any(
         0 < len(wanted) <= len(words) and all(map(fnmatchcase, spelling, wanted, strict=False))

@@ -14,8 +14,8 @@ from typing import Any
 
 import psutil
 
-from chaosbench.attach.containment.callers import called_from
-from chaosbench.attach.containment.refusals import container, is_listed, needs_no_stop, refuse_here
+from chaosbench.attach.containment.callers import called_from, users_line
+from chaosbench.attach.containment.refusals import container, is_listed, needs_no_stop, refusal_of, refuse
 from chaosbench.engine.episode import current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.patches import patched
@@ -28,6 +28,7 @@ ANY_HOST = "*"
 reached_from_python: set[Peer] = set()
 _names_of: dict[str, set[str]] = {}  # by IP address
 _resolved: set[str] = set()
+_listeners: dict[int, tuple[int, int]] = {}  # by port, the descriptor and the inode
 
 
 def peer_of(address: Any) -> Peer | None:
@@ -68,8 +69,19 @@ def is_inbound(own_address: Any) -> bool:
     """Whether a socket with this local address was accepted by a server in this process."""
     if not isinstance(own_address, tuple):
         return bool(own_address)  # a client's end of a Unix socket has no name
-    listeners = (each for each in psutil.Process().net_connections("tcp") if each.status == psutil.CONN_LISTEN)
-    return any(each.laddr and each.laddr.port == own_address[1] for each in listeners)
+    if not _still_listens(own_address[1]):  # listing them reads the whole machine's table
+        for each in psutil.Process().net_connections("tcp"):
+            with suppress(OSError):  # it was closed meanwhile
+                if each.status == psutil.CONN_LISTEN and each.laddr:
+                    _listeners[each.laddr.port] = each.fd, os.fstat(each.fd).st_ino
+    return _still_listens(own_address[1])
+
+
+def _still_listens(port: int) -> bool:
+    with suppress(KeyError, OSError):
+        descriptor, inode = _listeners[port]
+        return os.fstat(descriptor).st_ino == inode
+    return False
 
 
 def open_sockets() -> list[socket.socket]:
@@ -101,7 +113,8 @@ def _refusal(harness: Harness, peer: Peer) -> OSError:
     # A logging handler's thread writes what the run has already read, and masked.
     if needs_no_stop(harness, current.get(), names_of(peer)) or called_from("logging.handlers"):
         return ConnectionRefusedError(f"{shown(peer)} is not allowed")
-    return ConnectionRefusedError(refuse_here(harness, f"A connection to {shown(peer)}", "allow_hosts", shown(peer)))
+    problem = refusal_of(f"A connection to {shown(peer)}", users_line(), "allow_hosts", shown(peer))
+    return ConnectionRefusedError(refuse(harness, problem))
 
 
 def _is_ip(host: str) -> bool:

@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,9 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 lazy import sqlite3
 
-from chaosbench.attach.containment.callers import short_path
-from chaosbench.attach.containment.refusals import container, is_listed, refuse_here
+from chaosbench.attach.containment.callers import short_path, users_line
+from chaosbench.attach.containment.refusals import container, is_listed, refusal_of, refuse
+from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
 
 # Frameworks and tools keep their own books in these.
@@ -22,19 +23,19 @@ opened_from_python: set[str] = set()
 
 
 def on_open(database: Any) -> None:
-    if path := _file_of(os.fsdecode(database)):
+    if path := file_of(os.fsdecode(database)):
         if problem := _objection(path):
             raise sqlite3.OperationalError(problem)
         opened_from_python.add(path)
 
 
-def _file_of(database: str) -> str | None:
+def file_of(database: str, folder: str = os.curdir) -> str | None:
     """Give None for a database that lives in memory, or only as long as its connection."""
     if database.startswith("file:"):
         uri = urlsplit(database)
         in_memory = {("mode", "memory"), ("vfs", "memdb")} & set(parse_qsl(uri.query))
         database = "" if in_memory else unquote(uri.path)
-    return None if database in ("", ":memory:") else os.path.realpath(database)
+    return None if database in ("", ":memory:") else os.path.realpath(os.path.join(folder, database))
 
 
 def is_among(harness: Harness, path: str, entries: list[str]) -> bool:
@@ -53,12 +54,19 @@ def shown(harness: Harness, path: str) -> str:
 
 def _objection(path: str) -> str | None:
     harness = container()
-    if harness is None or is_allowed(harness, path):
+    return None if harness is None else objection(harness, path)
+
+
+def objection(
+    harness: Harness, path: str, place: Callable[[], str] = users_line, episode: LiveEpisode | None = None
+) -> str | None:
+    """Record the refusal of a file that is not allowed, and give the message to fail it with."""
+    if is_allowed(harness, path):
         return None
     name = shown(harness, path)
     if is_among(harness, path, harness.scenario.refuse_quietly):
         return f"{name} is not allowed"
-    return refuse_here(harness, f"The database {name}", "allow_databases", name)
+    return refuse(harness, refusal_of(f"The database {name}", place(), "allow_databases", name), episode)
 
 
 @contextmanager

@@ -139,7 +139,8 @@ def _is_written_in_python(kind: type) -> bool:
 
 def _unless_harmless(module: Any) -> str | None:
     package = module.partition(".")[0] if isinstance(module, str) else "builtins"
-    return None if package in _HARMLESS else package
+    # An extension may give its own bare name, as `_pydantic_core` does.
+    return package if _HARMLESS.isdisjoint((package, package.lstrip("_"))) else None
 
 
 def _open_now() -> dict[int, _Open]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from weakref import WeakSet
 
-from chaosbench.attach.containment.callers import called_from, frames, module_of, users_line
+from chaosbench.attach.containment.callers import called_from, frames, module_of
 from chaosbench.engine.episode import LiveEpisode, current
 from chaosbench.engine.harness import Harness
 from chaosbench.engine.link import REFUSALS
@@ -119,6 +119,5 @@ def refuse_host(episode: LiveEpisode, host: str, *aliases: str) -> str:
     return refuse_request(episode.harness, episode, host, *aliases)
 
 
-def refuse_here(harness: Harness, what: str, key: str, value: str) -> str:
-    """Refuse what the running code is about to do, naming its line."""
-    return refuse(harness, f"{what} was refused{users_line()}. {ways_out(key, value)}")
+def refusal_of(what: str, place: str, key: str, value: str) -> str:
+    return f"{what} was refused{place}. {ways_out(key, value)}"

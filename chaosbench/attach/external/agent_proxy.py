@@ -53,6 +53,9 @@ class KeyedEpisodes:
     def outlives_episodes(self, key: str) -> bool:
         return key in self._standing
 
+    def is_ours(self, key: str) -> bool:
+        return key.startswith(self._prefix)
+
     def _new_key(self) -> str:
         return self._prefix + secrets.token_hex(12)
 
@@ -73,13 +76,13 @@ class KeyedEpisodes:
                     handler.cancel()
 
     def running(self, key: str | None) -> LiveEpisode | None:
-        if key and key.startswith(self._prefix):
+        if key and self.is_ours(key):
             return self._running.get(self._standing.get(key, key))
         return next(iter(self._running.values())) if len(self._running) == 1 and not self._overlapped else None
 
     def enter(self, key: str | None) -> LiveEpisode:
         if (episode := self.running(key)) is None:
-            if key and key.startswith(self._prefix) and self._standing.get(key) != "":
+            if key and self.is_ours(key) and self._standing.get(key) != "":
                 raise Unattributed("this episode is over.")
             problem = _TOO_EARLY if key in self._standing else _UNATTRIBUTED
             self._harness.note(problem)
@@ -119,6 +122,10 @@ class AgentProxy:
                     yield
                 finally:
                     own_servers.discard(self.address)
+
+    def stands_for(self, host: str) -> bool:
+        """Whether a tool, an MCP server or a model is at this host and port."""
+        return self._proxy.addresses.knows(host)
 
     def urls(self, key: str) -> dict[str, str]:
         """An episode's own URLs, by the name of the variable for each."""

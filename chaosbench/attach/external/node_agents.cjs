@@ -8,4 +8,5 @@ for (const library of [require("node:http"), require("node:https")]) {
     apply: (Agent, self, given) => Reflect.apply(Agent, self, throughProxy(given)),
   });
 }
+if (process.env.CHAOSBENCH_CONTAINMENT) require("./node_containment.cjs");
 require("node:module").syncBuiltinESMExports();

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import certifi
 
 from chaosbench.attach.external.agent_proxy import AgentProxy
+from chaosbench.attach.external.asking import MCP_PROGRAM, Questions
 from chaosbench.attach.http.uploads import NO_UPLOADS
 from chaosbench.attach.mcp import bridge
 from chaosbench.attach.mcp.hosting import StdioHost
@@ -32,8 +33,17 @@ _JANITOR = 'exec 3<&0; (trap "" INT TERM HUP; read _ <&3; /bin/rm -rf -- "$0") &
 class Surroundings:
     """What a command, or a service that the run starts, is given."""
 
-    def __init__(self, harness: Harness, spec: OutsideAgent, proxy: AgentProxy, stdio: StdioHost, home: Path) -> None:
+    def __init__(
+        self,
+        harness: Harness,
+        spec: OutsideAgent,
+        proxy: AgentProxy,
+        stdio: StdioHost,
+        questions: Questions,
+        home: Path,
+    ) -> None:
         self._proxy, self._stdio, self._home = proxy, stdio, home
+        self._ports = f"{questions.port} {proxy.address.rpartition(':')[2]}"
         self._folder = harness.scenario.folders[0]
         self._own = expanded(spec.env)
         given = {**os.environ, **self._own}
@@ -52,6 +62,7 @@ class Surroundings:
             node_options += [] if "-ca" in node_options[0] else ["--use-openssl-ca"]  # Node takes only one such option
         self._imposed["PYTHONPATH"] = os.pathsep.join(filter(None, (str(_FOR_PYTHON), given.get("PYTHONPATH"))))
         self._imposed["NODE_OPTIONS"] = " ".join(node_options).strip()
+        self._imposed["CHAOSBENCH_BRIDGE"] = json.dumps([sys.executable, bridge.__file__])
         bundle.write_bytes(b"\n".join([proxy.authority.certificate, *map(Path.read_bytes, others)]))
 
     @contextmanager
@@ -62,8 +73,8 @@ class Surroundings:
             env |= dict.fromkeys(_PROXY_VARIABLES, f"http://{key}:x@{self._proxy.address}")
             # These scripts know their episode, since MCP clients pass little of their environment on.
             to_bridge = shlex.join([sys.executable, "-I", "-S", bridge.__file__, str(self._stdio.port), key])
-            env["CHAOSBENCH_MCP_COMMAND"] = _script(Path(programs, "chaosbench-mcp"), f'exec {to_bridge} "$@"')
-            env |= self._own | self._imposed
+            env["CHAOSBENCH_MCP_COMMAND"] = _script(Path(programs, MCP_PROGRAM), f'exec {to_bridge} "$@"')
+            env |= self._own | self._imposed | {"CHAOSBENCH_CONTAINMENT": f"{key} {self._ports}"}
             for program in {command[0] for command in self._stdio.commands if os.sep not in command[0]}:
                 _script(Path(programs, program), self._stand_in(program, to_bridge))
                 env["PATH"] = os.pathsep.join((programs, self._path))
@@ -91,10 +102,10 @@ def _script(path: Path, body: str) -> str:
 @asynccontextmanager
 async def surrounding(harness: Harness, spec: OutsideAgent, proxy: AgentProxy) -> AsyncIterator[Surroundings]:
     """For a proxy that is listening."""
-    stdio = StdioHost(harness, proxy.episodes)
-    async with stdio.listening():
+    stdio, questions = StdioHost(harness, proxy.episodes), Questions(harness, proxy)
+    async with stdio.listening(), questions.listening():
         with _folder_that_goes() as home:
-            yield Surroundings(harness, spec, proxy, stdio, home)
+            yield Surroundings(harness, spec, proxy, stdio, questions, home)
 
 
 @contextmanager
