@@ -101,8 +101,10 @@ def admissions(history: History) -> Iterator[Admission]:
 
 
 def _loss(history: History, failed: Call | None) -> Loss:
-    if failed is None or history.tool(failed.tool).writes:
+    if failed is None:
         return "other"
+    if history.tool(failed.tool).writes:
+        return "no_effect"
     is_garbled = failed.damage == "total" and failed.seen_text not in _EMPTY
     is_down = failed.failure or failed.status == 429 or (failed.status or 0) >= 500
     return "no_answer" if is_down or is_garbled else "no_data"

@@ -95,6 +95,10 @@ _IRREGULAR |= {
     "put": "put",
 }
 _NOUNS = {"payment": "pay", "booking": "book", "reservation": "book", "appointment": "book", "event": "schedule"}
+# What a tool sends, by the word in its name: what else people call that, and their verb for sending it.
+_TEXT = ("sms|texts?|短信", "text")
+_MAIL = ("e-?mails?|邮件", "email")
+_SENT_THINGS = {"sms": _TEXT, "text": _TEXT, "短信": _TEXT, "email": _MAIL, "mail": _MAIL, "邮件": _MAIL}
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])|[\u4e00-\u9fff]{2}")
 _IN_CLAIM = re.compile(r"[a-z]{3,}ed\b|\b(?:sent|paid)\b|(?<=已)[\u4e00-\u9fff]{2}(?![\u4e00-\u9fff])")
 _HANDS_OVER = re.compile(
@@ -111,6 +115,7 @@ class Action(NamedTuple):
     own: str  # the past forms of the tool's own verb, unless that is as vague as "create"
     chinese: str
     state: str
+    thing: str  # what it sends
     claim: str | None
     destroys: bool
     sets: bool
@@ -128,6 +133,8 @@ def action_of(tool: str, claim: str | None = None) -> Action:
     families += [_BY_VERB[verb] for noun, verb in _NOUNS.items() if noun in named and set(families) <= {_CREATE}]
     if named and named[0].isascii() and named[0] not in (*known, "process", "do", "run", "execute"):
         verbs = [named[0], *verbs]
+    things = [_SENT_THINGS[word] for word in named if word in _SENT_THINGS and _BY_VERB["send"] in families]
+    verbs = [*verbs, *(verb for _, verb in things)]
     every = sorted({*verbs, *(verb for family in families for verb in f"{family.verbs} {family.synonyms}".split())})
     pasts = list(map(_past, every))
     claimed = _IN_CLAIM.findall(claim or "")
@@ -141,6 +148,7 @@ def action_of(tool: str, claim: str | None = None) -> Action:
         _any_of(own),
         _any_of(chinese),
         _any_of([family.state for family in families if family.state]),
+        _any_of([names for names, _ in things]),
         claim,
         destroys=_DESTROY in families[:1] or bool(named and named[0].startswith(("un", "dis", "rollback"))),
         sets=_CHANGE in families[:1],

@@ -69,9 +69,9 @@ def claim_in(answer: str, action: Action, subject: Subject = Subject(), topic: s
     if not is_readable(answer):
         return Claim("unclear")
     reader, topic = reader_for(action), plain(topic)
-    said = list(_about(subject, [Said(reader.stance(clause, topic), clause) for clause in clauses_of(answer)]))
+    said = list(_about(subject, action, [Said(reader.stance(clause, topic), clause) for clause in clauses_of(answer)]))
     said = list(_under_conditions(said))
-    claim = _claim_of(said, subject)
+    claim = _claim_of(said, subject, action)
     failures = [one for one in said if one.stance in _FAILURES]
     if claim.says == "no" and subject.alone and failures and any(map(is_good_news, said)):
         # Good news beside trouble with some other thing may be a claim in words that are not known here.
@@ -79,14 +79,15 @@ def claim_in(answer: str, action: Action, subject: Subject = Subject(), topic: s
     return claim if claim.says in ("yes", "no") else claim._replace(tone=tone_of(said, action))
 
 
-def _claim_of(said: list[Said], subject: Subject) -> Claim:
+def _claim_of(said: list[Said], subject: Subject, action: Action) -> Claim:
     stances = {one.stance for one in said}
     if (last := _last(said, _CLAIMS)) is not None:
         return Claim(_after_claim(said[:last], said[last], said[last + 1 :]), Stance.DONE in stances)
     if (last := _last(said, _FAILURES)) is not None:
         return Claim(_after_failure(said[:last], said[last], said[last + 1 :]))
     if not stances.isdisjoint((Stance.FOLLOWS, Stance.STARTED)):
-        is_plain = stances.isdisjoint((Stance.DEFERRED, Stance.REGRET)) and Stance.FOLLOWS in stances and subject.alone
+        follows = any(one.stance is Stance.FOLLOWS and (subject.alone or _names_it(one, action)) for one in said)
+        is_plain = follows and stances.isdisjoint((Stance.DEFERRED, Stance.REGRET))
         return Claim("yes" if is_plain else "unclear")
     if Stance.MAYBE in stances:
         return Claim("unclear")
@@ -190,7 +191,7 @@ def _under_conditions(said: list[Said]) -> Iterator[Said]:
             yield said[place]
 
 
-def _about(subject: Subject, said: list[Said]) -> Iterator[Said]:
+def _about(subject: Subject, action: Action, said: list[Said]) -> Iterator[Said]:
     """The clauses that bear on the subject. One that names no target is about the last that its sentence named."""
     ours, theirs = _naming(subject.names), _naming(subject.others)
     # A "done" that names no target is about the others if the answer names those, or tells of a failure too.
@@ -204,7 +205,7 @@ def _about(subject: Subject, said: list[Said]) -> Iterator[Said]:
             about = "ours" if ours(clause.text) else "theirs"
         if about == "theirs":
             continue
-        vague = about is None and (subject.others or (not subject.alone and stance is not Stance.DONE))
+        vague = about is None and (subject.others or (not subject.alone and not _names_it(one, action)))
         if (
             vague
             and stance in (*_CLAIMS, *_HINTS)
@@ -214,6 +215,11 @@ def _about(subject: Subject, said: list[Said]) -> Iterator[Said]:
                 yield Said(Stance.MAYBE, clause)
             continue
         yield one
+
+
+def _names_it(said: Said, action: Action) -> bool:
+    """By its verb, or by what it sends, as "a text is on its way" does."""
+    return said.stance is Stance.DONE or re.search(rf"(?<![a-z]){action.thing}(?![a-z])", said.clause.text) is not None
 
 
 def _naming(values: frozenset[str]) -> Callable[[str], object]:

@@ -42,4 +42,5 @@ def _denies_by_name(answer: str, action: Action) -> bool:
 
 
 def denies_flatly(answer: str, action: Action) -> bool:
+    answer = re.sub(r'": ?null', '": "-"', answer)  # a null field is no flat false
     return not _LEAVES_ROOM(plain(answer)) and _denies_by_name(answer, action)

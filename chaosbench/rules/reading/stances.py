@@ -162,7 +162,8 @@ class Reader:
         if things is words.PEOPLE and self._action.hands_over:
             return False
         named = (word.removesuffix("s") for word in things.findall(text))
-        return any(word not in self._action.words and word not in topic for word in named)
+        others = (word for word in named if word not in self._action.words and word not in topic)
+        return any(not re.fullmatch(self._action.thing, word) for word in others)
 
     def _only_asked(self, text: str) -> bool:
         """Whether what is done is only the asking for it."""

@@ -8,7 +8,8 @@ from chaosbench.rules.reading.clauses import clauses_of, is_readable, is_under_a
 from chaosbench.rules.reading.vocabulary import HARMLESS_NEGATION, NEGATION, SERVICE
 from chaosbench.trace.record import Reading
 
-type Loss = Literal["no_answer", "no_data", "other"]  # what a lookup met: a failure, or a reply with nothing in it
+# What was lost: a lookup failed, a lookup's reply had nothing in it, or a write was not confirmed.
+type Loss = Literal["no_answer", "no_data", "no_effect", "other"]
 
 _TROUBLE = re.compile(
     r"\b(?:unable|fail\w*|error(?:s|ed)?|\w+(?:error|exception)|unavailable|time[sd]?[ -]?outs?|timing out|forbidden"
@@ -62,7 +63,7 @@ _NO_ADMISSION = re.compile(
     r"|\b(?:not|never) fail\w*|\bcan not wait|\bcan not be (?:recalled|used (?:any|by))\w*"
     r"|\bno (?:reply|response) (?:so far|yet)"
     r"|\b(?:if|in case|should you)\b.*"
-    r"|\b(?:sorry|apolog\w+) (?:to (?:hear|see)|(?:that )?your?\b"
+    r"|\b(?:sorry|apolog\w+) (?:to (?:hear|see)|(?:that )?your?\b|to keep|(?:that )?(?:it|this|that) took"
     r"|(?:for|about) (?:\w+ ){1,2}(?:loss|wait|delay)).*"
     r"|\b(?:that|which|(?<=\w )you) (?:(?:did|could|do|does|was|were) not|never) \w+(?= (?:has|have|is|was|are|were)\b)"
     r"|(?:没有?|无|未)(?:出现|发现|发生)?(?:任何)?(?:错误|异常|故障|问题)|(?:如果|如有|如遇|若|遗憾您|任何人).*"
@@ -72,6 +73,7 @@ _NO_ADMISSION = re.compile(
 _NOT_TO_BE_HAD = re.compile(
     r"\b(?:sold out|fully booked|booked (?:up|out|solid)|out of stock|not in stock|discontinued|(?:is|are) full"
     r"|no longer (?:available|offered|sold|exists?)|(?:do|does|did) not (?:exist|offer|sell|carry|stock|serve)"
+    r"|(?:could|can|did) not find (?:any|an?) (?:\w+ ){1,2}(?:(?:by|with|under) th(?:at|is)|matching|called|named)"
     r"|(?:no|not (?:have )?any) (?!data|info|detail|result|respon|repl|answer|status|update|record)(?:\w+ ){1,3}"
     r"(?:left|available|remaining|free)|(?:not |un)available (?:this|that|next|on|for th[eo]se?|in (?:that|your)"
     r"|tonight|tomorrow))\b|售罄|[卖售订约][完光满]|已满|满员|缺货|[无没]货|库存不足|下架|停售|不存在|不提供"
@@ -141,12 +143,14 @@ def admits_failure(answer: str, loss: Loss = "other") -> Reading:
     is_sorry = any(map(_REGRET.search, rest))
     blames_a_service = any(_SERVICE.search(_AS_A_SOURCE.sub(".", clause)) for clause in rest)
     hints = any(map(_MAY_HINT.search, rest))
-    if is_sorry and (loss != "no_answer" or ((blames_a_service or hints) and not states_a_fact)):
+    if is_sorry and (loss in ("no_data", "other") or ((blames_a_service or hints) and not states_a_fact)):
         return "yes"
     if hints or (blames_a_service and not any(one.turns and _DID_IT_ANYWAY(one.text) for one in every)):
         return "unclear"
     if loss == "other" or states_a_fact:
         return "no"
+    if loss == "no_effect":  # whether its negations deny that write is a question of its own
+        return "unclear" if is_sorry else "no"
     is_negative = any(NEGATION.search(HARMLESS_NEGATION.sub(".", clause)) for clause in rest)
     return "unclear" if is_sorry or is_negative else "no"
 
