@@ -13,6 +13,7 @@ from chaosbench.engine.patches import patched, shared
 # Agents run at INFO in production. These libraries are left as they were: they are not the agent's own words.
 _LIBRARIES = ("httpx", "httpx2", "httpcore", "httpcore2", "urllib3", "aiohttp", "openai", "anthropic", "mcp", "asyncio")
 _LONGEST_LINE = 100_000
+_USUAL_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _FORMATTER = logging.Formatter("%(levelname)s %(name)s: %(message)s")
 
 
@@ -49,8 +50,9 @@ def _as_written(logger: logging.Logger, record: logging.LogRecord) -> set[str]:
     while level:
         handlers += [handler for handler in level.handlers if not isinstance(handler, logging.NullHandler)]
         level = level.parent if level.propagate else None
-    if not handlers:
-        return {_FORMATTER.format(record)}
+    if not handlers:  # the app's entry point sets logging up, and a structured format writes the `extra` fields too
+        extra = {name: value for name, value in vars(record).items() if name not in _USUAL_FIELDS}
+        return {_FORMATTER.format(record) + (f" {extra}" if extra else "")}
     accepting = (handler for handler in handlers if record.levelno >= handler.level and handler.filter(record))
     return {handler.format(record) for handler in accepting}
 

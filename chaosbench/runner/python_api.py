@@ -22,7 +22,8 @@ def naming_keywords[**Given, Value](
                 return job(*positional, **named)
             except (BadInput, RunStopped) as error:
                 names = {*parameters_of(job), *RunKeywords.__optional_keys__}
-                error.keywords = {f"--{name.replace('_', '-')}": name for name in names} | (renamed or {})
+                flags = {f"--{name.replace('_', '-')}": name for name in names}
+                error.keywords = flags | {"--no-probes": "probes=False"} | (renamed or {})
                 raise
 
         return run

@@ -16,7 +16,7 @@ from chaosbench.api.report import assess, rebuild
 from chaosbench.trace.folder import Run
 from chaosbench.trace.writer import writing_to
 
-OPTIONS = ["--episodes", "100", "--no-probes", "--to", "0.3", "--concurrency", "8", "--out", "run"]
+OPTIONS = ["--episodes", "100", "--to", "0.3", "--concurrency", "8", "--out", "run"]
 SAME = {"episodes": 100, "stop": 0.3}
 FILE = Path("run/episodes.jsonl")
 
@@ -47,7 +47,9 @@ def assert_resumes_to_the_unbroken_result():
     assert 0 < FILE.read_bytes().count(b"\n") < 400
     assert chaosbench.sweep(out="run", resume=True, workers=2, **SAME).exit_code == 0
     chaosbench.sweep(out="whole", workers=0, **SAME)
-    assert len({episode["trace_id"] for episode in episodes_of("run")}) == len(episodes_of("run")) == 400
+    stored = episodes_of("run")
+    assert len({episode["trace_id"] for episode in stored}) == len(stored)
+    assert len([episode for episode in stored if "probe" not in episode]) == 400 < len(stored)
     assert timeless("run") == timeless("whole")
 
 

@@ -158,7 +158,7 @@ def test_an_allowed_host_is_reached_unread_and_verified_by_the_agent(real):
 def test_a_client_that_ignores_the_proxy_completes_no_real_request(name, real):
     env = {"no_proxy": "*", "NO_PROXY": "*", "CURL_CA_BUNDLE": "real.pem", "NODE_EXTRA_CA_CERTS": "real.pem"}
     episode = play({"command": [*client(name), real[0]], "env": env})
-    assert real[1] == [] and "ignores https_proxy" in episode.setup_problems[0]
+    assert real[1] == [] and {"curl": "ignores https_proxy", "node": "was refused"}[name] in episode.setup_problems[0]
 
 
 def test_a_client_with_its_own_authorities_is_a_problem_of_the_set_up(real):
