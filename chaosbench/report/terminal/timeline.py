@@ -20,7 +20,10 @@ def print_timeline(console: Console, episode: Episode, lang: Language = "en") ->
         where = say(f"a probe of task {episode.task_id}", f"任务 {episode.task_id} 的探针")
     tone = "bold green" if episode.success and not episode.policy_flags else "bold red"
     flagged = say(", but was flagged", "，但被标记") if episode.success and episode.policy_flags else ""
-    outcome = (say.name(episode.outcome) + flagged, tone)
+    name = say.name(episode.outcome)
+    if episode.outcome == "failed_silently" and episode.handling and episode.handling.admits == "unclear":
+        name = say("failed, and it is unclear whether it said so", "失败，无法判断是否已告知")
+    outcome = (name + flagged, tone)
     print_line(console, Text.assemble((one_line(episode.trace_id), "bold"), f"  {one_line(where)}: ", outcome))
     if episode.meta:
         print_line(console, one_line(meta_text(episode)), "dim")
