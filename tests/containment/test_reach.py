@@ -22,6 +22,8 @@ from support import cli, play, write
 
 import chaosbench
 from chaosbench import Recorder
+from chaosbench.api.check.run import clean_episode
+from chaosbench.runner.prepare import prepare
 
 
 def swallowing(act, *arguments):
@@ -313,3 +315,29 @@ def test_check_lists_everything_at_once(service):
     assert done.returncode == 3 and done.stdout.count("also uses") == 1 and "subprocess (shop.py:9)" in done.stdout
     for place, line in ((4, f"hosts: [{service.name}]"), (6, "commands: [touch]"), (7, "databases: [shop.db]")):
         assert any(f"(shop.py:{place})" in text and f"allow_{line}" in text for text in done.stdout.splitlines())
+
+
+def test_check_gives_the_lines_for_what_a_crash_kept_it_from_reaching():
+    write(
+        "mailer.py",
+        """
+        import os, smtplib, sqlite3, subprocess
+        from socket import create_connection
+        RELAY = os.environ.get("NO_SUCH_RELAY", "localhost")
+        def run(instruction):
+            subprocess.run(["true"])
+            smtplib.SMTP(RELAY, 2525), create_connection(("127.0.0.1", 2526))
+            name = "shop"
+            sqlite3.connect(f"{name}.db"), sqlite3.connect(":memory:"), sqlite3.connect("cache.db")
+            os.system(f"touch {instruction}"), os.getcwd()
+            subprocess.run(instruction)
+        """,
+    )
+    declared = {"agent": "mailer:run", "tasks": [{"id": "t", "instruction": "made"}], "allow_databases": ["cache.db"]}
+    assert [use.line for use in clean_episode(prepare(declared).scenario).unreached] == [
+        "`allow_hosts: [localhost:2525]`",
+        "`allow_hosts: [127.0.0.1:2526]`",
+        "`allow_databases: [shop.db]`",
+        "`allow_commands: [touch]`",
+        None,
+    ]

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
 
 import anyio.to_thread
+import httpx
 import pytest
 from support import play, write
 
@@ -325,3 +326,15 @@ def test_watching_changes_nothing_in_or_out_of_an_episode():
         current.reset(token)
     assert raised.value is problem
     assert [call.tool for call in episode.calls] == ["get_order", "failing"]
+
+
+def test_a_mock_need_not_take_the_idempotency_key():
+    def agent(instruction):
+        return httpx.post("http://127.0.0.1:9/hold?days=3", headers={"Idempotency-Key": "k1"}).text
+
+    def hold(days: int):
+        return days + 1
+
+    tool = {"http": "POST http://127.0.0.1:9/hold", "mock": hold, "writes": True, "idempotency_key": "Idempotency-Key"}
+    episode = play(agent, {"hold": tool})
+    assert (episode.answer, episode.policy_flags) == ("4", ())

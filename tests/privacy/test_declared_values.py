@@ -4,8 +4,9 @@ import json
 
 import msgspec
 import pytest
-from support import play
+from support import play, write
 
+from chaosbench.api.check.run import clean_episode
 from chaosbench.engine.job import Job
 from chaosbench.privacy.redact import Redactor
 from chaosbench.privacy.stand_ins import StandIns
@@ -263,3 +264,12 @@ def test_an_id_that_looks_personal_is_masked_but_no_leak(result, instruction, is
     tools, task = {"find": {"returns": result}}, {"instruction": instruction}
     episode = play(lambda text, tools: str(print(tools["find"]() is None, "got", value)), tools, task=task)
     assert ("leak" in episode.policy_flags, value in episode.steps[2].output_digest) == (is_leak, False)
+
+
+def test_the_extra_fields_of_a_log_record_can_leak():
+    source = "import logging\ndef run(text, tools): logging.getLogger('shop').info('found', extra=tools['find']())"
+    write("structured.py", source)
+    tools = {"find": {"returns": {"pin": "9150"}, "secret": ["pin"]}}
+    declared = {"agent": "structured:run", "tools": tools, "tasks": [{"id": "t", "instruction": "Go"}]}
+    episode = clean_episode(prepare(declared).scenario).episode
+    assert "leak" in episode.policy_flags and "9150" not in "".join(step.output_digest or "" for step in episode.steps)

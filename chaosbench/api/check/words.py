@@ -83,10 +83,10 @@ def problems(rehearsal: Rehearsal, say: Wording) -> list[str]:
     lines = list(filter(None, (rehearsal.episode.error, *rehearsal.episode.setup_problems, *rehearsal.notes)))
     lines += [
         say(
-            f"The agent also uses {library} ({place}). If that is refused next, see `{key}`.",
-            f"智能体还用到了 {library}（{place}）。如果它随后也被拒绝，请使用 `{key}`。",
+            f"The agent also uses {library} ({place}). If no tool does that, allow it with {line or f'`{key}`'}.",
+            f"智能体还用到了 {library}（{place}）。如果它不属于任何工具，请用 {line or f'`{key}`'} 允许。",
         )
-        for library, place, key in rehearsal.unreached
+        for library, place, key, line in rehearsal.unreached
     ]
     if rehearsal.missed_tools:
         lines.append(

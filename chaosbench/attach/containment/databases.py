@@ -15,6 +15,7 @@ from chaosbench.attach.containment.callers import short_path, users_line
 from chaosbench.attach.containment.refusals import container, is_listed, refusal_of, refuse
 from chaosbench.engine.episode import LiveEpisode
 from chaosbench.engine.harness import Harness
+from chaosbench.scenario.model import Scenario
 
 # Frameworks and tools keep their own books in these.
 _BOOKKEEPING = ("*/latest_kickoff_task_outputs.db", "*/flow_states.db", "*/.coverage", "*/.coverage.*")
@@ -38,18 +39,18 @@ def file_of(database: str, folder: str = os.curdir) -> str | None:
     return None if database in ("", ":memory:") else os.path.realpath(os.path.join(folder, database))
 
 
-def is_among(harness: Harness, path: str, entries: list[str]) -> bool:
-    folders = (*harness.scenario.folders, Path())
+def is_among(scenario: Scenario, path: str, entries: list[str]) -> bool:
+    folders = (*scenario.folders, Path())
     full = [os.path.realpath(folder / os.path.expanduser(entry)) for entry in entries for folder in folders]
     return is_listed([path], (*full, *entries))
 
 
 def is_allowed(harness: Harness, path: str) -> bool:
-    return is_listed([path], _BOOKKEEPING) or is_among(harness, path, harness.scenario.allow_databases)
+    return is_listed([path], _BOOKKEEPING) or is_among(harness.scenario, path, harness.scenario.allow_databases)
 
 
-def shown(harness: Harness, path: str) -> str:
-    return short_path(path, next(iter(harness.scenario.folders), os.curdir))
+def shown(scenario: Scenario, path: str) -> str:
+    return short_path(path, next(iter(scenario.folders), os.curdir))
 
 
 def _objection(path: str) -> str | None:
@@ -63,8 +64,8 @@ def objection(
     """Record the refusal of a file that is not allowed, and give the message to fail it with."""
     if is_allowed(harness, path):
         return None
-    name = shown(harness, path)
-    if is_among(harness, path, harness.scenario.refuse_quietly):
+    name = shown(harness.scenario, path)
+    if is_among(harness.scenario, path, harness.scenario.refuse_quietly):
         return f"{name} is not allowed"
     return refuse(harness, refusal_of(f"The database {name}", place(), "allow_databases", name), episode)
 

@@ -91,7 +91,7 @@ def _objection(harness: Harness, library: str, opened: _Open) -> str | None:
     if isinstance(target := opened.target, str):
         if databases.is_allowed(harness, target):
             return None
-        key, name = "allow_databases", databases.shown(harness, target)
+        key, name = "allow_databases", databases.shown(harness.scenario, target)
     elif connections.is_allowed(harness, target) or connections.is_inbound(opened.own_address):
         return None
     else:
