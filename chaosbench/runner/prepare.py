@@ -9,6 +9,7 @@ from typing import Any
 
 import chaosbench
 from chaosbench.analysis.context import new_context
+from chaosbench.attach.containment.importing import guarding_imports
 from chaosbench.engine import files_read
 from chaosbench.errors import BadInput, suggest
 from chaosbench.faults.schedule import Site
@@ -75,7 +76,7 @@ def prepare(
             scenario = _demo(str(scenario).removeprefix(DEMO_PREFIX))
     if to_run:
         files_read.watch()
-    with masking_problems():
+    with masking_problems(), guarding_imports(scenario, agent):
         return Prepared(load_scenario(scenario, new_context(), agent, dataset, to_run), source)
 
 
