@@ -23,6 +23,7 @@ def run(agent, instructions, problems=0, must_have_any="fine", one_by_one=False,
         "tasks": [{"id": text, "instruction": text, "must_have_any": must_have_any} for text in instructions],
         "tools": {"lookup": {"returns": {"email": "kim@example.com"}}, "pay": {"returns": "paid", "writes": True}},
         "noise": {},
+        "allow_commands": ["*"],
         "limits": {"seconds": 1, "calls": 30, **limits},
     }
     scenario = prepare(scenario).scenario
