@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
 
 from chaosbench.attach.containment import children, connections, databases
@@ -25,6 +25,11 @@ class Questions:
 
     def __init__(self, harness: Harness, proxy: AgentProxy) -> None:
         self._harness, self._proxy = harness, proxy
+        self._objections: dict[str, Callable[..., str | None]] = {
+            "host": self._host,
+            "command": self._command,
+            "database": self._database,
+        }
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
@@ -38,8 +43,9 @@ class Questions:
                 case [str(key), [str(kind), str(folder), str(line), *details]] if self._proxy.episodes.is_ours(key):
                     episode = self._proxy.episodes.running(key)
                     place = f" ({short_path(line, self._harness.scenario.folders[0])})" if line else ""
-                    judge = {"host": self._host, "command": self._command, "database": self._database}[kind]
-                    writer.write(json.dumps(judge(episode, folder, place, *details) or ALLOWED).encode())
+                    writer.write(
+                        json.dumps(self._objections[kind](episode, folder, place, *details) or ALLOWED).encode()
+                    )
 
     def _host(self, episode: LiveEpisode | None, folder: str, place: str, host: str, port: str = "") -> str | None:
         peer = connections.peer_of((host, port) if port else host if host[:1] == "@" else os.path.join(folder, host))
@@ -60,14 +66,16 @@ class Questions:
         words = children.words_of(command)
         if os.path.basename(words[0]) == MCP_PROGRAM:
             return None
-        for name, tool in self._harness.scenario.tools.items():
-            if tool.mcp and tool.mcp.command and self._is_same(tool.mcp.command, words, folder):
-                # By its bare name, a stand-in on PATH leads it to the bridge.
-                is_harmless = os.sep not in words[0] or (tool.live and not tool.forbidden)
-                if not is_harmless and (problem := why_unreachable(self._harness, name)):
-                    return refuse(self._harness, problem, episode)
-                if os.sep not in words[0]:
-                    return None
+        served = {
+            name: tool
+            for name, tool in self._harness.scenario.tools.items()
+            if tool.mcp and tool.mcp.command and self._is_same(tool.mcp.command, words, folder)
+        }
+        mocked = [name for name, tool in served.items() if tool.forbidden or not tool.live]
+        if served and (os.sep not in words[0] or not mocked):  # by its bare name, PATH leads it to the bridge
+            return None
+        if problem := mocked and why_unreachable(self._harness, mocked[0]):
+            return refuse(self._harness, problem, episode)
         return children.objection(self._harness, words, lambda: place, episode)
 
     def _is_same(self, declared: list[str], words: list[str], folder: str) -> bool:

@@ -19,7 +19,7 @@ _INSTALLED = (_OURS, os.path.dirname(os.__file__), os.path.dirname(sys.executabl
 _HARMLESS = ("platform", "uuid", "ctypes.util", "distro", "langsmith.env", "multiprocessing", "werkzeug._reloader")
 _ADDRESS_CHARACTERS = set("0123456789.")
 
-_allowed = {("host", "127.0.0.1", _PORT), ("host", "127.0.0.1", _PROXY_PORT)}
+_allowed: set[tuple[str, ...]] = {("host", "127.0.0.1", _PORT), ("host", "127.0.0.1", _PROXY_PORT)}
 _look_up = _socket.getaddrinfo
 
 
