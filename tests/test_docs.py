@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pytest
 import typer
 import yaml
-from model_server import ModelServer, Refuse, Say
+from model_server import ModelServer, Say
 from support import ROOT, cli, write
 
 from chaosbench.cli.app import build
@@ -25,7 +25,6 @@ from chaosbench.runner.prepare import prepare
 README, GUIDE, CHINESE_GUIDE = ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/guide.zh.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
-CONTEXT_TOKENS = 272_000
 
 
 class Block(NamedTuple):
@@ -111,8 +110,6 @@ def follow_page(page):
 def support_model(asked):
     """Plays the guide's model: it acts on a result that is whole, and otherwise says that it could not."""
     tokens = len(asked.content) // 4, 25
-    if tokens[0] > CONTEXT_TOKENS:
-        return Refuse(400, "This request exceeds the context length.")
     match [json.loads(text) if text.endswith("}") else None for text in asked.results]:
         case []:
             return Say(calls=[("get_order", {"order_id": "A-17"})], tokens=tokens)
