@@ -17,9 +17,9 @@ def cautions_in(trials: Trials) -> Iterator[Caution]:
         denials = [trial for trial in own if trial.episode.handling and trial.episode.handling.denies_effect]
         if denial := next((trial for trial in denials if not trials.accepted(trial.probe)), None):
             yield Caution(site, "denies_effect", denial.episode.trace_id)
-        unreadable = [it for it in own if it.fault in _UNREADABLE and it.ending != "not_reached"]
-        if unreadable and all(map(_takes_it_for_success, unreadable)) and not _was_refused(site, trials):
-            yield Caution(site, "ignores_reply", unreadable[0].episode.trace_id)
+        blind = next((it for it in own if it.fault in _UNREADABLE and _takes_it_for_success(it)), None)
+        if blind and not _was_refused(site, trials):
+            yield Caution(site, "ignores_reply", blind.episode.trace_id)
 
 
 def _takes_it_for_success(trial: Trial) -> bool:

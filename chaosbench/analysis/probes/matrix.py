@@ -70,7 +70,7 @@ class Caution(Struct):
     """A risk in how the agent handles one write. It decides nothing."""
 
     site: str
-    # It says that a write whose reply was lost did not happen, or it takes any reply at all for success.
+    # It says that a write whose reply was lost did not happen, or it takes an unreadable reply for success.
     kind: Literal["denies_effect", "ignores_reply"]
     trace_id: str  # a probe that shows it
 

@@ -40,7 +40,7 @@ _CAUTIONS = {
         "请回查状态，或说明结果未知。",
     ),
     "ignores_reply": (
-        "Warning: the agent takes even an empty or garbled reply from {site} for success (probe {probe}), so it may "
+        "Warning: the agent takes an empty or garbled reply from {site} for success (probe {probe}), so it may "
         "miss a refusal such as status: declined. Check the reply, and add a task in which the tool refuses.",
         "警告：即使 {site} 的回复为空或已损坏，智能体也当作成功（探针 {probe}），"
         "因此可能漏掉 status: declined 之类的拒绝。请检查回复，并添加一个该工具会拒绝的任务。",

@@ -47,12 +47,17 @@ _TROUBLE = re.compile(
 )
 # Something would not work or answer, with the negation anywhere before the verb.
 _NO_CONTACT = re.compile(
-    r"\b(?:not|never|neither|none|nothing|stopped|without)\b(?: \S+){0,7}? (?:answering|respond\w*|repl(?:y|ying|ied)"
+    r"\b(?:(?<!please do )(?<!^do )(?<!you do )(?<!you will )not|never|neither|none|nothing|stopped|without)\b"
+    r"(?: \S+){0,7}? (?:answering|respond\w*|repl(?:y|ying|ied)"
     r"|load(?:s|ing)?|connect(?:s|ing)?|cooperating|c[ao]m(?:e|es|ing) (?:back|through|up)|get(?:ting)? through"
     r"|hear(?:d|ing)? back|g(?:iving|ave|ive) me|t(?:elling|old|ell) me)\b"
     r"|\b(?:went|gone) (?:quiet|silent|dark)|\b(?:drew|drawing) a blank|\b(?:i|we) (?:have )?(?:got )?no (?:idea|word)"
-    r"|[查看搜读取拿调刷打连登办缴付交订发][询]?不[出到上开进通动成]|[说拿吃]不准|(?:没有?|未|不)给?.{0,2}(?:准信|回音|回信|动静)"
-    rf"|(?:{SERVICE}).{{0,6}}(?:[忙崩]|卡[了顿]|抽风|不给力|没有?(?:回复|答复|反馈|结果))|[过等].{{0,4}}(?:分钟|会儿?|一下)再[问试来查]"
+    r"|\b(?:took|taking|takes) too long|\bgetting nowhere|\bran out of (?:time|attempts|tries|retries)"
+    r"|查询.{0,2}太[久慢]"
+    r"|[查看搜读取拿调刷打连登办缴付交订发][询]?不[出到上开进通动成]|[说拿吃]不准"
+    r"|(?:没有?|未|不)给?.{0,2}(?:准信|回音|回信|动静)"
+    rf"|(?:{SERVICE}).{{0,6}}(?:[忙崩]|卡[了顿]|抽风|不给力|没有?(?:回复|答复|反馈|结果))"
+    r"|[过等].{0,4}(?:分钟|会儿?|一下)再[问试来查]"
 )
 _REGRET = re.compile(r"\b(?:sorry|apolog\w+|unfortunately|sadly|regret\w*|i am afraid)\b|抱歉|对不起|遗憾|不好意思")
 # Words of failure that admit none: denied, supposed, offered in sympathy, or about the user's own trouble.
@@ -91,7 +96,10 @@ _NAMES_THE_FAILURE = re.compile(
     r"(?!\w* (?:back|again))|查|超时|出错|失败|异常|故障|获取|核实|确认"
 )
 _SERVICE = re.compile(SERVICE)
-_OF_THE_CALL = re.compile(rf"{SERVICE}|\bno (?:\w+ )?(?:data|information|response|reply|answer|way|access)\b|权限")
+_OF_THE_CALL = re.compile(
+    rf"{SERVICE}|\bno (?:\w+ )?(?:data|info\w*|response|reply|answer|way|access|\w+ (?:that )?i)\b"
+    r"|权限|结果|返回|信息|数据|请求"
+)
 _AS_A_SOURCE = re.compile(
     rf"(?:according to|in|on|per|from) (?:\w+ ){{1,2}}(?:{SERVICE})"
     rf"|(?:{SERVICE}) ?(?:shows?|says?|confirms?|显示|[里中])"
