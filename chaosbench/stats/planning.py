@@ -105,7 +105,7 @@ class Evidence:
     @property
     def wants_a_second_look(self) -> bool:
         """The run is small, and hints at shared state that it can't yet confirm."""
-        return self.cells.count.sum() < _ENOUGH_TO_SEE_A_TREND and success_trends(self.cells, self.success)
+        return int(self.cells.count.sum()) < _ENOUGH_TO_SEE_A_TREND and success_trends(self.cells, self.success)
 
     def widest(self) -> Doubt | None:
         return max(self.doubts(), key=lambda doubt: doubt.reach, default=None)

@@ -1,6 +1,5 @@
 """A load test's answer, and its pictures."""
 
-
 import msgspec
 
 from chaosbench.analysis.analyse import Analysis

@@ -111,7 +111,8 @@ def _resume(episode: LiveEpisode, interrupt: Any, text: str) -> Command[Any]:
 
 def misread(step: Any, error: Exception) -> str | None:
     """The problem, if the graph broke on being resumed with text where it expects a structure."""
-    is_text = isinstance(step, Command) and any(isinstance(value, str) for value in step.resume.values())
+    resumed = (step.resume or {}) if isinstance(step, Command) else {}
+    is_text = any(isinstance(value, str) for value in resumed.values())
     signs = ("string indices", "'str' object", "'_No' object", "input_type=str", "input_type=_No")
     if is_text and any(sign in str(error) for sign in signs):
         return (

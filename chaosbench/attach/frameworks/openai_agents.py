@@ -65,7 +65,8 @@ def _functions_of(value: Any) -> Iterator[Any]:
         yield value.on_invoke_handoff
     elif isinstance(value, agents.Agent):
         yield value.instructions
-        yield from (guardrail.guardrail_function for guardrail in (*value.input_guardrails, *value.output_guardrails))
+        yield from (guardrail.guardrail_function for guardrail in value.input_guardrails)
+        yield from (guardrail.guardrail_function for guardrail in value.output_guardrails)
 
 
 class _Admitting(agents.RunHooks[Any]):

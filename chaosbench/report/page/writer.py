@@ -85,7 +85,7 @@ def write_page(
     found = [episodes[trace_id] for trace_id in wanted if trace_id in episodes]
     # The page is measured with a bare line for each episode that a cell leads to. Timelines get the room that is left.
     in_cells = set(heat.witnesses)
-    bare = [(episode, parts.episode(episode, False) if episode.trace_id in in_cells else "") for episode in found]
+    bare = [(episode, parts.episode(episode, False) if episode.trace_id in in_cells else Markup()) for episode in found]
     room = MOST_BYTES - len(render(listed=bare).encode()) if found else 0
     listed = list(zip(found, _within(room, map(parts.episode, found)), strict=False))
     listed += [(episode, line) for episode, line in bare[len(listed) :] if line]

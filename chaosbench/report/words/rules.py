@@ -21,9 +21,7 @@ def rule_text(info: RunInfo, rule: str, say: Wording) -> RuleText:
     if kind := WORDED.get(rule):
         return RuleText(_worded(kind.summary, say), _worded(kind.fix, say), _worded(kind.title, say))
     stored = info.rules.get(rule, {})
-    summary, fix, title = (
-        str(say(stored.get(key), stored.get(f"{key}_zh")) or stored.get(key) or "") for key in RuleText._fields
-    )
+    summary, fix, title = (str(stored.get(say(key, f"{key}_zh")) or stored.get(key) or "") for key in RuleText._fields)
     return RuleText(summary or rule, fix, title or rule)
 
 
