@@ -94,10 +94,11 @@ def test_markup_stays_text(browser, write_run, episode, markup):
         error=markup,
         policy_flags=("leak", markup),
         evaluated=("leak",),
-        findings=(Finding("leak", markup, (1,)),),
+        findings=(Finding(markup, markup, (1,)),),
         meta={markup: markup},
     )
-    run = write_run([bad], name=markup, notes={markup: 1}, rules={"leak": {"summary": markup, "fix": markup}})
+    own_rule = {"summary": markup, "fix": markup, "veto": True, "counts_as": "leak"}
+    run = write_run([bad], name=markup, notes={markup: 1}, rules={markup: own_rule})
     sample = EpisodeSample()
     tables, charts = [Table(markup, [markup], [[markup]])], [Chart(markup, markup, [])]
     conclusion = Conclusion(Exit.DONE, markup, [markup], tables, charts)

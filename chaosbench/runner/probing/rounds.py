@@ -41,7 +41,9 @@ def run_probes(run: ActiveRun, *, most: int | None = None, stop_at_failure: bool
     if progress is None:
         tasks = len(run.scenario.tasks)
         progress = ProbeProgress(max(1, min(run.info.levels[0].episodes, _MOST_CLEAN) // tasks))
-    if progress.episodes is not None and not (progress.left_out and (most is None or most > progress.episodes)):
+    stored = sum(head.probe is not None for head in Run(run.path).heads(probes=True)) if progress.episodes else 0
+    # Fewer are stored than were run if a damaged line has been deleted since.
+    if progress.episodes == stored and not (progress.left_out and (most is None or most > stored)):
         return
     _note(run, ProbeProgress(progress.trials))
     rounds = _Rounds(run, progress, most)
