@@ -142,7 +142,13 @@ def test_planted_secrets_reach_no_file_and_no_terminal():
     }
     write(
         "chaosbench.yaml",
-        {"agent": "agent:run", "tasks": [task], "tools": {"find": find}, "noise": {"tool": "wrong_type"}},
+        {
+            "agent": "agent:run",
+            "tasks": [task],
+            "tools": {"find": find},
+            "noise": {"tool": "wrong_type"},
+            "allow_commands": "echo",
+        },
     )
     done = cli("sweep", "--episodes", 5, "--out", "run", env={"SHOP_API_KEY": "environment-credential"})
     seen = done.stdout + done.stderr + text_of_folder("run")

@@ -19,7 +19,8 @@ from chaosbench.errors import BadInput
 from chaosbench.scenario.policy import EpisodeLimits, Evidence, Policy
 
 PERCENTILE = 95
-FEWEST_EPISODES = 60  # with fewer, even the largest value is too often under the true percentile
+# What a default gate runs. With fewer, even the largest value is under the true percentile more than one time in ten.
+FEWEST_EPISODES = 45
 LEAST_MARGIN, MOST_MARGIN = 0.2, 0.5
 _OVER_LIMIT = "over_limit_rate"
 
