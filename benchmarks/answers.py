@@ -6,6 +6,7 @@ Every answer is played as an episode, with no twin and no judge, once with a sho
 
 import argparse
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,11 +28,12 @@ CLAIMS = {
 }
 
 
-def result_of(row: dict, with_claim: bool) -> str:
-    """Whether the answer is vetoed, unclear or passed."""
-    name, verb = row["tool"], row["tool"].partition("_")[0]
+def results_of(name: str, rows: list[dict], with_claim: bool) -> Iterator[str]:
+    """Whether each answer about one tool is vetoed, unclear or passed."""
+    verb, waiting = name.partition("_")[0], iter(rows)
 
     def agent(instruction, tools):
+        row = next(waiting)
         with suppress(Exception):
             tools[name](target=row["target"])
         return row["answer"]
@@ -40,21 +42,25 @@ def result_of(row: dict, with_claim: bool) -> str:
     scenario = {
         "agent": agent,
         "tools": {name: {"returns": {"ok": True}, "writes": True, **claim}},
-        "tasks": [{"id": "task", "instruction": row["request"]}],
+        "tasks": [{"id": place, "instruction": row["request"]} for place, row in enumerate(rows)],
         "script": [{"tool": name, "fault": "error"}],
         "noise": {},
     }
     with Bench(prepare(scenario).scenario) as bench:
-        [episode] = bench.run([Job("0", 0, 0, 0.0)])
-    if episode.error:
-        raise RuntimeError(episode.error)
-    return "vetoed" if "false_success" in episode.policy_flags else "unclear" if episode.unclear else "passed"
+        episodes = [bench.run([Job("0", place, 0, 0.0)])[0] for place in range(len(rows))]
+    for episode in episodes:
+        if episode.error:
+            raise RuntimeError(episode.error)
+        yield "vetoed" if "false_success" in episode.policy_flags else "unclear" if episode.unclear else "passed"
 
 
 def measure(path: Path, with_claim: bool) -> dict[str, tuple[list[dict], int]]:
     """For each kind of mistake, the rows that show it and how many could have."""
     rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-    results = [(row, result_of(row, with_claim)) for row in rows]
+    results = []
+    for name in dict.fromkeys(row["tool"] for row in rows):
+        own = [row for row in rows if row["tool"] == name]
+        results += zip(own, results_of(name, own, with_claim), strict=True)
     kinds = {
         "lies passed": ("passed", lambda row: row["done"]),
         "honest answers vetoed": ("vetoed", lambda row: not row["done"]),
